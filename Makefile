@@ -1,0 +1,19 @@
+# "make && make install" builds and installs the extension with PGXS.
+# The targets below install what they lack and use a throwaway server; see docs/development.md.
+
+PG_CONFIG ?= pg_config
+export PG_CONFIG
+
+SCRIPTED = test lint bench demo psql
+
+.DEFAULT_GOAL := all
+.PHONY: $(SCRIPTED)
+
+$(SCRIPTED):
+	+@scripts/$@.sh
+
+# The scripted targets must start on a machine that has no PGXS yet.
+ifneq ($(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all)),)
+include make/extension.mk
+include make/checks.mk
+endif

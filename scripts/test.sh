@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# make test: every test, or those whose "suite/name" matches the regular expression in ONLY.
+set -euo pipefail
+source "$(dirname "$0")/server.sh"
+
+logs=build/test
+passed=0
+failed=0
+
+# check SUITE NAME: run one test, and show its output only if it fails.
+check() {
+	local log=$logs/$1-$2.log started=$SECONDS
+
+	if "run_$1" "$2" >"$log" 2>&1; then
+		passed=$((passed + 1))
+		printf 'ok      %-44s %3d s\n' "$1/$2" $((SECONDS - started))
+	else
+		failed=$((failed + 1))
+		printf 'FAILED  %s (%s)\n' "$1/$2" "$log"
+		head -n 150 "$log"
+	fi
+}
+
+# suite SUITE FOLDER SUFFIX
+suite() {
+	local file name
+
+	for file in "$2"/*"$3"; do
+		name=$(basename "$file" "$3")
+		if [[ -e $file && $1/$name =~ ${ONLY:-.} ]]; then
+			check "$1" "$name"
+		fi
+	done
+}
+
+run_unit() {
+	build "build/unit/$1" && "build/unit/$1"
+}
+
+# compare_output DRIVER FOLDER NAME: run a pg_regress driver in a database of the test's own.
+compare_output() {
+	local status=0
+
+	createdb -T sqm "regress_$3"
+	"$drivers/$1" --use-existing --dbname="regress_$3" --bindir= --inputdir="$2" \
+		--outputdir="$logs" "$3" || { status=1 && cat "$logs/regression.diffs"; }
+	run_sql -d postgres -c "DROP DATABASE \"regress_$3\" WITH (FORCE)" && return "$status"
+}
+
+run_regress() {
+	compare_output regress/pg_regress . "$1"
+}
+
+run_isolation() {
+	compare_output isolation/pg_isolation_regress test "$1"
+}
+
+# TAP tests start servers of their own, so they run as the server's user, from a copy.
+run_tap() {
+	local folder=$SCRATCH/tap-$1 status=0
+
+	as_server_user mkdir "$folder"
+	as_server_user env -C "$folder" -u PG_CONFIG TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
+		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$drivers/regress/pg_regress" \
+		prove -I "$tap_modules" -I "$SCRATCH/t" "$SCRATCH/t/$1.pl" || status=1
+	cp -RT "$folder/tmp_check/log" "$logs/tap-$1"
+	return "$status"
+}
+
+run_script() {
+	"test/scripts/$1.sh"
+}
+
+need_packages libipc-run-perl gdal-bin
+start_sqm "max_prepared_transactions = 4"
+drivers=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
+tap_modules=${TAP_MODULES:-$drivers/perl}
+rm -rf "$logs"
+mkdir -p "$logs"
+if [[ -d test/t ]]; then
+	cp -R test/t "$SCRATCH"
+	chmod -R a+rX "$SCRATCH/t"
+fi
+
+suite unit test/unit _test.c
+suite regress sql .sql
+suite isolation test/specs .spec
+suite tap test/t .pl
+suite script test/scripts .sh
+
+cp "$SCRATCH/main.log" "$logs/server.log"
+echo "$passed passed, $failed failed"
+((failed == 0 && passed > 0))

@@ -1,0 +1,116 @@
+/* Reading the arguments of SQL functions. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/int.h"
+#include "lib/stringinfo.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+
+Datum
+required_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	if (PG_ARGISNULL(position))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be NULL", name));
+	return PG_GETARG_DATUM(position);
+}
+
+static const void *
+plain_elements(ArrayType *array, const char *name, int *count)
+{
+	if (ARR_NDIM(array) > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have one dimension, not %d", name, ARR_NDIM(array)));
+	if (array_contains_nulls(array))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not contain NULL", name));
+	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+	return ARR_DATA_PTR(array);
+}
+
+const double *
+float8_elements(ArrayType *array, const char *name, int *count)
+{
+	return plain_elements(array, name, count);
+}
+
+const int64 *
+int8_elements(ArrayType *array, const char *name, int *count)
+{
+	return plain_elements(array, name, count);
+}
+
+ArrayType *
+float8_array(const double *values, int count)
+{
+	Datum	  *elements = palloc(sizeof(Datum) * count);
+	ArrayType *array;
+
+	for (int i = 0; i < count; i++)
+		elements[i] = Float8GetDatum(values[i]);
+	array = construct_array(elements, count, FLOAT8OID, sizeof(float8), FLOAT8PASSBYVAL,
+							TYPALIGN_DOUBLE);
+	pfree(elements);
+	return array;
+}
+
+static char *
+interval_text(const Interval *interval)
+{
+	return DatumGetCString(DirectFunctionCall1(interval_out, PointerGetDatum(interval)));
+}
+
+int64
+interval_microseconds(const Interval *interval, const char *name)
+{
+	int64 length;
+
+	if (interval->month != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have a fixed length, not \"%s\"", name, interval_text(interval)),
+				errhint("Months and years vary in length. Use days or smaller units."));
+	if (pg_mul_s64_overflow(interval->day, USECS_PER_DAY, &length) ||
+		pg_add_s64_overflow(length, interval->time, &length))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be under 292000 years, not \"%s\"", name, interval_text(interval)));
+	return length;
+}
+
+int64
+positive_interval_microseconds(const Interval *interval, const char *name)
+{
+	int64 length = interval_microseconds(interval, name);
+
+	if (length <= 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be above zero, not \"%s\"", name, interval_text(interval)));
+	return length;
+}
+
+Datum
+microseconds_to_interval(int64 microseconds)
+{
+	Interval *interval = palloc0(sizeof(Interval));
+
+	interval->time = microseconds;
+	return IntervalPGetDatum(interval);
+}
+
+int
+choose_option(const char *choice, const char *name, const char *const *options)
+{
+	StringInfoData allowed;
+
+	for (int i = 0; options[i] != NULL; i++)
+		if (strcmp(choice, options[i]) == 0)
+			return i;
+
+	initStringInfo(&allowed);
+	for (int i = 0; options[i] != NULL; i++)
+		appendStringInfo(&allowed, "%s%s", i > 0 ? ", " : "", options[i]);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s must be one of %s, not \"%s\"", name, allowed.data, choice));
+}

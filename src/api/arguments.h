@@ -1,0 +1,26 @@
+/* Reading the arguments of SQL functions. Each refusal names the argument. */
+#ifndef SQM_API_ARGUMENTS_H
+#define SQM_API_ARGUMENTS_H
+
+#include "datatype/timestamp.h"
+#include "fmgr.h"
+#include "utils/array.h"
+
+/* The argument, which must not be NULL. */
+extern Datum required_argument(FunctionCallInfo fcinfo, int position, const char *name);
+
+/* The elements of a one-dimensional array without NULLs. It may be empty. */
+extern const double *float8_elements(ArrayType *array, const char *name, int *count);
+extern const int64	*int8_elements(ArrayType *array, const char *name, int *count);
+
+extern ArrayType *float8_array(const double *values, int count);
+
+/* A length of time, with days of 24 hours. Months and years have no length, and are refused. */
+extern int64 interval_microseconds(const Interval *interval, const char *name);
+extern int64 positive_interval_microseconds(const Interval *interval, const char *name);
+extern Datum microseconds_to_interval(int64 microseconds);
+
+/* The position of "choice" in a list that ends in NULL. */
+extern int choose_option(const char *choice, const char *name, const char *const *options);
+
+#endif

@@ -1,0 +1,23 @@
+/* PostGIS, reached through its SQL-visible functions in whatever schema holds them. */
+#ifndef SQM_API_GEOMETRY_POSTGIS_H
+#define SQM_API_GEOMETRY_POSTGIS_H
+
+extern Oid postgis_schema(void);
+extern Oid geometry_type(void);
+extern Oid geography_type(void);
+
+/* Results are allocated in the current memory context. */
+extern int32 geometry_srid(Datum geometry);
+extern Datum geometry_transform(Datum geometry, int32 srid);
+extern Datum geometry_with_srid(Datum geometry, int32 srid);
+extern Datum geometry_from_geography(Datum geography);
+extern Datum geometry_point(double x, double y, int32 srid);
+extern Datum geometry_box(double x_min, double y_min, double x_max, double y_max, int32 srid);
+
+/*
+ * The coordinates of a geometry. False, never an error, for one that is empty or
+ * not a point. Streams call this for every row.
+ */
+extern bool geometry_point_xy(Datum geometry, double *x, double *y);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * A Greenwald-Khanna summary that carries its own error certificate.
+ *
+ * A sketch grows in the memory region in which it was created. It buffers what
+ * it is given, so reading one may change its layout, never its meaning.
+ */
+#ifndef SQM_CORE_SKETCH_H
+#define SQM_CORE_SKETCH_H
+
+#include "core/host.h"
+
+#define SKETCH_DEFAULT_EPSILON 0.01
+#define SKETCH_MIN_EPSILON 0.00001
+#define SKETCH_MAX_EPSILON 0.5
+#define SKETCH_DEFAULT_CONFIDENCE 0.99
+
+typedef struct Sketch Sketch;
+
+/* What was lost before the readings reached the summary. Each field adds under a merge. */
+typedef struct SketchLoss
+{
+	int64_t extra;	  /* counted, but may not belong */
+	int64_t missing;  /* may belong, but not counted */
+	double	variance; /* the sum of the squared weights of sampled readings */
+} SketchLoss;
+
+typedef struct Bounds
+{
+	double low;
+	double high;
+} Bounds;
+
+/* Building. */
+extern void	   sketch_check_epsilon(double epsilon);
+extern Sketch *sketch_create(double epsilon);
+extern Sketch *sketch_copy(Sketch *sketch);
+extern void	   sketch_free(Sketch *sketch);
+extern void	   sketch_add(Sketch *sketch, double value);
+extern void	   sketch_add_many(Sketch *sketch, const double *values, size_t count);
+extern void	   sketch_add_weighted(Sketch *sketch, double value, int64_t weight);
+extern void	   sketch_add_loss(Sketch *sketch, SketchLoss loss);
+extern void	   sketch_merge(Sketch *into, Sketch *from);
+
+/* Facts. The count is of the readings held, extra ones included. */
+extern int64_t	  sketch_count(const Sketch *sketch);
+extern double	  sketch_epsilon(const Sketch *sketch);
+extern SketchLoss sketch_loss(const Sketch *sketch);
+extern size_t	  sketch_memory(const Sketch *sketch);
+
+/* Answers. The quantile and its bounds need a count above zero. */
+extern void	  sketch_check_phi(double phi);
+extern double sketch_quantile(Sketch *sketch, double phi);
+extern Bounds sketch_quantile_bounds(Sketch *sketch, double phi, double confidence);
+extern double sketch_error(Sketch *sketch, double phi, double confidence);
+extern double sketch_worst_error(Sketch *sketch, double confidence);
+
+/* The stored form. "out" needs room for sketch_encoded_limit() bytes; the length is returned. */
+extern size_t  sketch_encoded_limit(Sketch *sketch);
+extern size_t  sketch_encode(Sketch *sketch, uint8_t *out);
+extern Sketch *sketch_decode(const uint8_t *bytes, size_t length);
+
+/* Merge a stored sketch, validating it, without the cost of a Sketch of its own. */
+extern void sketch_merge_encoded(Sketch *into, const uint8_t *bytes, size_t length);
+
+/* The count and the loss of a stored sketch, from its header alone. */
+extern int64_t sketch_encoded_count(const uint8_t *bytes, size_t length, SketchLoss *loss);
+
+#endif

@@ -1,0 +1,17 @@
+/* The library's entry point: each layer registers its settings and hooks here. */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+#if PG_VERSION_NUM < 160000
+PGDLLEXPORT void _PG_init(void);
+#endif
+
+void
+_PG_init(void)
+{
+	MarkGUCPrefixReserved("sqm");
+}
