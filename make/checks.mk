@@ -22,7 +22,7 @@ BENCH_OBJS = $(patsubst %.c,%.o,$(wildcard bench/support/*.c))
 $(BENCH_OBJS): $(BUILT_FOR)
 
 build/sqm_bench.so: $(BENCH_OBJS) $(CORE_SOURCES:.c=.o) src/api/host.o src/api/arguments.o
-	$(CC) $(CFLAGS) -shared $^ -o $@ $(LDFLAGS) -lm -lsvm
+	$(CC) $(CFLAGS) -shared -Wl,-Bsymbolic $^ -o $@ $(LDFLAGS) -lm -lsvm
 
 # One result for each C file, so that a second "make lint" checks only what changed.
 LINT_SOURCES = $(sort $(shell find src test bench -name '*.c'))

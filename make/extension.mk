@@ -16,11 +16,10 @@ override DATA =
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=postgis --load-extension=sqm
 
-# Hidden symbols cannot clash with another extension's. No fused multiply-add,
-# so that every processor computes the same bytes.
-PG_CPPFLAGS = -Isrc -I$(includedir) '-DPGDLLEXPORT=__attribute__((visibility("default")))'
-PG_CFLAGS = -std=gnu11 -fvisibility=hidden -ffp-contract=off -fno-math-errno -MMD -MP
-SHLIB_LINK = -lm -lsvm -lpq
+# No fused multiply-add, so that every processor computes the same bytes.
+PG_CPPFLAGS = -Isrc -I$(includedir)
+PG_CFLAGS = -std=gnu11 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
+SHLIB_LINK = -lm -lsvm -lpq -Wl,--version-script=make/exports.map
 override with_llvm = no
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)
