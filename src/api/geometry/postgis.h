@@ -7,6 +7,8 @@ extern Oid geometry_type(void);
 extern Oid geography_type(void);
 
 /* Results are allocated in the current memory context. */
+extern char *geometry_type_name(Datum geometry);
+extern bool	 geometry_is_empty(Datum geometry);
 extern int32 geometry_srid(Datum geometry);
 extern Datum geometry_transform(Datum geometry, int32 srid);
 extern Datum geometry_with_srid(Datum geometry, int32 srid);

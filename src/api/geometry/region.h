@@ -5,25 +5,9 @@
 #ifndef SQM_API_GEOMETRY_REGION_H
 #define SQM_API_GEOMETRY_REGION_H
 
-#include "core/grid/grid.h"
+#include "core/grid/quadtree.h"
 
 typedef struct Region Region;
-
-typedef enum CellRelation
-{
-	CELL_OUTSIDE, /* no point that maps to the cell is in the region */
-	CELL_BORDER,
-	CELL_COVERED, /* every such point is */
-} CellRelation;
-
-/* Cells from one corner to the other, both included. */
-typedef struct CellRange
-{
-	int32 min_column;
-	int32 min_row;
-	int32 max_column;
-	int32 max_row;
-} CellRange;
 
 /* Refuse a geometry that is empty, invalid or not finite, naming the cause. */
 extern void region_check(Datum geometry);
@@ -34,6 +18,9 @@ extern void region_check(Datum geometry);
  */
 extern Region *region_create(Datum geometry, double cell_size);
 
+/* Every point beyond these is outside. */
+extern Bounds region_bounds(const Region *region);
+
 /* Every cell beyond this range is outside. */
 extern CellRange region_extent(const Region *region);
 
@@ -41,5 +28,8 @@ extern CellRelation region_relate_cell(Region *region, CellId cell);
 
 /* Exactly what planar ST_Intersects says of the point. */
 extern bool region_contains(Region *region, double x, double y);
+
+/* Visit every cell that is not outside, in blocks. False if there are more than "limit". */
+extern bool region_walk(Region *region, int64 limit, CellVisitor visit, void *context);
 
 #endif

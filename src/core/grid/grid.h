@@ -2,6 +2,7 @@
 #ifndef SQM_CORE_GRID_H
 #define SQM_CORE_GRID_H
 
+#include <float.h>
 #include <math.h>
 
 #include "core/host.h"
@@ -30,17 +31,58 @@ cell_column(CellId cell)
 	return (int32_t) (((uint64_t) cell + (UINT64_C(1) << 31)) >> 32);
 }
 
+/* Cells from one corner to the other, both included. */
+typedef struct CellRange
+{
+	int32_t min_column;
+	int32_t min_row;
+	int32_t max_column;
+	int32_t max_row;
+} CellRange;
+
+typedef enum CellRelation
+{
+	CELL_OUTSIDE, /* no point that maps to the cell is in the region */
+	CELL_BORDER,
+	CELL_COVERED, /* every such point is */
+} CellRelation;
+
+/* A coordinate in cells. It stays negative even where the quotient underflows. */
+static inline double
+grid_position(double coordinate, double size)
+{
+	double position = coordinate / size;
+
+	return position == 0 && coordinate < 0 ? -DBL_MIN : position;
+}
+
 /* False for a point that has no cell: not finite, or too far out. */
 static inline bool
 cell_of_point(double x, double y, double size, CellId *cell)
 {
-	double column = floor(x / size);
-	double row = floor(y / size);
+	double column = floor(grid_position(x, size));
+	double row = floor(grid_position(y, size));
 
 	if (!(fabs(column) <= GRID_MAX_INDEX && fabs(row) <= GRID_MAX_INDEX))
 		return false;
 	*cell = cell_at((int32_t) column, (int32_t) row);
 	return true;
+}
+
+/*
+ * The least coordinate at or past a position. Division rounds, so this may lie
+ * a step to either side of position * size.
+ */
+static inline double
+grid_line(double position, double size)
+{
+	double line = position * size;
+
+	while (grid_position(nextafter(line, -INFINITY), size) >= position)
+		line = nextafter(line, -INFINITY);
+	while (grid_position(line, size) < position)
+		line = nextafter(line, INFINITY);
+	return line;
 }
 
 /* The number of the half-open window that holds an instant; the width is above zero. */

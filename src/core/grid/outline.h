@@ -1,0 +1,64 @@
+/*
+ * The edges of a geometry, indexed to answer one question: does any come near a
+ * box? Where none does, all of the box lies on the same side of the geometry.
+ */
+#ifndef SQM_CORE_GRID_OUTLINE_H
+#define SQM_CORE_GRID_OUTLINE_H
+
+#include "core/host.h"
+
+/* Closed on all sides. */
+typedef struct Bounds
+{
+	double x_min;
+	double y_min;
+	double x_max;
+	double y_max;
+} Bounds;
+
+/* A lone point is an edge of no length. */
+typedef struct Edge
+{
+	double x0;
+	double y0;
+	double x1;
+	double y1;
+} Edge;
+
+typedef enum Contact
+{
+	CONTACT_NONE,
+	CONTACT_RIM,	/* only horizontal and vertical edges, and only on the box's rim */
+	CONTACT_INSIDE, /* an edge enters the box, or comes within rounding error of it */
+} Contact;
+
+typedef struct Outline Outline;
+
+/* There is at least one edge, and all are finite. The outline reorders and keeps the array. */
+extern Outline *outline_create(Edge *edges, size_t count, bool has_area);
+
+/* False for lines and points, which hold nothing but their edges. */
+extern bool outline_has_area(const Outline *outline);
+
+/* Any box beyond these has no contact. */
+extern Bounds outline_bounds(const Outline *outline);
+
+/* The greatest width or height of one edge. */
+extern double outline_longest_edge(const Outline *outline);
+
+extern Contact outline_contact(const Outline *outline, const Bounds *box);
+
+static inline bool
+edge_is_slanted(const Edge *edge)
+{
+	return edge->x0 != edge->x1 && edge->y0 != edge->y1;
+}
+
+static inline bool
+bounds_contain(const Bounds *bounds, double x, double y)
+{
+	return (x >= bounds->x_min) & (x <= bounds->x_max) & (y >= bounds->y_min) &
+		   (y <= bounds->y_max);
+}
+
+#endif

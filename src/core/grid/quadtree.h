@@ -1,0 +1,35 @@
+/*
+ * A lazily refined quadtree that remembers which squares of a grid lie in a
+ * region. A square that the region's outline does not touch is settled by
+ * testing one of its points. One that it touches is split, to below cell level.
+ */
+#ifndef SQM_CORE_GRID_QUADTREE_H
+#define SQM_CORE_GRID_QUADTREE_H
+
+#include "core/grid/grid.h"
+#include "core/grid/outline.h"
+
+typedef struct Quadtree Quadtree;
+
+/* Whether the region, a closed set, holds a point. The tree's answers all come from this. */
+typedef bool (*PointTest)(void *region, double x, double y);
+
+typedef void (*CellVisitor)(void *context, CellRange cells, CellRelation relation);
+
+/* The tree's nodes take at most "max_bytes", which is at least 1024. */
+extern Quadtree *quadtree_create(const Outline *outline, double cell_size, PointTest test,
+								 void *region, size_t max_bytes);
+
+/* Every cell beyond this range is outside. */
+extern CellRange quadtree_extent(const Quadtree *tree);
+
+extern CellRelation quadtree_relate_cell(Quadtree *tree, CellId cell);
+extern bool			quadtree_contains(Quadtree *tree, double x, double y);
+
+/*
+ * Visit every cell that is not outside, in blocks. If there are more than
+ * "limit", visit none and return false.
+ */
+extern bool quadtree_walk(Quadtree *tree, int64_t limit, CellVisitor visit, void *context);
+
+#endif
