@@ -18,8 +18,8 @@ required_argument(FunctionCallInfo fcinfo, int position, const char *name)
 	return PG_GETARG_DATUM(position);
 }
 
-static const void *
-plain_elements(ArrayType *array, const char *name, int *count)
+int
+array_length_without_nulls(ArrayType *array, const char *name)
 {
 	if (ARR_NDIM(array) > 1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -27,7 +27,13 @@ plain_elements(ArrayType *array, const char *name, int *count)
 	if (array_contains_nulls(array))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must not contain NULL", name));
-	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+}
+
+static const void *
+plain_elements(ArrayType *array, const char *name, int *count)
+{
+	*count = array_length_without_nulls(array, name);
 	return ARR_DATA_PTR(array);
 }
 

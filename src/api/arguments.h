@@ -9,6 +9,9 @@
 /* The argument, which must not be NULL. */
 extern Datum required_argument(FunctionCallInfo fcinfo, int position, const char *name);
 
+/* The array must have one dimension at most, and no NULLs. */
+extern int array_length_without_nulls(ArrayType *array, const char *name);
+
 /* The elements of a one-dimensional array without NULLs. It may be empty. */
 extern const double *float8_elements(ArrayType *array, const char *name, int *count);
 extern const int64	*int8_elements(ArrayType *array, const char *name, int *count);
