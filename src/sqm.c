@@ -4,6 +4,8 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "api/sketch/datum.h"
+
 PG_MODULE_MAGIC;
 
 #if PG_VERSION_NUM < 160000
@@ -13,5 +15,6 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	sketch_define_settings();
 	MarkGUCPrefixReserved("sqm");
 }

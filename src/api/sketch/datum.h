@@ -10,4 +10,10 @@ extern Sketch *sketch_from_datum(Datum datum);
 /* A flat varlena that holds the stored form. */
 extern Datum sketch_to_datum(Sketch *sketch);
 
+/* Merge a value of the type into a sketch, without the cost of decoding it into another. */
+extern void sketch_merge_datum(Sketch *into, Datum datum);
+
+/* Registers sqm.simd. */
+extern void sketch_define_settings(void);
+
 #endif

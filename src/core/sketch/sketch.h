@@ -13,6 +13,7 @@
 #define SKETCH_MIN_EPSILON 0.00001
 #define SKETCH_MAX_EPSILON 0.5
 #define SKETCH_DEFAULT_CONFIDENCE 0.99
+#define SKETCH_FORMAT_VERSION 1
 
 typedef struct Sketch Sketch;
 
@@ -41,18 +42,39 @@ extern void	   sketch_add_weighted(Sketch *sketch, double value, int64_t weight)
 extern void	   sketch_add_loss(Sketch *sketch, SketchLoss loss);
 extern void	   sketch_merge(Sketch *into, Sketch *from);
 
+/* Shrink as far as a promise of "epsilon" allows. A tighter promise is refused. */
+extern void sketch_compact(Sketch *sketch, double epsilon);
+
 /* Facts. The count is of the readings held, extra ones included. */
 extern int64_t	  sketch_count(const Sketch *sketch);
 extern double	  sketch_epsilon(const Sketch *sketch);
 extern SketchLoss sketch_loss(const Sketch *sketch);
 extern size_t	  sketch_memory(const Sketch *sketch);
+extern size_t	  sketch_entry_count(Sketch *sketch);
 
-/* Answers. The quantile and its bounds need a count above zero. */
+/* After a merge sketch_epsilon() is the largest of the parts', and this their mean by count. */
+extern double sketch_mean_epsilon(const Sketch *sketch);
+
+/* Answers and their certificates. The quantile needs a count above zero. */
 extern void	  sketch_check_phi(double phi);
 extern double sketch_quantile(Sketch *sketch, double phi);
 extern Bounds sketch_quantile_bounds(Sketch *sketch, double phi, double confidence);
 extern double sketch_error(Sketch *sketch, double phi, double confidence);
 extern double sketch_worst_error(Sketch *sketch, double confidence);
+extern Bounds sketch_rank_bounds(Sketch *sketch, double value, double confidence);
+
+/* Statistics of the readings held, of which there must be some. */
+extern double sketch_min(Sketch *sketch);
+extern double sketch_max(Sketch *sketch);
+extern double sketch_mean(Sketch *sketch);
+extern double sketch_trimmed_mean(Sketch *sketch, double low, double high);
+
+/* The least and greatest finite values among the entries. False if there are none. */
+extern bool sketch_finite_range(Sketch *sketch, Bounds *range);
+
+/* Estimates, each in the middle of what the summary allows. */
+extern int64_t sketch_count_below(Sketch *sketch, double value);
+extern int64_t sketch_count_at_most(Sketch *sketch, double value);
 
 /* The stored form. "out" needs room for sketch_encoded_limit() bytes; the length is returned. */
 extern size_t  sketch_encoded_limit(Sketch *sketch);

@@ -1,0 +1,277 @@
+/* The aggregates over readings: sqm_agg, sqm_quantile and sqm_quantiles. */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "api/arguments.h"
+#include "api/compat.h"
+#include "api/sketch/accessors.h"
+#include "api/sketch/datum.h"
+#include "core/sketch/summary.h"
+
+PG_FUNCTION_INFO_V1(sqm_agg_step);
+PG_FUNCTION_INFO_V1(sqm_quantile_step);
+PG_FUNCTION_INFO_V1(sqm_quantiles_step);
+PG_FUNCTION_INFO_V1(sqm_group_combine);
+PG_FUNCTION_INFO_V1(sqm_group_serialize);
+PG_FUNCTION_INFO_V1(sqm_group_deserialize);
+PG_FUNCTION_INFO_V1(sqm_agg_final);
+PG_FUNCTION_INFO_V1(sqm_quantile_final);
+PG_FUNCTION_INFO_V1(sqm_quantiles_final);
+
+/* The state of all three. */
+typedef struct Group
+{
+	Sketch	   sketch;
+	double	   phi;	 /* of sqm_quantile */
+	ArrayType *phis; /* of sqm_quantiles */
+} Group;
+
+StaticAssertDecl(sizeof(Group) <= 256, "palloc would round a group up to twice its size");
+
+/* A group on its way from a parallel worker: this, the array of phis, then the stored sketch. */
+typedef struct SerialGroup
+{
+	int32  varlena_header;
+	uint32 phis_size;
+	double phi;
+} SerialGroup;
+
+static MemoryContext
+aggregate_context(FunctionCallInfo fcinfo)
+{
+	MemoryContext context;
+
+	if (!AggCheckCallContext(fcinfo, &context))
+		elog(ERROR, "aggregate support function called outside an aggregate");
+	return context;
+}
+
+static Group *
+create_group(MemoryContext context, double epsilon, double phi, const void *phis, size_t phis_size)
+{
+	Group *group = MemoryContextAlloc(context, sizeof(Group));
+
+	sketch_init(&group->sketch, epsilon);
+	group->phi = phi;
+	group->phis = NULL;
+	if (phis_size > 0)
+		group->phis = memcpy(MemoryContextAlloc(context, phis_size), phis, phis_size);
+	return group;
+}
+
+static void
+require_same(const char *name, double first, double other)
+{
+	if (first != other)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be the same for all rows of a group, not %.15g and %.15g", name,
+					   first, other));
+}
+
+static void
+require_same_phis(ArrayType *first, ArrayType *other)
+{
+	int			  count;
+	int			  other_count;
+	const double *phis;
+	const double *other_phis;
+
+	if (VARSIZE(first) == VARSIZE(other) && memcmp(first, other, VARSIZE(first)) == 0)
+		return;
+	phis = float8_elements(first, "phis", &count);
+	other_phis = float8_elements(other, "phis", &other_count);
+	require_same("the length of phis", count, other_count);
+	for (int i = 0; i < count; i++)
+		require_same("phis", phis[i], other_phis[i]);
+}
+
+/* The row's group, made if this is its first row, once the row is seen to agree with it. */
+static Group *
+group_for_row(FunctionCallInfo fcinfo, int epsilon_position, double phi, ArrayType *phis)
+{
+	double epsilon = SKETCH_DEFAULT_EPSILON;
+	Group *group;
+
+	if (PG_NARGS() > epsilon_position)
+		epsilon = DatumGetFloat8(required_argument(fcinfo, epsilon_position, "epsilon"));
+	if (PG_ARGISNULL(0))
+	{
+		int count;
+
+		sketch_check_phi(phi);
+		if (phis != NULL)
+			checked_phis(phis, &count);
+		return create_group(aggregate_context(fcinfo), epsilon, phi, phis,
+							phis ? VARSIZE(phis) : 0);
+	}
+	group = (Group *) PG_GETARG_POINTER(0);
+	require_same("epsilon", group->sketch.epsilon, epsilon);
+	require_same("phi", group->phi, phi);
+	if (phis != NULL)
+		require_same_phis(group->phis, phis);
+	return group;
+}
+
+static Datum
+add_row(FunctionCallInfo fcinfo, Group *group)
+{
+	if (!PG_ARGISNULL(1))
+		sketch_add(&group->sketch, PG_GETARG_FLOAT8(1));
+	PG_RETURN_POINTER(group);
+}
+
+static inline bool
+argument_is(FunctionCallInfo fcinfo, int position, double expected)
+{
+	return !PG_ARGISNULL(position) && PG_GETARG_FLOAT8(position) == expected;
+}
+
+/*
+ * Whether the row has a value and a group, and the group's epsilon. Nearly all do, and those are
+ * added with no further call, not even a stack frame: the careful paths are kept out of line.
+ */
+static inline bool
+is_ordinary_row(FunctionCallInfo fcinfo, const Group *group, int epsilon_position)
+{
+	return !PG_ARGISNULL(0) && !PG_ARGISNULL(1) &&
+		   (PG_NARGS() <= epsilon_position ||
+			argument_is(fcinfo, epsilon_position, group->sketch.epsilon));
+}
+
+static pg_noinline Datum
+careful_agg_step(FunctionCallInfo fcinfo)
+{
+	Group *group = group_for_row(fcinfo, 2, 0, NULL);
+
+	if (PG_NARGS() < 4)
+		return add_row(fcinfo, group);
+	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(3))
+		sketch_add_weighted(&group->sketch, PG_GETARG_FLOAT8(1), PG_GETARG_INT64(3));
+	PG_RETURN_POINTER(group);
+}
+
+/* (state, value [, epsilon [, weight]]) */
+Datum
+sqm_agg_step(PG_FUNCTION_ARGS)
+{
+	Group *group = (Group *) PG_GETARG_POINTER(0);
+
+	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, group, 2) &&
+		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+		PG_RETURN_POINTER(group);
+	return careful_agg_step(fcinfo);
+}
+
+static pg_noinline Datum
+careful_quantile_step(FunctionCallInfo fcinfo)
+{
+	double phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
+
+	return add_row(fcinfo, group_for_row(fcinfo, 3, phi, NULL));
+}
+
+/* (state, value, phi [, epsilon]) */
+Datum
+sqm_quantile_step(PG_FUNCTION_ARGS)
+{
+	Group *group = (Group *) PG_GETARG_POINTER(0);
+
+	if (is_ordinary_row(fcinfo, group, 3) && argument_is(fcinfo, 2, group->phi) &&
+		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+		PG_RETURN_POINTER(group);
+	return careful_quantile_step(fcinfo);
+}
+
+/* (state, value, phis [, epsilon]) */
+Datum
+sqm_quantiles_step(PG_FUNCTION_ARGS)
+{
+	Group	  *group = (Group *) PG_GETARG_POINTER(0);
+	ArrayType *phis = (ArrayType *) PG_GETARG_POINTER(2);
+
+	if (is_ordinary_row(fcinfo, group, 3) && !PG_ARGISNULL(2) && !VARATT_IS_EXTENDED(phis) &&
+		VARSIZE(phis) == VARSIZE(group->phis) && memcmp(phis, group->phis, VARSIZE(phis)) == 0 &&
+		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+		PG_RETURN_POINTER(group);
+	phis = DatumGetArrayTypeP(required_argument(fcinfo, 2, "phis"));
+	return add_row(fcinfo, group_for_row(fcinfo, 3, 0, phis));
+}
+
+Datum
+sqm_group_combine(PG_FUNCTION_ARGS)
+{
+	Group *group = PG_ARGISNULL(0) ? NULL : (Group *) PG_GETARG_POINTER(0);
+	Group *other = PG_ARGISNULL(1) ? NULL : (Group *) PG_GETARG_POINTER(1);
+
+	if (other != NULL)
+	{
+		if (group == NULL)
+			group = create_group(aggregate_context(fcinfo), other->sketch.epsilon, other->phi,
+								 other->phis, other->phis ? VARSIZE(other->phis) : 0);
+		require_same("epsilon", group->sketch.epsilon, other->sketch.epsilon);
+		require_same("phi", group->phi, other->phi);
+		if (group->phis != NULL)
+			require_same_phis(group->phis, other->phis);
+		sketch_merge(&group->sketch, &other->sketch);
+	}
+	if (group == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_POINTER(group);
+}
+
+Datum
+sqm_group_serialize(PG_FUNCTION_ARGS)
+{
+	Group		*group = (Group *) PG_GETARG_POINTER(0);
+	size_t		 phis_size = group->phis ? VARSIZE(group->phis) : 0;
+	size_t		 offset = sizeof(SerialGroup) + phis_size;
+	SerialGroup *serial = palloc(offset + sketch_encoded_limit(&group->sketch));
+
+	serial->phis_size = phis_size;
+	serial->phi = group->phi;
+	if (phis_size > 0)
+		memcpy(serial + 1, group->phis, phis_size);
+	SET_VARSIZE(serial, offset + sketch_encode(&group->sketch, (uint8 *) serial + offset));
+	PG_RETURN_POINTER(serial);
+}
+
+Datum
+sqm_group_deserialize(PG_FUNCTION_ARGS)
+{
+	/* A copy is aligned. */
+	SerialGroup *serial = (SerialGroup *) PG_GETARG_BYTEA_P_COPY(0);
+	size_t		 offset = sizeof(SerialGroup) + serial->phis_size;
+	Sketch		*sketch = sketch_decode((uint8 *) serial + offset, VARSIZE(serial) - offset);
+	Group		*group = create_group(CurrentMemoryContext, sketch_epsilon(sketch), serial->phi,
+									  serial + 1, serial->phis_size);
+
+	sketch_merge(&group->sketch, sketch);
+	PG_RETURN_POINTER(group);
+}
+
+Datum
+sqm_agg_final(PG_FUNCTION_ARGS)
+{
+	Group *group = (Group *) PG_GETARG_POINTER(0);
+
+	if (sketch_count(&group->sketch) == 0)
+		PG_RETURN_NULL();
+	return sketch_to_datum(&group->sketch);
+}
+
+Datum
+sqm_quantile_final(PG_FUNCTION_ARGS)
+{
+	Group *group = (Group *) PG_GETARG_POINTER(0);
+
+	return quantile_or_null(fcinfo, &group->sketch, group->phi);
+}
+
+Datum
+sqm_quantiles_final(PG_FUNCTION_ARGS)
+{
+	Group *group = (Group *) PG_GETARG_POINTER(0);
+
+	return quantiles_or_null(fcinfo, &group->sketch, group->phis);
+}

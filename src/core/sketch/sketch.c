@@ -1,0 +1,284 @@
+/* Creating sketches, and buffering what they are given until there is a batch of it. */
+#include "core/sketch/summary.h"
+
+/* A batch is at least this long, and long enough to pay for a pass over the summary. */
+#define MIN_VALUE_BATCH 1024
+#define MIN_STEP_BATCH 2048
+#define BATCH_PER_ENTRY 2
+
+void
+sketch_check_epsilon(double epsilon)
+{
+	if (!(epsilon >= SKETCH_MIN_EPSILON && epsilon <= SKETCH_MAX_EPSILON))
+		host_fail(FAIL_PARAMETER, "epsilon must be between 0.00001 and 0.5, not %.15g", epsilon);
+}
+
+void
+sketch_init(Sketch *sketch, double epsilon)
+{
+	sketch_check_epsilon(epsilon);
+	memset(sketch, 0, offsetof(Sketch, inline_values));
+	sketch->values = sketch->inline_values;
+	sketch->value_capacity = SKETCH_INLINE_VALUES;
+	sketch->epsilon = epsilon;
+}
+
+Sketch *
+sketch_create(double epsilon)
+{
+	Sketch *sketch = host_alloc(sizeof(Sketch));
+
+	sketch_init(sketch, epsilon);
+	return sketch;
+}
+
+Sketch *
+sketch_copy(Sketch *sketch)
+{
+	Sketch *copy = sketch_create(sketch->epsilon);
+
+	sketch_merge(copy, sketch);
+	return copy;
+}
+
+void
+sketch_free(Sketch *sketch)
+{
+	if (sketch->values != sketch->inline_values)
+		host_free(sketch->values);
+	host_free(sketch->entries);
+	host_free(sketch->steps);
+	host_free(sketch);
+}
+
+void
+sketch_flush(Sketch *sketch)
+{
+	if (sketch->step_count > 0)
+		summary_absorb_steps(sketch);
+	if (sketch->value_count > 0)
+		summary_absorb_values(sketch);
+}
+
+static int64_t
+add_counts(int64_t count, int64_t more)
+{
+	if (more > INT64_MAX - count)
+		host_fail(FAIL_OUT_OF_RANGE,
+				  "a sketch counts at most 9223372036854775807 readings, not %lld plus %lld",
+				  (long long) count, (long long) more);
+	return count + more;
+}
+
+static size_t
+batch_length(const Sketch *sketch, size_t least)
+{
+	size_t length = (size_t) sketch->entry_count * BATCH_PER_ENTRY;
+
+	return length > least ? length : least;
+}
+
+/* The buffer of values is full: enlarge it or, if it holds a batch, empty it. */
+static void
+make_room_for_values(Sketch *sketch)
+{
+	uint32_t capacity = sketch->value_capacity * 2;
+
+	if (sketch->value_count >= batch_length(sketch, MIN_VALUE_BATCH))
+	{
+		summary_absorb_values(sketch);
+		return;
+	}
+	if (sketch->values == sketch->inline_values)
+		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(double)),
+								sketch->inline_values, sizeof(sketch->inline_values));
+	else
+		sketch->values = host_realloc(sketch->values, capacity * sizeof(double));
+	sketch->value_capacity = capacity;
+}
+
+void
+sketch_add(Sketch *sketch, double value)
+{
+	if (!sketch_try_add(sketch, value))
+		sketch_add_many(sketch, &value, 1);
+}
+
+void
+sketch_add_many(Sketch *sketch, const double *values, size_t count)
+{
+	while (count > 0)
+	{
+		size_t taken;
+
+		if (sketch->value_count == sketch->value_capacity)
+			make_room_for_values(sketch);
+		taken = sketch->value_capacity - sketch->value_count;
+		if (taken > count)
+			taken = count;
+		sketch->count = add_counts(sketch->count, (int64_t) taken);
+		memcpy(sketch->values + sketch->value_count, values, taken * sizeof(double));
+		sketch->value_count += taken;
+		values += taken;
+		count -= taken;
+	}
+}
+
+Step *
+sketch_reserve_steps(Sketch *sketch, uint32_t count)
+{
+	uint32_t needed = sketch->step_count + count;
+
+	if (needed > sketch->step_capacity)
+	{
+		size_t batch = batch_length(sketch, MIN_STEP_BATCH);
+
+		if (sketch->step_count > 0 && needed > batch)
+		{
+			summary_absorb_steps(sketch);
+			needed = count;
+		}
+		if (needed > sketch->step_capacity)
+		{
+			size_t capacity = 2 * (size_t) sketch->step_capacity;
+
+			capacity = capacity > batch ? batch : capacity;
+			capacity = capacity < needed ? needed : capacity;
+			sketch->steps = sketch->steps == NULL
+								? host_alloc_beside(sketch, capacity * sizeof(Step))
+								: host_realloc(sketch->steps, capacity * sizeof(Step));
+			sketch->step_capacity = capacity;
+		}
+	}
+	return sketch->steps == NULL ? NULL : sketch->steps + sketch->step_count;
+}
+
+void
+sketch_add_weighted(Sketch *sketch, double value, int64_t weight)
+{
+	if (weight < 0)
+		host_fail(FAIL_PARAMETER, "weight must be zero or more, not %lld", (long long) weight);
+	if (weight == 1)
+		sketch_add(sketch, value);
+	else if (weight > 1)
+	{
+		*sketch_reserve_steps(sketch, 1) = (Step){key_from_value(value), weight, weight};
+		sketch->count = add_counts(sketch->count, weight);
+		sketch->step_count++;
+		sum_add(&sketch->sum, value, (double) weight);
+	}
+}
+
+void
+sketch_add_loss(Sketch *sketch, SketchLoss loss)
+{
+	if (loss.extra < 0 || loss.missing < 0 || !(loss.variance >= 0))
+		host_fail(FAIL_PARAMETER,
+				  "extra, missing and variance must be zero or more, not %lld, %lld and %g",
+				  (long long) loss.extra, (long long) loss.missing, loss.variance);
+	loss.extra = add_counts(sketch->loss.extra, loss.extra);
+	loss.missing = add_counts(sketch->loss.missing, loss.missing);
+	loss.variance += sketch->loss.variance;
+	if (isinf(loss.variance))
+		host_fail(FAIL_OUT_OF_RANGE, "the variance of a sketch must be finite");
+	sketch->loss = loss;
+}
+
+/* Take the looser epsilon, and remember what the tighter side did not use of it. */
+static void
+merge_promises(Sketch *sketch, const Part *part)
+{
+	if (sketch->count == 0)
+		sketch->epsilon = part->epsilon;
+	else if (part->epsilon > sketch->epsilon)
+	{
+		sketch->withheld += (part->epsilon - sketch->epsilon) * (double) sketch->count;
+		sketch->epsilon = part->epsilon;
+	}
+	sketch->withheld += part->withheld + (sketch->epsilon - part->epsilon) * (double) part->count;
+}
+
+void
+sketch_accept_part(Sketch *sketch, const Part *part)
+{
+	int64_t count = add_counts(sketch->count, part->count);
+
+	if (part->loss.extra != 0 || part->loss.missing != 0 || part->loss.variance != 0)
+		sketch_add_loss(sketch, part->loss);
+	if (part->count == 0)
+		return;
+	merge_promises(sketch, part);
+	sum_add(&sketch->sum, part->sum.total, part->sum.scaled ? 1 / SUM_SCALE : 1);
+	sketch->count = count;
+	sketch->step_count += part->entry_count;
+}
+
+void
+sketch_merge(Sketch *into, Sketch *from)
+{
+	Part  part;
+	Step *steps;
+
+	sketch_flush(from);
+	part = (Part){from->count,	  from->entry_count, from->epsilon,
+				  from->withheld, from->sum,		 from->loss};
+	steps = sketch_reserve_steps(into, part.entry_count);
+	for (size_t i = 0; i < part.entry_count; i++)
+		steps[i] = entry_step(from->entries, i);
+	sketch_accept_part(into, &part);
+}
+
+void
+sketch_compact(Sketch *sketch, double epsilon)
+{
+	sketch_check_epsilon(epsilon);
+	if (epsilon < sketch->epsilon)
+		host_fail(FAIL_PARAMETER, "epsilon must be at least the sketch's own %.15g, not %.15g",
+				  sketch->epsilon, epsilon);
+	sketch_flush(sketch);
+	sketch->epsilon = epsilon;
+	sketch->withheld = 0;
+	summary_compact(sketch);
+}
+
+int64_t
+sketch_count(const Sketch *sketch)
+{
+	return sketch->count;
+}
+
+double
+sketch_epsilon(const Sketch *sketch)
+{
+	return sketch->epsilon;
+}
+
+double
+sketch_mean_epsilon(const Sketch *sketch)
+{
+	if (sketch->count == 0)
+		return sketch->epsilon;
+	return sketch->epsilon - sketch->withheld / (double) sketch->count;
+}
+
+SketchLoss
+sketch_loss(const Sketch *sketch)
+{
+	return sketch->loss;
+}
+
+size_t
+sketch_entry_count(Sketch *sketch)
+{
+	sketch_flush(sketch);
+	return sketch->entry_count;
+}
+
+size_t
+sketch_memory(const Sketch *sketch)
+{
+	size_t values = sketch->values == sketch->inline_values ? 0 : sketch->value_capacity;
+
+	return sizeof(Sketch) + values * sizeof(double) + sketch->entry_capacity * sizeof(Entry) +
+		   sketch->step_capacity * sizeof(Step);
+}

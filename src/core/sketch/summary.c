@@ -1,0 +1,373 @@
+/*
+ * Bringing a batch into the summary.
+ *
+ * Most of a batch would be dropped again at once, so it is never sorted. Each item is tallied in
+ * its bucket: an entry, or the gap before one. A gap that can hold its whole tally takes it. Only
+ * the items of the other gaps are sorted and merged in, and then the summary is compressed.
+ */
+#include "core/sketch/search.h"
+#include "core/sketch/sort.h"
+
+/* The tests build this file with more than the invariant allows, to show that they notice. */
+#ifndef GAP_FACTOR
+#define GAP_FACTOR 4
+#endif
+
+/* Keeps rounding on the safe side of the invariant, at any count. */
+#define ROUNDING_MARGIN (1 - 0x1p-32)
+
+/* The invariant, for a summary of a given count. */
+typedef struct Budget
+{
+	int64_t count;
+	double	factor_squared;
+	double	widest; /* the limit that a mix of epsilons sets */
+} Budget;
+
+/* The steps that a batch has in one bucket. */
+typedef struct Tally
+{
+	int64_t least;
+	int64_t most;
+} Tally;
+
+/* The state of one batch on its way in. */
+typedef struct Intake
+{
+	Budget	  budget;
+	Step	 *held;	   /* the summary's steps, with the tallies that they took */
+	uint32_t *buckets; /* by item */
+	Tally	 *tallies; /* by bucket; what was taken is zeroed */
+} Intake;
+
+static Budget
+budget_for(const Sketch *sketch, int64_t count, double share)
+{
+	double factor = GAP_FACTOR * sketch->epsilon * share * ROUNDING_MARGIN;
+	double ranks = sketch->epsilon * (double) count - sketch->withheld;
+
+	return (Budget){count, factor * factor, GAP_FACTOR * ranks / 2 * share * ROUNDING_MARGIN};
+}
+
+/*
+ * A summary that has spent all of its epsilon cannot shrink after a merge. So it starts with 40%,
+ * and gains 1.5% each time that its count doubles. The logarithm is a piecewise linear one, which
+ * is the same in every C library.
+ */
+static Budget
+growing_budget(const Sketch *sketch, int64_t count)
+{
+	int	   exponent;
+	double mantissa = frexp(sketch->epsilon * (double) count, &exponent);
+	double doublings = exponent < 1 ? 0 : exponent - 2 + 2 * mantissa;
+
+	return budget_for(sketch, count, doublings < 40 ? 0.4 + 0.015 * doublings : 1);
+}
+
+static inline bool
+gap_fits(const Budget *budget, int64_t least, int64_t most)
+{
+	double gap = (double) (most - least);
+
+	return gap * gap <= budget->factor_squared * (double) least * (double) (budget->count - most) &&
+		   gap <= budget->widest;
+}
+
+bool
+summary_is_exact(const Entry *entries, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (entries[i].least != entries[i].most)
+			return false;
+	return true;
+}
+
+static bool
+must_stay_exact(const Sketch *sketch, const Entry *entries, size_t count)
+{
+	return count <= exact_entry_limit(sketch->epsilon) && summary_is_exact(entries, count);
+}
+
+/* Drop every entry that the budget allows, from the lowest up. Returns how many are left. */
+static size_t
+compress(const Sketch *sketch, Budget budget, Entry *entries, size_t count)
+{
+	size_t last = 0;
+
+	if (count <= 2 || must_stay_exact(sketch, entries, count))
+		return count;
+	for (size_t i = 1; i < count - 1; i++)
+	{
+		if (gap_fits(&budget, entries[last].least, entries[i].most))
+			entries[last].most = entries[i].most;
+		else
+			entries[++last] = entries[i];
+	}
+	entries[++last] = entries[count - 1];
+	return last + 1;
+}
+
+void
+summary_compact(Sketch *sketch)
+{
+	sketch->entry_count = compress(sketch, budget_for(sketch, sketch->count, 1), sketch->entries,
+								   sketch->entry_count);
+}
+
+static Intake
+begin_intake(const Sketch *sketch, int64_t readings)
+{
+	size_t count = sketch->entry_count;
+	Intake intake = {0};
+
+	if (count > 0)
+	{
+		readings += sketch->entries[count - 1].least;
+		intake.held = HOST_ARRAY(Step, count);
+		for (size_t i = 0; i < count; i++)
+			intake.held[i] = entry_step(sketch->entries, i);
+	}
+	intake.budget = growing_budget(sketch, readings);
+	return intake;
+}
+
+static void
+find_buckets(const Sketch *sketch, Intake *intake, const Key *keys, size_t count)
+{
+	intake->buckets = HOST_ARRAY(uint32_t, count);
+	intake->tallies = HOST_ARRAY_ZERO(Tally, 2 * (size_t) sketch->entry_count + 1);
+	search_buckets(sketch->entries, sketch->entry_count, keys, count, intake->buckets);
+}
+
+/*
+ * Let each entry take its ties, and each gap its tally if the gap then fits the ranks that it will
+ * have once the whole batch is in. Returns whether any tally is left.
+ */
+static bool
+take_tallies(const Sketch *sketch, Intake *intake)
+{
+	const Entry *entries = sketch->entries;
+	size_t		 count = sketch->entry_count;
+	bool		 gaps_open = !must_stay_exact(sketch, entries, count);
+	Tally		 passed = intake->tallies[0];
+	bool		 left = passed.least > 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		Tally *ties = &intake->tallies[2 * i + 1];
+		Tally *gap = ties + 1;
+
+		intake->held[i].least += ties->least;
+		intake->held[i].most += ties->most;
+		passed.least += ties->least;
+		passed.most += ties->most + gap->most;
+		*ties = (Tally){0};
+		if (gaps_open && i + 1 < count &&
+			gap_fits(&intake->budget, entries[i].least + passed.least,
+					 entries[i].most + passed.most))
+		{
+			intake->held[i].most += gap->most;
+			intake->held[i + 1].least += gap->least;
+			passed.least += gap->least;
+			*gap = (Tally){0};
+		}
+		passed.least += gap->least;
+		left |= gap->least > 0;
+	}
+	return left;
+}
+
+/* Add up two sorted lists of steps, not both empty, into entries. Returns how many. */
+static size_t
+merge_steps(const Step *held, size_t held_count, const Step *added, size_t added_count, Entry *out)
+{
+	Entry  total = {KEY_END, 0, 0};
+	size_t count = 0;
+
+	for (size_t i = 0, j = 0; i < held_count || j < added_count;)
+	{
+		bool		from_held = j == added_count || (i < held_count && held[i].key <= added[j].key);
+		const Step *step = from_held ? &held[i++] : &added[j++];
+
+		count += step->key != total.key;
+		total = (Entry){step->key, total.least + step->least, total.most + step->most};
+		out[count - 1] = total;
+	}
+	return count;
+}
+
+/* Replace the summary by the held steps and these sorted ones. */
+static void
+finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_count)
+{
+	Entry *merged = HOST_ARRAY(Entry, sketch->entry_count + added_count);
+	size_t count;
+
+	host_check_cancel();
+	count = merge_steps(intake->held, sketch->entry_count, added, added_count, merged);
+	count = compress(sketch, intake->budget, merged, count);
+	if (count > SKETCH_MAX_ENTRIES)
+		host_fail(FAIL_LIMIT, "a sketch holds at most %d entries, not %zu", SKETCH_MAX_ENTRIES,
+				  count);
+	if (count > sketch->entry_capacity)
+	{
+		size_t capacity = sketch->entries == NULL ? count : count + count / 8;
+		Entry *entries = host_alloc_beside(sketch, capacity * sizeof(Entry));
+
+		host_free(sketch->entries);
+		sketch->entries = entries;
+		sketch->entry_capacity = capacity;
+	}
+	memcpy(sketch->entries, merged, count * sizeof(Entry));
+	sketch->entry_count = count;
+
+	host_free(merged);
+	host_free(intake->held);
+	host_free(intake->buckets);
+	host_free(intake->tallies);
+}
+
+/* Four running totals, so that no addition waits for the one before it. */
+static Sum
+sum_with(Sum sum, const double *values, size_t count)
+{
+	double lanes[4] = {0};
+	double total;
+	size_t done = 0;
+
+	for (; done + 4 <= count; done += 4)
+		for (int lane = 0; lane < 4; lane++)
+			lanes[lane] += values[done + lane];
+	total = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+	if (isfinite(total))
+		sum_add(&sum, total, 1);
+	else
+		done = 0;
+	for (; done < count; done++)
+		sum_add(&sum, values[done], 1);
+	return sum;
+}
+
+/* If the keys only rise or only fall, leave them rising and return true. */
+static bool
+order_run(Key *keys, size_t count)
+{
+	size_t length = 1;
+
+	if (keys[0] <= keys[count - 1])
+	{
+		while (length < count && keys[length - 1] <= keys[length])
+			length++;
+		return length == count;
+	}
+	while (length < count && keys[length - 1] >= keys[length])
+		length++;
+	if (length < count)
+		return false;
+	for (size_t low = 0, high = count - 1; low < high; low++, high--)
+	{
+		Key key = keys[low];
+
+		keys[low] = keys[high];
+		keys[high] = key;
+	}
+	return true;
+}
+
+/* Count the keys that the summary has room for, and move the rest to the front. Returns how many.
+ */
+static size_t
+sift_keys(const Sketch *sketch, Intake *intake, Key *keys, size_t count)
+{
+	size_t left = 0;
+
+	find_buckets(sketch, intake, keys, count);
+	for (size_t i = 0; i < count; i++)
+	{
+		intake->tallies[intake->buckets[i]].least++;
+		intake->tallies[intake->buckets[i]].most++;
+	}
+	if (!take_tallies(sketch, intake))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+	{
+		keys[left] = keys[i];
+		left += intake->tallies[intake->buckets[i]].least > 0;
+	}
+	return left;
+}
+
+void
+summary_absorb_values(Sketch *sketch)
+{
+	size_t count = sketch->value_count;
+	Intake intake = begin_intake(sketch, (int64_t) count);
+	Key	  *keys = HOST_ARRAY(Key, count);
+	Step  *steps;
+
+	for (size_t i = 0; i < count; i++)
+		keys[i] = key_from_value(sketch->values[i]);
+	if (!order_run(keys, count))
+	{
+		if (sketch->entry_count > 0)
+			count = sift_keys(sketch, &intake, keys, count);
+		sort_keys(keys, count);
+	}
+	steps = HOST_ARRAY(Step, count);
+	for (size_t i = 0; i < count; i++)
+		steps[i] = (Step){keys[i], 1, 1};
+	finish_intake(sketch, &intake, steps, count);
+	sketch->sum = sum_with(sketch->sum, sketch->values, sketch->value_count);
+	sketch->value_count = 0;
+	host_free(steps);
+	host_free(keys);
+}
+
+/* As sift_keys(), for the buffered steps. Those left over are copied to "out". */
+static size_t
+sift_steps(const Sketch *sketch, Intake *intake, Step *out)
+{
+	const Step *steps = sketch->steps;
+	size_t		count = sketch->step_count;
+	Key		   *keys = HOST_ARRAY(Key, count);
+	size_t		left = 0;
+
+	for (size_t i = 0; i < count; i++)
+		keys[i] = steps[i].key;
+	find_buckets(sketch, intake, keys, count);
+	host_free(keys);
+	for (size_t i = 0; i < count; i++)
+	{
+		intake->tallies[intake->buckets[i]].least += steps[i].least;
+		intake->tallies[intake->buckets[i]].most += steps[i].most;
+	}
+	if (!take_tallies(sketch, intake))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+	{
+		out[left] = steps[i];
+		left += intake->tallies[intake->buckets[i]].least > 0;
+	}
+	return left;
+}
+
+void
+summary_absorb_steps(Sketch *sketch)
+{
+	size_t	count = sketch->step_count;
+	Step   *steps = HOST_ARRAY(Step, count);
+	int64_t readings = 0;
+	Intake	intake;
+
+	for (size_t i = 0; i < count; i++)
+		readings += sketch->steps[i].least;
+	intake = begin_intake(sketch, readings);
+	if (sketch->entry_count > 0)
+		count = sift_steps(sketch, &intake, steps);
+	else
+		memcpy(steps, sketch->steps, count * sizeof(Step));
+	sort_steps(steps, count);
+	finish_intake(sketch, &intake, steps, count);
+	sketch->step_count = 0;
+	host_free(steps);
+}

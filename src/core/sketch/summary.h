@@ -1,0 +1,169 @@
+/*
+ * The inside of a sketch.
+ *
+ * The summary is a sorted list of entries, each one of the readings. For any x from an entry's
+ * value up to the next entry's, the number of readings at or below x lies between the entry's
+ * "least" and "most". The difference is the entry's gap. So the summary is two staircases, with
+ * the true distribution between them.
+ *
+ * Everything else follows from that picture:
+ *
+ * - To merge is to add staircases, which is to pool their steps. A reading is a step of one in
+ * both.
+ * - To drop an entry is to hand its lower step to the next entry and its upper step to the one
+ *   before. The minimum and the maximum are never dropped.
+ * - An entry is dropped only if the gap that results keeps the invariant
+ *
+ *       gap <= 4 * epsilon * sqrt(least * (count - most))
+ *
+ *   Gaps and both factors add under a merge, and the root is superadditive, so no merge or
+ *   insertion can break it. A quantile's rank error is half of the gap in which it falls.
+ */
+#ifndef SQM_CORE_SKETCH_SUMMARY_H
+#define SQM_CORE_SKETCH_SUMMARY_H
+
+#include "core/sketch/key.h"
+#include "core/sketch/sketch.h"
+
+/* Keeps the stored form under a gigabyte, and any one pass over the entries under a second. */
+#define SKETCH_MAX_ENTRIES 30000000
+
+#define SKETCH_INLINE_VALUES 16
+
+/* A sum that would overflow is kept at this scale, at which no count of finite values can. */
+#define SUM_SCALE 0x1p-64
+
+typedef struct Entry
+{
+	Key		key;
+	int64_t least;
+	int64_t most;
+} Entry;
+
+/* The same fields, holding how far each staircase rises at the key. Both rise by one or more. */
+typedef Entry Step;
+
+typedef struct Sum
+{
+	double total;
+	bool   scaled;
+} Sum;
+
+struct Sketch
+{
+	/* Readings not yet in the summary or the sum. */
+	double	*values;
+	uint32_t value_count;
+	uint32_t value_capacity;
+
+	int64_t count; /* of all readings, buffered ones included */
+	double	epsilon;
+
+	/* Ranks of error that parts with a tighter epsilon withhold from epsilon * count. */
+	double withheld;
+
+	Entry	*entries;
+	uint32_t entry_count;
+	uint32_t entry_capacity;
+
+	/* Weighted readings and merged sketches not yet in the summary, in no order. */
+	Step	*steps;
+	uint32_t step_count;
+	uint32_t step_capacity;
+
+	Sum		   sum;
+	SketchLoss loss;
+
+	/* Most groups are small, and never need a second block of memory. */
+	double inline_values[SKETCH_INLINE_VALUES];
+};
+
+/* What a sketch brings to a merge, besides its steps. */
+typedef struct Part
+{
+	int64_t	   count;
+	uint32_t   entry_count;
+	double	   epsilon;
+	double	   withheld;
+	Sum		   sum;
+	SketchLoss loss;
+} Part;
+
+/* For a sketch that is the first member of a larger block from the host. */
+extern void sketch_init(Sketch *sketch, double epsilon);
+
+/* Bring everything buffered into the summary. */
+extern void sketch_flush(Sketch *sketch);
+
+/* Merge in two moves: write a part's steps to the room returned, then accept the part. */
+extern Step *sketch_reserve_steps(Sketch *sketch, uint32_t count);
+extern void	 sketch_accept_part(Sketch *sketch, const Part *part);
+
+/* Each of these changes the summary wholly or, if the host interrupts it, not at all. */
+extern void summary_absorb_values(Sketch *sketch);
+extern void summary_absorb_steps(Sketch *sketch);
+extern void summary_compact(Sketch *sketch);
+
+extern bool summary_is_exact(const Entry *entries, size_t count);
+
+/* A summary with no gaps keeps up to this many entries. The one more is for minus zero. */
+static inline size_t
+exact_entry_limit(double epsilon)
+{
+	return (size_t) (1 / epsilon + 1e-6) + 1;
+}
+
+static inline Step
+entry_step(const Entry *entries, size_t position)
+{
+	Step step = entries[position];
+
+	if (position > 0)
+	{
+		step.least -= entries[position - 1].least;
+		step.most -= entries[position - 1].most;
+	}
+	return step;
+}
+
+/* The number of entries with a key at or below this one. */
+extern size_t summary_entries_through(const Sketch *sketch, Key key);
+
+/* Bounds on the number of readings with a key at or below this one. */
+static inline Entry
+summary_at(const Sketch *sketch, Key key)
+{
+	size_t through = summary_entries_through(sketch, key);
+
+	return through > 0 ? sketch->entries[through - 1] : (Entry){key, 0, 0};
+}
+
+static inline void
+sum_add(Sum *sum, double value, double weight)
+{
+	if (!sum->scaled)
+	{
+		double total = sum->total + value * weight;
+
+		if (isfinite(total))
+		{
+			sum->total = total;
+			return;
+		}
+		*sum = (Sum){sum->total * SUM_SCALE, true};
+	}
+	sum->total += value * SUM_SCALE * weight;
+}
+
+/* The common case of sketch_add(), for callers that count nanoseconds. False if it did nothing. */
+static inline bool
+sketch_try_add(Sketch *sketch, double value)
+{
+	if (sketch->value_count == sketch->value_capacity || sketch->count == INT64_MAX)
+		return false;
+	sketch->values[sketch->value_count++] = value;
+	sketch->count++;
+	return true;
+}
+
+#endif
