@@ -1,10 +1,10 @@
 /*
- * The cost learner: time = pace * (a cost per kept reading, per arrival and per batch).
+ * The cost learner: time = a cost per kept reading, per arrival and per batch.
  *
- * Pace and costs are learned apart. A node that sheds well takes the same time
- * whatever it keeps, so a plain regression would conclude that keeping is free.
- * Dividing each time by the pace that was believed when the sample was sized
- * removes that feedback.
+ * How the time divides changes slowly, and is found by regression. The pace of
+ * the machine changes quickly, and rescales all the costs and all the remembered
+ * times at once. They must be learned apart: a node that sheds well takes the
+ * same time whatever it keeps, so regression alone would find that keeping is free.
  */
 #include "core/sampling/cost.h"
 
@@ -47,6 +47,14 @@ fit_costs(CostLearner *learner)
 	}
 }
 
+static void
+change_pace(CostLearner *learner, double factor)
+{
+	least_squares_rescale(learner->sums, COST_TERMS, factor);
+	for (int i = 0; i < COST_TERMS; i++)
+		learner->costs[i] *= factor;
+}
+
 /* Caution rises with each late batch and sinks with the rest, so it settles at LATE_SHARE. */
 static void
 update_margin(CostLearner *learner, double error)
@@ -63,7 +71,7 @@ update_margin(CostLearner *learner, double error)
 void
 cost_learner_update(CostLearner *learner, int64_t arrivals, int64_t kept, double time)
 {
-	double row[COST_TERMS + 1] = {(double) kept, (double) arrivals, 1};
+	double row[COST_TERMS + 1] = {(double) kept, (double) arrivals, 1, time};
 	double predicted = cost_learner_predict(learner, arrivals, kept);
 	double trust = 1;
 	double scale;
@@ -71,7 +79,7 @@ cost_learner_update(CostLearner *learner, int64_t arrivals, int64_t kept, double
 	if (kept < 1 || !(time > 0))
 		return;
 	if (learner->batches == 0)
-		*learner = (CostLearner){.pace = 1, .spread = FIRST_SPREAD, .caution = FIRST_CAUTION};
+		*learner = (CostLearner){.spread = FIRST_SPREAD, .caution = FIRST_CAUTION};
 	else
 	{
 		double error = log(time / predicted);
@@ -82,16 +90,15 @@ cost_learner_update(CostLearner *learner, int64_t arrivals, int64_t kept, double
 	}
 
 	/* Errors count relative to the batch's time, and a surprise counts for less. */
-	row[COST_TERMS] = time / learner->pace;
-	scale = trust * learner->pace / fmax(time, predicted);
+	scale = trust / fmax(time, predicted);
 	for (int i = 0; i < LEAST_SQUARES_SUMS(COST_TERMS); i++)
 		learner->sums[i] *= COST_MEMORY;
 	least_squares_add(learner->sums, COST_TERMS, row, scale * scale);
 	fit_costs(learner);
 
 	/* The pace takes up what the costs did not: after a surprise, all of it. */
-	learner->pace *=
-		pow(time / cost_learner_predict(learner, arrivals, kept), trust < 1 ? 1 : PACE_GAIN);
+	change_pace(learner, pow(time / cost_learner_predict(learner, arrivals, kept),
+							 trust < 1 ? 1 : PACE_GAIN));
 	learner->batches++;
 }
 
@@ -100,8 +107,8 @@ cost_learner_predict(const CostLearner *learner, int64_t arrivals, int64_t kept)
 {
 	const double *costs = learner->costs;
 
-	return learner->pace * (costs[COST_PER_KEPT] * (double) kept +
-							costs[COST_PER_ARRIVAL] * (double) arrivals + costs[COST_PER_BATCH]);
+	return costs[COST_PER_KEPT] * (double) kept + costs[COST_PER_ARRIVAL] * (double) arrivals +
+		   costs[COST_PER_BATCH];
 }
 
 SamplingDecision
@@ -115,7 +122,7 @@ cost_learner_decide(const CostLearner *learner, int64_t arrivals, double budget,
 	if (learner->batches == 0 || cost_learner_predict(learner, arrivals, arrivals) <= aim)
 		keep = arrivals;
 	else if (spare > 0)
-		keep += (int64_t) (spare / (learner->pace * learner->costs[COST_PER_KEPT]));
+		keep += (int64_t) (spare / learner->costs[COST_PER_KEPT]);
 	predicted = cost_learner_predict(learner, arrivals, keep);
 	return (SamplingDecision){keep, predicted, predicted <= budget};
 }

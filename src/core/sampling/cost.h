@@ -23,10 +23,9 @@ typedef struct CostLearner
 {
 	int64_t batches;
 	double	sums[LEAST_SQUARES_SUMS(COST_TERMS)];
-	double	costs[COST_TERMS]; /* how the time divides, which changes slowly */
-	double	pace;			   /* scales the costs, and follows the machine's load quickly */
-	double	spread;			   /* the usual size of log(measured / predicted) */
-	double	caution;		   /* the safety margin, in spreads */
+	double	costs[COST_TERMS];
+	double	spread;	 /* the usual size of log(measured / predicted) */
+	double	caution; /* the safety margin, in spreads */
 } CostLearner;
 
 /* Record a batch, shed or not. One that kept nothing or took no time is ignored. */

@@ -20,6 +20,17 @@ least_squares_add(double *sums, int terms, const double *row, double weight)
 			sums[at(i, j)] += weight * row[i] * row[j];
 }
 
+void
+least_squares_rescale(double *sums, int terms, double factor)
+{
+	for (int i = 0; i < terms; i++)
+	{
+		for (int j = 0; j <= i; j++)
+			sums[at(i, j)] /= factor * factor;
+		sums[at(terms, i)] /= factor;
+	}
+}
+
 /* The product of two terms, less what the terms before "column" account for. */
 static double
 unexplained(const double *sums, const double *factor, int row, int column)

@@ -14,6 +14,9 @@
 
 extern void least_squares_add(double *sums, int terms, const double *row, double weight);
 
+/* Make the coefficients "factor" times as large, with the same residuals. */
+extern void least_squares_rescale(double *sums, int terms, double factor);
+
 /*
  * Fit the terms that are "wanted", and return the sum of the squared residuals.
  * The others get a coefficient of zero, as does a term that earlier ones explain.
