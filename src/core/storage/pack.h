@@ -1,0 +1,64 @@
+/*
+ * Many small sketches in one value. Most streams are sparse, and a row for each
+ * sketch would cost more than the readings. docs/formats/stream.md has the layout.
+ */
+#ifndef SQM_CORE_PACK_H
+#define SQM_CORE_PACK_H
+
+#include "core/bytes.h"
+#include "core/grid/grid.h"
+#include "core/sketch/sketch.h"
+
+/* Text that need not end in a zero byte. Without "text" there is no label. */
+typedef struct Label
+{
+	const char *text;
+	size_t		length;
+} Label;
+
+#define NO_LABEL ((Label){NULL, 0})
+
+/*
+ * A stream's sketches lie in layers. Layer 0 has one for each cell and label. A
+ * monitor has a layer n > 0, its fold, with one sketch of its whole region, and
+ * the layer -n, with the part of each border cell that lies in the region.
+ */
+#define CELL_LAYER 0
+#define BORDER_LAYER(fold_layer) (-(fold_layer))
+
+typedef struct PackEntry
+{
+	int32_t		   layer;
+	CellId		   cell;
+	Label		   label;
+	const uint8_t *sketch;
+	size_t		   sketch_length;
+} PackEntry;
+
+typedef struct PackWriter
+{
+	uint8_t *bytes;
+	size_t	 length;
+	size_t	 capacity;
+	int32_t	 layer;
+	CellId	 cell;
+} PackWriter;
+
+typedef struct PackReader
+{
+	ByteReader bytes;
+	PackEntry  entry;
+} PackReader;
+
+extern int label_compare(Label a, Label b);
+
+/* Start from zeroes. Entries go in by layer, cell and label. */
+extern void pack_append(PackWriter *pack, const PackEntry *entry);
+extern void pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label,
+							   Sketch *sketch);
+
+/* An entry points into the bytes, and is overwritten by the next. NULL at the end. */
+extern PackReader		pack_open(const uint8_t *bytes, size_t length);
+extern const PackEntry *pack_next(PackReader *reader);
+
+#endif

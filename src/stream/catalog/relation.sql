@@ -1,0 +1,38 @@
+-- What lets sqm's own tables pass through dumps and stay out of logical replication.
+
+CREATE TYPE _sqm_relation;
+
+CREATE FUNCTION _sqm_relation_in(cstring) RETURNS _sqm_relation
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_relation_in';
+COMMENT ON FUNCTION _sqm_relation_in IS 'Internal: text input of _sqm_relation.';
+
+CREATE FUNCTION _sqm_relation_out(_sqm_relation) RETURNS cstring
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_relation_out';
+COMMENT ON FUNCTION _sqm_relation_out IS 'Internal: text output of _sqm_relation.';
+
+CREATE TYPE _sqm_relation (INPUT = _sqm_relation_in, OUTPUT = _sqm_relation_out, LIKE = oid);
+COMMENT ON TYPE _sqm_relation IS
+    'Internal: like regclass, but an unknown name reads as no relation, so that one table missing '
+    'from a dump does not stop the restore of every stream.';
+
+CREATE CAST (_sqm_relation AS oid) WITHOUT FUNCTION AS IMPLICIT;
+COMMENT ON CAST (_sqm_relation AS oid) IS 'Internal: the relation''s OID.';
+CREATE CAST (oid AS _sqm_relation) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (oid AS _sqm_relation) IS 'Internal: the relation with an OID.';
+
+CREATE FUNCTION _sqm_ignore_replication() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_ignore_replication';
+COMMENT ON FUNCTION _sqm_ignore_replication IS
+    'Internal: discards changes to sqm''s tables that arrive by logical replication. A subscriber '
+    'sketches the replicated source rows itself.';
+
+CREATE PROCEDURE _sqm_keep_table(internal_table regclass) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_catalog.pg_extension_config_dump(internal_table, '');
+    EXECUTE pg_catalog.format(
+        'CREATE TRIGGER ignore_replication BEFORE INSERT OR UPDATE OR DELETE ON %1$s
+             FOR EACH ROW EXECUTE FUNCTION @extschema@._sqm_ignore_replication();
+         ALTER TABLE %1$s ENABLE REPLICA TRIGGER ignore_replication', internal_table);
+END $$;
+COMMENT ON PROCEDURE _sqm_keep_table IS
+    'Internal: for install scripts; puts a table into dumps and keeps replicated changes out of it.';

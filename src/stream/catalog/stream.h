@@ -1,0 +1,93 @@
+/*
+ * A stream's definition and state.
+ *
+ * Each stream has an anchor: a view that returns nothing, and names the source's
+ * columns and the filter. Through it PostgreSQL itself follows renames, guards
+ * drops, records the owner and orders dumps. Its locks are the stream's locks.
+ */
+#ifndef SQM_STREAM_STREAM_H
+#define SQM_STREAM_STREAM_H
+
+#include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+
+#include "core/storage/tiers.h"
+
+/* Writers share the stream with each other and with one maintainer. A definer waits for all. */
+#define STREAM_READ_LOCK AccessShareLock
+#define STREAM_WRITE_LOCK RowExclusiveLock
+#define STREAM_MAINTAIN_LOCK ShareUpdateExclusiveLock
+#define STREAM_DEFINE_LOCK ShareRowExclusiveLock
+
+typedef struct Stream
+{
+	int64  id;
+	char  *name;
+	Oid	   anchor;
+	Oid	   source; /* InvalidOid for a stream that sqm_ingest feeds */
+	Oid	   owner;
+	double cell_size;
+	int32  srid;
+	double epsilon;
+	int64  unit_window; /* microseconds */
+	char  *timezone;
+
+	Interval *seal_after; /* each NULL if not set */
+	Interval *coarsen_after;
+	Interval *retention;
+	int64	  coarse_width; /* in windows */
+	Tiers	  tiers;
+
+	int64 sealed_before; /* window numbers */
+	int64 coarsened_before;
+	int64 expired_before;
+	int64 tiered_before;
+	int32 last_layer; /* the newest monitor's */
+} Stream;
+
+/* Half-open. Either end may be infinite. */
+typedef struct Period
+{
+	TimestampTz start;
+	TimestampTz end;
+} Period;
+
+/* These read under the active snapshot, and check no rights. The first two may return NULL. */
+extern Stream *stream_by_id(int64 id);
+extern Stream *stream_find(const char *name);
+extern Stream *stream_by_name(const char *name);
+extern List	  *all_streams(void);
+
+extern bool stream_is_readable(const Stream *stream);
+extern void stream_check_reader(const Stream *stream);
+extern void stream_check_owner(const Stream *stream);
+
+/*
+ * Take STREAM_MAINTAIN_LOCK or STREAM_DEFINE_LOCK, then push a snapshot that is
+ * later than the locks, and return the stream as that shows it. The caller pops
+ * the snapshot. The transaction must be READ COMMITTED.
+ */
+extern Stream *stream_lock(const Stream *stream, LOCKMODE mode);
+
+/* Store the horizons and last_layer. */
+extern void stream_save_state(const Stream *stream);
+
+/* The first window that still follows the source. */
+extern int64 stream_unsealed_from(const Stream *stream);
+
+/* The narrowest block that is kept of a window: the window itself, until it is coarsened. */
+extern WindowRange stream_leaf(const Stream *stream, int64 window);
+
+/* Infinite times map to BEFORE_ALL_WINDOWS and AFTER_ALL_WINDOWS, and back. */
+extern int64	   stream_window_at(const Stream *stream, TimestampTz instant);
+extern TimestampTz stream_window_start(const Stream *stream, int64 window);
+extern Period	   stream_period(const Stream *stream, WindowRange windows);
+
+/* A user's region, checked and in the grid's SRID. */
+extern Datum stream_region_geometry(const Stream *stream, Datum geometry);
+
+/* Refuse a bound below the stream's epsilon or above 1. */
+extern void stream_check_bound(const Stream *stream, double bound);
+
+#endif

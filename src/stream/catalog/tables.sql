@@ -1,0 +1,97 @@
+-- requires: stream/catalog/relation.sql
+-- Only the library reads and writes these tables. docs/formats/stream.md explains them.
+
+CREATE TABLE _sqm_streams (
+    id bigint PRIMARY KEY,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    anchor _sqm_relation NOT NULL,
+    source _sqm_relation,
+    cell_size float8 NOT NULL,
+    srid int NOT NULL,
+    epsilon float8 NOT NULL,
+    unit_window interval NOT NULL,
+    timezone text,
+    seal_after interval,
+    coarsen_after interval,
+    coarsen_to interval NOT NULL,
+    retention interval,
+    -- Window numbers; NULL until the horizon first moves.
+    sealed_before bigint,
+    coarsened_before bigint,
+    expired_before bigint,
+    tiered_before bigint,
+    last_layer int NOT NULL DEFAULT 0,
+    skipped bigint NOT NULL DEFAULT 0,
+    maintained_at timestamptz
+);
+COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
+
+CREATE TABLE _sqm_parts (
+    stream bigint,
+    relation _sqm_relation NOT NULL,
+    id bigint,
+    first_window bigint NOT NULL,
+    end_window bigint NOT NULL,
+    PRIMARY KEY (stream, id)
+);
+COMMENT ON TABLE _sqm_parts IS
+    'Internal: the tables of each source, with the windows that each can hold.';
+
+CREATE TABLE _sqm_monitors (
+    id bigint PRIMARY KEY,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    stream bigint NOT NULL,
+    view _sqm_relation NOT NULL,
+    layer int NOT NULL,
+    region geometry,
+    span interval NOT NULL,
+    phis float8[] NOT NULL,
+    bound float8 NOT NULL,
+    label text
+);
+COMMENT ON TABLE _sqm_monitors IS 'Internal: the settings of each monitor.';
+
+CREATE TABLE _sqm_pending (
+    stream bigint,
+    unit_window bigint,
+    id bigint,
+    last_layer int NOT NULL,
+    revises bigint NOT NULL,
+    skipped bigint NOT NULL,
+    pack bytea NOT NULL,
+    PRIMARY KEY (stream, unit_window, id)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+ALTER TABLE _sqm_pending ALTER pack SET STORAGE EXTERNAL;
+COMMENT ON TABLE _sqm_pending IS 'Internal: sketches that writers appended, until maintenance.';
+
+CREATE TABLE _sqm_marks (
+    stream bigint,
+    end_window bigint,
+    id bigint,
+    first_window bigint NOT NULL,
+    cells bigint[],
+    PRIMARY KEY (stream, end_window, id)
+);
+COMMENT ON TABLE _sqm_marks IS
+    'Internal: cells and windows whose source rows changed, until maintenance.';
+
+CREATE TABLE _sqm_blocks (
+    stream bigint,
+    layer int,
+    width bigint,
+    first_window bigint,
+    last_cell bigint,
+    first_cell bigint NOT NULL,
+    retry_after bigint NOT NULL,
+    pack bytea NOT NULL,
+    PRIMARY KEY (stream, layer, width, first_window, last_cell)
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE _sqm_blocks ALTER pack SET STORAGE EXTERNAL;
+COMMENT ON TABLE _sqm_blocks IS 'Internal: the maintained sketches of all streams and monitors.';
+
+CALL _sqm_keep_table('_sqm_streams');
+CALL _sqm_keep_table('_sqm_parts');
+CALL _sqm_keep_table('_sqm_monitors');
+CALL _sqm_keep_table('_sqm_pending');
+CALL _sqm_keep_table('_sqm_marks');
+CALL _sqm_keep_table('_sqm_blocks');

@@ -1,0 +1,51 @@
+/* Questions to a stream, and their answers. */
+#ifndef SQM_STREAM_ANSWER_H
+#define SQM_STREAM_ANSWER_H
+
+#include "core/storage/tally.h"
+#include "stream/catalog/monitor.h"
+
+#define NO_DEADLINE INFINITY
+
+typedef struct Question
+{
+	const Stream *stream;
+	Monitor		 *monitor;	/* if set, it gives the region and the label */
+	Datum		  geometry; /* in the grid's SRID; 0 is everywhere */
+	const CellId *cells;	/* if set, these whole cells, sorted, in place of a region */
+	int			  cell_count;
+	Label		  label;
+	Period		  period;
+	double		  bound;
+	double		  deadline; /* on the clock of monotonic_seconds() */
+} Question;
+
+typedef struct Answer
+{
+	Period	period; /* the question's, less what has expired */
+	Sketch *sketch; /* never NULL, but it may hold nothing */
+	List   *missing_nodes;
+} Answer;
+
+/* One row of sqm_answer. The value and its bounds mean nothing without readings. */
+typedef struct QuantileAnswer
+{
+	double value;
+	Bounds bounds;
+	int64  readings;
+	double error;
+	double confidence;
+} QuantileAnswer;
+
+/* None of these checks rights. They read under the active snapshot. */
+extern Question question_for_monitor(Monitor *monitor, const Stream *stream, Period period);
+extern Answer	answer_question(const Question *question);
+
+/* A sketch for each whole cell that the region touches, keyed by cell alone. */
+extern Tally *answer_by_cell(const Question *question);
+
+extern QuantileAnswer answer_quantile(const Answer *answer, double phi);
+
+extern double monotonic_seconds(void);
+
+#endif
