@@ -1,0 +1,63 @@
+/* What lets sqm's own tables pass through dumps and stay out of logical replication. */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "replication/logicalworker.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#define NO_RELATION "-"
+
+PG_FUNCTION_INFO_V1(sqm_relation_in);
+
+Datum
+sqm_relation_in(PG_FUNCTION_ARGS)
+{
+	const char *name = PG_GETARG_CSTRING(0);
+	LOCAL_FCINFO(lookup, 1);
+	Datum relation;
+
+	if (strcmp(name, NO_RELATION) == 0)
+		PG_RETURN_OID(InvalidOid);
+
+	InitFunctionCallInfoData(*lookup, NULL, 1, InvalidOid, NULL, NULL);
+	lookup->args[0] = (NullableDatum){CStringGetTextDatum(name), false};
+	relation = to_regclass(lookup);
+	if (!lookup->isnull)
+		return relation;
+
+	ereport(WARNING, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("relation %s, which a stream or monitor needs, does not exist", name),
+			errhint("Drop that stream or monitor, and create it again."));
+	PG_RETURN_OID(InvalidOid);
+}
+
+PG_FUNCTION_INFO_V1(sqm_relation_out);
+
+Datum
+sqm_relation_out(PG_FUNCTION_ARGS)
+{
+	Oid	  relation = PG_GETARG_OID(0);
+	char *name = get_rel_name(relation);
+
+	if (name == NULL)
+		PG_RETURN_CSTRING(pstrdup(NO_RELATION));
+	PG_RETURN_CSTRING(
+		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name));
+}
+
+PG_FUNCTION_INFO_V1(sqm_ignore_replication);
+
+Datum
+sqm_ignore_replication(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("_sqm_ignore_replication must be called as a trigger"));
+	if (IsLogicalWorker())
+		return PointerGetDatum(NULL);
+	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
+																	  : trigger->tg_trigtuple);
+}
