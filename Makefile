@@ -9,6 +9,10 @@ SCRIPTED = test lint bench demo psql
 .DEFAULT_GOAL := all
 .PHONY: $(SCRIPTED)
 
+# A file name is taken as typed, even with a dollar sign in it.
+demo: export DEMO_FILE := $(value DATA)
+unexport DATA
+
 $(SCRIPTED):
 	+@scripts/$@.sh
 

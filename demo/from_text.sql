@@ -1,0 +1,167 @@
+-- The table readings, from the text that GDAL put in file_rows. Its first row is the header, and
+-- its last column is a spare. What could be read in two ways is refused, with the row that shows it.
+
+SET timezone = 'UTC';
+
+-- A field as it is interpreted: trimmed, and empty if it says that there is no value.
+CREATE FUNCTION pg_temp.tidy(field text) RETURNS text IMMUTABLE
+RETURN CASE WHEN lower(btrim(field, ' "')) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-')
+            THEN '' ELSE btrim(field, ' "') END;
+
+-- With every digit a zero, a million fields have a few dozen shapes, and only those need checking.
+CREATE FUNCTION pg_temp.shape(field text) RETURNS text IMMUTABLE
+RETURN translate(field, '123456789', '000000000');
+
+-- Raise "problem" for the first row that a query returns, as (number, text to show).
+CREATE PROCEDURE pg_temp.refuse(offenders text, problem text, hint text) LANGUAGE plpgsql AS $$
+DECLARE
+    number bigint;
+    shown text;
+BEGIN
+    EXECUTE offenders || ' ORDER BY 1 LIMIT 1' INTO number, shown;
+    IF number IS NOT NULL THEN
+        RAISE 'data row %: %', number - 1, format(problem, left(shown, 100)) USING HINT = hint;
+    END IF;
+END $$;
+
+-- Pick the four columns by name, and leave out blank rows and repeats of the header.
+DO $$
+DECLARE
+    header jsonb := (SELECT to_jsonb(f) - 'number' FROM file_rows f WHERE number = 1);
+    width int := (SELECT count(*) FROM jsonb_object_keys(header));
+    all_fields text := (SELECT string_agg('field_' || n, ', ') FROM generate_series(1, width) n);
+    name text;
+    matches text[];
+    picked text[];
+BEGIN
+    FOREACH name IN ARRAY '{ts, lon, lat, value}'::text[] LOOP
+        matches := ARRAY(SELECT key FROM jsonb_each_text(header) WHERE lower(btrim(value, ' "')) = name);
+        IF cardinality(matches) <> 1 THEN
+            RAISE 'the header must have one column named %, not %', name, cardinality(matches)
+                USING HINT = 'Name each of ts, lon, lat and value once, with one kind of separator.';
+        END IF;
+        picked := picked || matches;
+    END LOOP;
+    EXECUTE format($query$
+        CREATE TEMP TABLE fields AS
+        SELECT number, pg_temp.tidy(%I) AS ts, pg_temp.tidy(%I) AS lon, pg_temp.tidy(%I) AS lat,
+               pg_temp.tidy(%I) AS value, btrim(field_%s) AS spare, concat_ws('|', %s) AS whole
+        FROM file_rows
+        WHERE btrim(concat(%6$s), E' \t') <> '' AND lower(btrim(%1$I, ' "')) IS DISTINCT FROM 'ts'
+        $query$, picked[1], picked[2], picked[3], picked[4], width, all_fields);
+END $$;
+DROP TABLE file_rows;
+
+CALL pg_temp.refuse(
+    $$SELECT number, split_part(whole, E'\n', 1) FROM fields
+      WHERE strpos(whole, E'\n') > 0 AND whole ~ '\n([^\n|]*[,;\t]){3}'$$,
+    'an unclosed quote swallows the rows after "%s"', 'Close the quote, or remove it.');
+
+-- A separator at the end of every row is harmless. On some rows only, it means shifted fields.
+CALL pg_temp.refuse(
+    $$SELECT number, whole FROM fields
+      WHERE spare <> '' OR spare = '' AND EXISTS (SELECT FROM fields WHERE spare IS NULL)$$,
+    '"%s" has more fields than the header',
+    'In a file separated by commas, write 10.28 for 10,28, and quote text that holds a comma.');
+CALL pg_temp.refuse(
+    'SELECT number, whole FROM fields WHERE num_nulls(ts, lon, lat, value) > 0',
+    '"%s" has fewer fields than the header', 'Remove the row if it is a note, or was cut short.');
+
+CREATE TEMP VIEW named_fields AS
+SELECT number, name, field, pg_temp.shape(field) AS shape
+FROM fields, LATERAL (VALUES ('ts', ts), ('lon', lon), ('lat', lat), ('value', value)) f(name, field)
+WHERE field <> '';
+
+CREATE TEMP TABLE shapes AS
+SELECT name, shape, min(number) AS number, NULL::text AS example, NULL::text AS form
+FROM named_fields GROUP BY name, shape;
+UPDATE shapes SET example = to_jsonb(fields) ->> name FROM fields WHERE fields.number = shapes.number;
+
+-- Numbers. The file has one decimal mark.
+CALL pg_temp.refuse(
+    $$SELECT number, format('%s "%s"', name, example) FROM shapes
+      WHERE name <> 'ts' AND shape !~* '^[+-]?(0+[.,]?0*|[.,]0+)(e[+-]?0+)?$'$$,
+    '%s is not a plain, finite number',
+    'Write it like -1234.5, with no unit or thousands separator, or leave it empty.');
+CALL pg_temp.refuse(
+    $$SELECT number, format('%s "%s"', name, example) FROM shapes
+      WHERE name <> 'ts' AND shape ~ ','
+        AND (EXISTS (SELECT FROM shapes WHERE name <> 'ts' AND shape ~ '\.')
+             OR NOT EXISTS (SELECT FROM shapes WHERE name <> 'ts' AND shape ~ ','
+                                                 AND (name <> 'value' OR shape !~ '^[+-]?0{1,3},000$')))$$,
+    '%s is ambiguous: its comma may mark decimals or thousands',
+    'Use one decimal mark in the whole file, and no thousands separator.');
+
+-- Times. Zone names are left out: CST has several meanings, and PostgreSQL reads UTC+2 as west.
+UPDATE shapes SET form = forms.form
+FROM (VALUES ('year first', '0000[-/.]00?[-/.]00?'),
+             ('year last', '00?[-/.]00?[-/.]0000'),
+             ('month name', '([a-z]{3,9},? )?(00?[- ][a-z]{3,9}[- ]|[a-z]{3,9} 00?,? )0000'),
+             ('compact', '00000000(T000000(\.0+)?(Z|[+-]0000)?)?')) forms(form, date)
+WHERE name = 'ts'
+  AND shape ~* ('^' || date || '((T|,? +)00?:00(:00(\.0+)?)?( ?[AP]M)? ?(Z|UTC|GMT|[+-]00(:?00)?)?)?$');
+UPDATE shapes SET form = 'Unix' WHERE name = 'ts' AND example ~ '^1\d{9}(\d{3}|\.\d+)?$';
+
+CALL pg_temp.refuse(
+    $$SELECT number, example FROM shapes WHERE name = 'ts' AND form IS NULL$$,
+    'ts "%s" is not a time, or its date or zone is ambiguous',
+    'Write it like 2016-02-07T14:30:00Z or 2016-02-07 15:30+01, and remove any row of totals or units.');
+
+-- Whether 07/02/2016 is in July or February shows only if some day in the file is past the 12th.
+SELECT coalesce(bool_or(split_part(date, '/', 1)::int > 12), false) AS day_first,
+       coalesce(bool_or(split_part(date, '/', 2)::int > 12), false) AS month_first
+FROM fields, translate(ts, '-.', '//') date
+WHERE EXISTS (SELECT FROM shapes WHERE form = 'year last')
+  AND pg_temp.shape(ts) IN (SELECT shape FROM shapes WHERE form = 'year last') \gset
+CALL pg_temp.refuse(
+    format($$SELECT number, example FROM shapes WHERE form = 'year last' AND %L::bool = %L$$,
+           :'day_first', :'month_first'),
+    'the date in ts "%s" is ambiguous: the day or the month may come first',
+    'Write the year first, like 2016-02-07.');
+\if :day_first
+    SET datestyle = 'ISO, DMY';
+\else
+    SET datestyle = 'ISO, MDY';
+\endif
+
+CREATE TEMP TABLE typed AS
+SELECT number,
+       CASE WHEN ltrim(ts, '0123456789.') <> '' OR length(split_part(ts, '.', 1)) < 9 THEN ts::timestamptz
+            WHEN length(split_part(ts, '.', 1)) = 13 THEN to_timestamp(ts::float8 / 1000)
+            ELSE to_timestamp(ts::float8) END AS ts,
+       replace(lon, ',', '.')::float8 AS lon, replace(lat, ',', '.')::float8 AS lat,
+       replace(value, ',', '.')::float8 AS value
+FROM fields WHERE '' NOT IN (ts, lon, lat, value);
+
+-- A few positions off the globe are a receiver's way to say "unknown". Many are a mistake.
+CREATE TEMP VIEW off_globe AS SELECT * FROM typed WHERE lon NOT BETWEEN -180 AND 360 OR abs(lat) > 90;
+CALL pg_temp.refuse(
+    $$SELECT number, format('lon %s, lat %s', lon, lat) FROM off_globe
+      WHERE (SELECT count(*) FROM off_globe) > (SELECT count(*) FROM typed) / 10.0$$,
+    '%s is off the globe, as over a tenth of the positions are',
+    'Positions are in degrees. Are lon and lat swapped, or in metres?');
+
+DO $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM typed) THEN
+        RAISE 'the file has no readings: %', coalesce(
+            (SELECT 'no row has a ' || string_agg(wanted, ' or ')
+             FROM unnest('{ts, lon, lat, value}'::text[]) wanted
+             WHERE EXISTS (SELECT FROM fields) AND wanted NOT IN (SELECT name FROM shapes)),
+            'no row below the header has all of ts, lon, lat and value');
+    END IF;
+END $$;
+
+CREATE TABLE readings AS
+SELECT ts, ST_Point(lon, lat, 4326)::geometry(Point, 4326) AS geom, value
+FROM typed WHERE number NOT IN (SELECT number FROM off_globe) ORDER BY number;
+VACUUM ANALYZE readings;
+
+SELECT concat(
+    format('Read %s readings, from %s to %s.', count(*), min(ts), max(ts)),
+    (SELECT format(E'\nSkipped %s rows with an empty field, the first at data row %s.', count(*), min(number) - 1)
+     FROM fields WHERE '' IN (ts, lon, lat, value) HAVING count(*) > 0),
+    (SELECT format(E'\nSkipped %s rows off the globe, the first at data row %s.', count(*), min(number) - 1)
+     FROM off_globe HAVING count(*) > 0)) AS summary
+FROM readings \gset
+\echo :summary

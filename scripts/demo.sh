@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# make demo [DATA=file]: regional quantiles from sketches, beside the exact ones.
+set -euo pipefail
+
+file=${DEMO_FILE:-}
+file=${file/#\~\//$HOME/}
+if [[ -n $file && (! -r $file || -d $file) ]]; then
+	echo "ERROR:  DATA must name a readable file, not \"$file\"" >&2
+	exit 1
+fi
+
+source "$(dirname "$0")/server.sh"
+source demo/load.sh
+
+[[ -z $file ]] || need_packages gdal-bin
+start_sqm "shared_buffers = 256MB" "work_mem = 128MB" "max_wal_size = 4GB" "autovacuum = off"
+if [[ -n $file ]]; then
+	load_file "$file"
+else
+	load_generated 1000000
+fi
+demo_sql choose
+demo_sql quantiles

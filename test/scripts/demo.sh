@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# make demo from start to finish, and its main job on generated and on degenerate readings.
+set -euo pipefail
+source demo/load.sh
+
+# expect PATTERN COUNT: that many lines of the output match.
+expect() {
+	[[ $(grep -cE "$1" <<<"$output") == "$2" ]] || {
+		printf 'Expected %s lines like "%s" in:\n%s\n' "$2" "$1" "$output"
+		return 1
+	}
+}
+
+# run_job COMMAND ...: load readings by that command, in a new database, and run the main job.
+run_job() {
+	createdb -T sqm demo_job
+	output=$(export PGDATABASE=demo_job && "$@" && demo_sql choose && demo_sql quantiles)
+	psql -Xq -c 'DROP DATABASE demo_job'
+	expect '^ p(50|95|99) .* yes$' 3
+}
+
+# The values 1 to 100, at one place and time.
+file="$SCRATCH/it's \"my\" \$(data) [1].CSV"
+{
+	echo ts,lon,lat,value
+	seq -f '2024-03-01T12:00:00Z,8.5,47.25,%g' 100
+} >"$file"
+# The PATH leads to the tests' staged server, which the demo must not build against.
+output=$(PATH=${PATH#*:} MAKEFLAGS='' make -s demo DATA="$file")
+for rank in 50 95 99; do
+	expect "^ p$rank( +\| +$rank){4} .* yes$" 1
+done
+expect '^Time: .* from sketches, .* exactly' 1
+
+output=$(MAKEFLAGS='' make -s demo DATA=absent.csv 2>&1) && exit 1
+expect 'DATA must name a readable file, not "absent.csv"' 1
+
+run_job load_generated 30000
+expect 'windows of 01:00:00' 1
+
+head -n 2 "$file" >"$SCRATCH/one.csv"
+run_job load_file "$SCRATCH/one.csv"
+expect '^Readings: 1 ' 1
+
+# One stray time and one position off the globe leave the choices alone.
+printf '%s\n' 1970-01-01,0,0,5 2024-03-01T12:00:00Z,181,91,5 >>"$file"
+run_job load_file "$file"
+expect '^Skipped 1 rows off the globe|^Readings: 100 |windows of 00:00:01' 3
