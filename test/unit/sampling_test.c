@@ -69,10 +69,11 @@ reservoir_looks_at_few_readings(void)
 
 	for (int i = 0; i < 1000000; i++)
 	{
-		looks += reservoir->candidate == i + 1;
+		looks += reservoir->entrant == i + 1;
 		reservoir_add(reservoir, i);
 	}
-	CHECK(looks < 2500, "it looked at %d", looks);
+	/* On average 100 * (1 + ln 10,000), or 1,021, enter. */
+	CHECK(looks > 900 && looks < 1150, "it looked at %d", looks);
 }
 
 /* Keeping 3 of 11 gives weights 4, 4 and 3, which a sketch this small holds exactly. */

@@ -22,8 +22,7 @@ reservoir_create(int64_t keep, uint64_t seed)
 
 	sample_check_keep(keep);
 	reservoir = host_alloc(sizeof(Reservoir));
-	*reservoir = (Reservoir){.candidate = 1,
-							 .stride = 1,
+	*reservoir = (Reservoir){.entrant = 1,
 							 .keep = keep,
 							 .room = FIRST_ROOM,
 							 .values = HOST_ARRAY(double, FIRST_ROOM),
@@ -51,21 +50,38 @@ make_room(Reservoir *reservoir, int64_t held)
 }
 
 static void
-choose_candidate(Reservoir *reservoir)
+choose_entrant(Reservoir *reservoir)
 {
-	double gap;
+	int64_t keep = reservoir->keep;
+	int64_t position = reservoir->seen;
+	int64_t stride = 1;
+	int64_t draw;
 
-	reservoir->candidate = reservoir->seen + 1;
-	reservoir->stride = 1;
-	if (reservoir->seen / LEAST_STRIDE < reservoir->keep)
+	if (position < keep)
+	{
+		reservoir->entrant = position + 1;
+		reservoir->slot = position;
 		return;
-	reservoir->stride = reservoir->seen / reservoir->keep;
-	gap = log(1 - random_uniform(&reservoir->random)) / log1p(-1 / (double) reservoir->stride);
-	reservoir->candidate += (int64_t) gap;
+	}
+	do
+	{
+		if (position / LEAST_STRIDE >= keep)
+		{
+			stride = position / keep;
+			position += (int64_t) (log(1 - random_uniform(&reservoir->random)) /
+								   log1p(-1 / (double) stride));
+		}
+		draw = (int64_t) sample_draw(&reservoir->random, (uint64_t) ++position);
+	} while (draw >= keep * stride);
+	reservoir->entrant = position;
+	reservoir->slot = draw / stride;
+
+	/* A large reservoir is not in the cache, and there is time to fetch the slot. */
+	__builtin_prefetch(&reservoir->values[reservoir->slot], 1);
 }
 
 void
-reservoir_consider(Reservoir *reservoir, double value)
+reservoir_admit(Reservoir *reservoir, double value)
 {
 	uint64_t bits;
 
@@ -78,18 +94,9 @@ reservoir_consider(Reservoir *reservoir, double value)
 	reservoir->random.state = random_bits(&reservoir->random) ^ bits;
 
 	if (reservoir->seen <= reservoir->keep)
-	{
 		make_room(reservoir, reservoir->seen);
-		reservoir->values[reservoir->seen - 1] = value;
-	}
-	else
-	{
-		int64_t draw = (int64_t) sample_draw(&reservoir->random, (uint64_t) reservoir->seen);
-
-		if (draw < reservoir->keep * reservoir->stride)
-			reservoir->values[draw / reservoir->stride] = value;
-	}
-	choose_candidate(reservoir);
+	reservoir->values[reservoir->slot] = value;
+	choose_entrant(reservoir);
 }
 
 /* Copy a uniform choice of "wanted" values to "out", which may be the reservoir's own array. */
@@ -127,7 +134,7 @@ reservoir_merge(Reservoir *into, const Reservoir *from)
 	copy_subset(into, own, &into->random, into->values);
 	copy_subset(from, held - own, &into->random, into->values + own);
 	into->seen = seen;
-	choose_candidate(into);
+	choose_entrant(into);
 }
 
 void
@@ -136,7 +143,7 @@ reservoir_restore(Reservoir *reservoir, const void *values, int64_t seen)
 	reservoir->seen = seen;
 	make_room(reservoir, reservoir_held(reservoir));
 	memcpy(reservoir->values, values, sizeof(double) * (size_t) reservoir_held(reservoir));
-	choose_candidate(reservoir);
+	choose_entrant(reservoir);
 }
 
 void

@@ -15,8 +15,8 @@
 typedef struct Reservoir
 {
 	int64_t seen;
-	int64_t candidate; /* the position, from 1, of the next reading to look at */
-	int64_t stride;	   /* the mean distance between candidates when that one was drawn */
+	int64_t entrant; /* the position, from 1, of the next reading to enter */
+	int64_t slot;	 /* where it will go */
 	int64_t keep;
 	int64_t room;
 	double *values;
@@ -36,13 +36,13 @@ extern void reservoir_restore(Reservoir *reservoir, const void *values, int64_t 
 extern void reservoir_into_sketch(const Reservoir *reservoir, Sketch *sketch);
 
 /* The slow path of reservoir_add(). */
-extern void reservoir_consider(Reservoir *reservoir, double value);
+extern void reservoir_admit(Reservoir *reservoir, double value);
 
 static inline void
 reservoir_add(Reservoir *reservoir, double value)
 {
-	if (++reservoir->seen == reservoir->candidate)
-		reservoir_consider(reservoir, value);
+	if (++reservoir->seen == reservoir->entrant)
+		reservoir_admit(reservoir, value);
 }
 
 static inline int64_t
