@@ -78,8 +78,8 @@ tap_modules=${TAP_MODULES:-$drivers/perl}
 rm -rf "$logs"
 mkdir -p "$logs"
 if [[ -d test/t ]]; then
-	cp -R test/t "$SCRATCH"
-	chmod -R a+rX "$SCRATCH/t"
+	cp -R test/t test/oracle.sql "$SCRATCH"
+	chmod -R a+rX "$SCRATCH/t" "$SCRATCH/oracle.sql"
 fi
 
 suite unit test/unit _test.c
