@@ -10,8 +10,9 @@
 
 #include "core/planning/stations.h"
 
-/* Optimal Min-Avg takes time cubic in the number of queries, and fails past this many. */
+/* Optimal Min-Avg takes time cubic in the number of queries, and fails past these. */
 #define EBD_MAX_MIN_AVG_QUERIES 1000
+#define EBD_MAX_MIN_AVG_PAIRS 2000000 /* of a query and one of its cells */
 
 typedef struct EbdCell
 {

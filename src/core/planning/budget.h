@@ -1,0 +1,38 @@
+/*
+ * An EBD problem as its methods see it: each cell is a frontier, and each query a
+ * budget of excess for its cells to share. A method chooses the cells' latencies.
+ */
+#ifndef SQM_CORE_PLANNING_BUDGET_H
+#define SQM_CORE_PLANNING_BUDGET_H
+
+#include "core/planning/ebd.h"
+#include "core/planning/frontier.h"
+
+typedef struct Budgets
+{
+	const EbdProblem *problem;
+	Frontier		 *frontiers; /* for each cell */
+	double			 *allowed;	 /* for each query */
+	Corner			 *corners;	 /* of all the frontiers */
+} Budgets;
+
+/* The queries of each cell, in rising order: those of cell c start at first[c]. */
+typedef struct CellQueries
+{
+	size_t *first; /* has one more entry than there are cells */
+	int	   *queries;
+} CellQueries;
+
+extern Budgets budgets_create(const EbdProblem *problem);
+extern void	   budgets_free(Budgets *budgets);
+
+/* The least latency, from "earliest" on, by which all of a query's cells can finish. */
+extern double budgets_query_latency(const Budgets *budgets, int query, double earliest);
+
+/* Slow cells down until every budget holds. This undoes a method's rounding errors. */
+extern void budgets_enforce(const Budgets *budgets, double *latencies);
+
+extern CellQueries cell_queries_create(const EbdProblem *problem);
+extern void		   cell_queries_free(CellQueries *index);
+
+#endif
