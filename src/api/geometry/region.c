@@ -27,6 +27,7 @@ struct Region
 {
 	Quadtree	 *tree;
 	Bounds		  bounds;
+	double		  least_cells; /* one line or ring alone crosses this many */
 	bool		  is_rectangle;
 	bool		  is_polygonal; /* a Polygon or MultiPolygon, as it was given */
 	Part		 *parts;
@@ -144,6 +145,7 @@ region_create(Datum geometry, double cell_size)
 	MemoryContextReset(region->scratch);
 
 	region->bounds = outline_bounds(outline);
+	region->least_cells = shape.longest_span / cell_size;
 	region->tree = quadtree_create(
 		outline, cell_size, region->is_rectangle ? rectangle_holds_point : postgis_holds_point,
 		region, MAX_QUADTREE_BYTES);
@@ -179,5 +181,5 @@ region_contains(Region *region, double x, double y)
 bool
 region_walk(Region *region, int64 limit, CellVisitor visit, void *context)
 {
-	return quadtree_walk(region->tree, limit, visit, context);
+	return region->least_cells <= limit && quadtree_walk(region->tree, limit, visit, context);
 }

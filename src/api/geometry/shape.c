@@ -51,7 +51,10 @@ read_coordinate(WkbReader *reader)
 static void
 read_path(WkbReader *reader, uint32 vertices)
 {
-	Edge edge = {0};
+	Shape *shape = &reader->shape;
+	Edge   edge = {0};
+	double x_start = 0;
+	double y_start = 0;
 
 	for (uint32 i = 0; i < vertices; i++)
 	{
@@ -61,9 +64,15 @@ read_path(WkbReader *reader, uint32 vertices)
 		/* This is how an empty point is written. */
 		if (isnan(x) && isnan(y))
 			continue;
-		edge = i == 0 ? (Edge){x, y, x, y} : (Edge){edge.x1, edge.y1, x, y};
+		if (i == 0)
+		{
+			edge.x1 = x_start = x;
+			edge.y1 = y_start = y;
+		}
+		edge = (Edge){edge.x1, edge.y1, x, y};
+		shape->longest_span = fmax(shape->longest_span, fmax(fabs(x - x_start), fabs(y - y_start)));
 		if (i > 0 || vertices == 1)
-			reader->shape.edges[reader->shape.edge_count++] = edge;
+			shape->edges[shape->edge_count++] = edge;
 	}
 }
 

@@ -10,6 +10,7 @@ typedef struct Shape
 {
 	Edge  *edges;
 	size_t edge_count;
+	double longest_span; /* the furthest, in x or y, that a line or ring gets from its start */
 	bool   has_area;
 	List  *parts; /* geometries without SRID, none empty or a GeometryCollection */
 } Shape;

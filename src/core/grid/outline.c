@@ -157,20 +157,6 @@ outline_bounds(const Outline *outline)
 	return outline->branches[0].bounds;
 }
 
-double
-outline_longest_edge(const Outline *outline)
-{
-	double longest = 0;
-
-	for (size_t i = 0; i < outline->branches[0].edge_count; i++)
-	{
-		const Edge *edge = &outline->edges[i];
-
-		longest = greater(longest, greater(fabs(edge->x1 - edge->x0), fabs(edge->y1 - edge->y0)));
-	}
-	return longest;
-}
-
 static inline bool
 bounds_meet(const Bounds *a, const Bounds *b)
 {

@@ -43,9 +43,6 @@ extern bool outline_has_area(const Outline *outline);
 /* Any box beyond these has no contact. */
 extern Bounds outline_bounds(const Outline *outline);
 
-/* The greatest width or height of one edge. */
-extern double outline_longest_edge(const Outline *outline);
-
 extern Contact outline_contact(const Outline *outline, const Bounds *box);
 
 static inline bool

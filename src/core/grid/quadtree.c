@@ -267,13 +267,11 @@ quadtree_walk(Quadtree *tree, int64_t limit, CellVisitor visit, void *context)
 	Walk			 count = {tree, NULL, NULL, limit};
 	Walk			 walk = {tree, visit, context, INFINITY};
 
-	/* Only an extent past the limit needs counting, and one long edge can settle that. */
+	/* Only an extent past the limit needs counting. */
 	if ((extent->max_column + 1.0 - extent->min_column) *
 			(extent->max_row + 1.0 - extent->min_row) >
 		limit)
 	{
-		if (outline_longest_edge(tree->outline) / tree->cell_size > limit)
-			return false;
 		walk_square(&count, extent->min_column, extent->min_row, tree->root_level);
 		if (count.room < 0)
 			return false;
