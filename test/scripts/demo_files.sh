@@ -70,6 +70,7 @@ same "offsets and no zone" < <(edit 's/T14:30:00Z/ 20:00:00+05:30/; s/Z//')
 same "day first" < <(edit 's/2016-02-(..)T/\1.02.2016 /')
 same "month first" < <(edit 's|2016-02-0?([0-9]+)T|2/\1/2016 |; s/14:30:00Z/2:30 PM/')
 same "month names" < <(edit '2s/2016-02-07T/Sun 7 Feb 2016 /; 3s/2016-02-07T/February 7 2016 /')
+same "compact times" < <(edit 's/(....)-(..)-(..T..):(..):/\1\2\3\4/')
 same "Unix times" < <(edit '2s/^[^,]*/1454855400/; 3s/^[^,]*/1454855465000/; 4s/^[^,]*/1455850859.0/')
 same "missing values" "Skipped 2 rows" < <(edit '2s/$/\n2016-02-07,1,2,N\/A\n,1,2,3/')
 
