@@ -26,7 +26,7 @@ typedef struct Part
 struct Region
 {
 	Quadtree	 *tree;
-	Bounds		  bounds;
+	Box			  bounds;
 	double		  least_cells; /* one line or ring alone crosses this many */
 	bool		  is_rectangle;
 	bool		  is_polygonal; /* a Polygon or MultiPolygon, as it was given */
@@ -152,7 +152,7 @@ region_create(Datum geometry, double cell_size)
 	return region;
 }
 
-Bounds
+Box
 region_bounds(const Region *region)
 {
 	return region->bounds;

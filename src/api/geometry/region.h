@@ -19,7 +19,7 @@ extern void region_check(Datum geometry);
 extern Region *region_create(Datum geometry, double cell_size);
 
 /* Every point beyond these is outside. */
-extern Bounds region_bounds(const Region *region);
+extern Box region_bounds(const Region *region);
 
 /* Every cell beyond this range is outside. */
 extern CellRange region_extent(const Region *region);

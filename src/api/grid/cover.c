@@ -37,7 +37,7 @@ sqm_cover(PG_FUNCTION_ARGS)
 	Datum	geometry = PointerGetDatum(PG_DETOAST_DATUM(PG_GETARG_DATUM(0)));
 	double	size = PG_GETARG_FLOAT8(1);
 	Region *region;
-	Bounds	bounds;
+	Box		bounds;
 
 	check_cell_size(size, "size");
 	region_check(geometry);

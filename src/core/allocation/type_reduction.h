@@ -2,15 +2,10 @@
 #ifndef SQM_CORE_ALLOCATION_TYPE_REDUCTION_H
 #define SQM_CORE_ALLOCATION_TYPE_REDUCTION_H
 
+#include "core/bounds.h"
 #include "core/host.h"
 
 #define TYPE_REDUCTION_MAX_RULES 1000000
-
-typedef struct Bounds
-{
-	double low;
-	double high;
-} Bounds;
 
 /* One end of a rule's centroid. Right ends are negated, so that one scan serves both sides. */
 typedef struct CentroidEnd

@@ -19,7 +19,7 @@
 /* The first child follows its parent. */
 typedef struct Branch
 {
-	Bounds bounds;
+	Box	   bounds;
 	size_t first_edge;
 	size_t edge_count;
 	size_t second_child;
@@ -57,33 +57,33 @@ edge_margin(const Edge *edge)
 }
 
 /* Whether a point is level with an edge is a comparison, so only x needs the margin. */
-static inline Bounds
+static inline Box
 edge_bounds(const Edge *edge)
 {
 	double margin = edge_margin(edge);
 
-	return (Bounds){lesser(edge->x0, edge->x1) - margin, lesser(edge->y0, edge->y1),
-					greater(edge->x0, edge->x1) + margin, greater(edge->y0, edge->y1)};
+	return (Box){lesser(edge->x0, edge->x1) - margin, lesser(edge->y0, edge->y1),
+				 greater(edge->x0, edge->x1) + margin, greater(edge->y0, edge->y1)};
 }
 
-static Bounds
+static Box
 bounds_of_edges(const Edge *edges, size_t count)
 {
-	Bounds all = edge_bounds(&edges[0]);
+	Box all = edge_bounds(&edges[0]);
 
 	for (size_t i = 1; i < count; i++)
 	{
-		Bounds one = edge_bounds(&edges[i]);
+		Box one = edge_bounds(&edges[i]);
 
-		all = (Bounds){lesser(all.x_min, one.x_min), lesser(all.y_min, one.y_min),
-					   greater(all.x_max, one.x_max), greater(all.y_max, one.y_max)};
+		all = (Box){lesser(all.x_min, one.x_min), lesser(all.y_min, one.y_min),
+					greater(all.x_max, one.x_max), greater(all.y_max, one.y_max)};
 	}
 	return all;
 }
 
 /* Move the edges that start in the lower half of the longer side to the front, and count them. */
 static size_t
-partition_edges(Edge *edges, size_t count, const Bounds *bounds)
+partition_edges(Edge *edges, size_t count, const Box *bounds)
 {
 	bool   by_x = bounds->x_max - bounds->x_min > bounds->y_max - bounds->y_min;
 	double middle =
@@ -107,7 +107,7 @@ static size_t
 add_branch(Outline *outline, size_t first, size_t count, int depth)
 {
 	size_t index = outline->branch_count++;
-	Bounds bounds = bounds_of_edges(outline->edges + first, count);
+	Box	   bounds = bounds_of_edges(outline->edges + first, count);
 	size_t lower = 0;
 	size_t second_child;
 
@@ -151,14 +151,14 @@ outline_has_area(const Outline *outline)
 	return outline->has_area;
 }
 
-Bounds
+Box
 outline_bounds(const Outline *outline)
 {
 	return outline->branches[0].bounds;
 }
 
 static inline bool
-bounds_meet(const Bounds *a, const Bounds *b)
+bounds_meet(const Box *a, const Box *b)
 {
 	return (a->x_min <= b->x_max) & (a->x_max >= b->x_min) & (a->y_min <= b->y_max) &
 		   (a->y_max >= b->y_min);
@@ -166,7 +166,7 @@ bounds_meet(const Bounds *a, const Bounds *b)
 
 /* Whether the box, grown by the margin, lies to one side of the edge's line. NaN says no. */
 static inline bool
-line_misses_box(const Edge *edge, const Bounds *box)
+line_misses_box(const Edge *edge, const Box *box)
 {
 	double margin = edge_margin(edge);
 	double width = edge->x1 - edge->x0;
@@ -181,9 +181,9 @@ line_misses_box(const Edge *edge, const Bounds *box)
 }
 
 static inline Contact
-edge_contact(const Edge *edge, const Bounds *box)
+edge_contact(const Edge *edge, const Box *box)
 {
-	Bounds bounds = edge_bounds(edge);
+	Box bounds = edge_bounds(edge);
 
 	if (!bounds_meet(&bounds, box))
 		return CONTACT_NONE;
@@ -197,7 +197,7 @@ edge_contact(const Edge *edge, const Bounds *box)
 
 /* The closer of "found" and the branch's own contact. */
 static Contact
-branch_contact(const Outline *outline, size_t index, const Bounds *box, Contact found)
+branch_contact(const Outline *outline, size_t index, const Box *box, Contact found)
 {
 	const Branch *branch = &outline->branches[index];
 
@@ -218,7 +218,7 @@ branch_contact(const Outline *outline, size_t index, const Bounds *box, Contact 
 }
 
 Contact
-outline_contact(const Outline *outline, const Bounds *box)
+outline_contact(const Outline *outline, const Box *box)
 {
 	return branch_contact(outline, 0, box, CONTACT_NONE);
 }

@@ -8,13 +8,13 @@
 #include "core/host.h"
 
 /* Closed on all sides. */
-typedef struct Bounds
+typedef struct Box
 {
 	double x_min;
 	double y_min;
 	double x_max;
 	double y_max;
-} Bounds;
+} Box;
 
 /* A lone point is an edge of no length. */
 typedef struct Edge
@@ -41,9 +41,9 @@ extern Outline *outline_create(Edge *edges, size_t count, bool has_area);
 extern bool outline_has_area(const Outline *outline);
 
 /* Any box beyond these has no contact. */
-extern Bounds outline_bounds(const Outline *outline);
+extern Box outline_bounds(const Outline *outline);
 
-extern Contact outline_contact(const Outline *outline, const Bounds *box);
+extern Contact outline_contact(const Outline *outline, const Box *box);
 
 static inline bool
 edge_is_slanted(const Edge *edge)
@@ -52,7 +52,7 @@ edge_is_slanted(const Edge *edge)
 }
 
 static inline bool
-bounds_contain(const Bounds *bounds, double x, double y)
+bounds_contain(const Box *bounds, double x, double y)
 {
 	return (x >= bounds->x_min) & (x <= bounds->x_max) & (y >= bounds->y_min) &
 		   (y <= bounds->y_max);

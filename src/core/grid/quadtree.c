@@ -29,7 +29,7 @@ struct Quadtree
 	PointTest	   test;
 	void		  *region;
 	double		   cell_size;
-	Bounds		   bounds;
+	Box			   bounds;
 	CellRange	   extent;
 	int			   root_level;
 	Node		  *nodes; /* the root is the first */
@@ -57,7 +57,7 @@ quadtree_create(const Outline *outline, double cell_size, PointTest test, void *
 				size_t max_bytes)
 {
 	Quadtree *tree = HOST_ARRAY(Quadtree, 1);
-	Bounds	  bounds = outline_bounds(outline);
+	Box		  bounds = outline_bounds(outline);
 	CellRange extent = {
 		nearest_index(bounds.x_min, cell_size), nearest_index(bounds.y_min, cell_size),
 		nearest_index(bounds.x_max, cell_size), nearest_index(bounds.y_max, cell_size)};
@@ -93,23 +93,23 @@ tick_line(const Quadtree *tree, int32_t origin, int64_t tick)
 }
 
 /* Exactly the points that map to the square at this level around a tick. */
-static Bounds
+static Box
 square_bounds(const Quadtree *tree, int64_t x, int64_t y, int level)
 {
 	int64_t width = INT64_C(1) << level;
 	int64_t left = x & -width;
 	int64_t bottom = y & -width;
 
-	return (Bounds){tick_line(tree, tree->extent.min_column, left),
-					tick_line(tree, tree->extent.min_row, bottom),
-					nextafter(tick_line(tree, tree->extent.min_column, left + width), -INFINITY),
-					nextafter(tick_line(tree, tree->extent.min_row, bottom + width), -INFINITY)};
+	return (Box){tick_line(tree, tree->extent.min_column, left),
+				 tick_line(tree, tree->extent.min_row, bottom),
+				 nextafter(tick_line(tree, tree->extent.min_column, left + width), -INFINITY),
+				 nextafter(tick_line(tree, tree->extent.min_row, bottom + width), -INFINITY)};
 }
 
 static CellRelation
 classify_square(const Quadtree *tree, int64_t x, int64_t y, int level)
 {
-	Bounds	box = square_bounds(tree, x, y, level);
+	Box		box = square_bounds(tree, x, y, level);
 	Contact contact = outline_contact(tree->outline, &box);
 	double	center_x = box.x_min / 2 + box.x_max / 2;
 	double	center_y = box.y_min / 2 + box.y_max / 2;

@@ -7,6 +7,7 @@
 #ifndef SQM_CORE_SKETCH_H
 #define SQM_CORE_SKETCH_H
 
+#include "core/bounds.h"
 #include "core/host.h"
 
 #define SKETCH_DEFAULT_EPSILON 0.01
@@ -24,12 +25,6 @@ typedef struct SketchLoss
 	int64_t missing;  /* may belong, but not counted */
 	double	variance; /* the sum of the squared weights of sampled readings */
 } SketchLoss;
-
-typedef struct Bounds
-{
-	double low;
-	double high;
-} Bounds;
 
 /* Building. */
 extern void	   sketch_check_epsilon(double epsilon);
