@@ -44,25 +44,29 @@ class_add(WeightClass *class, Sketch *sketch, const double *values, size_t count
 			sketch_add_weighted(sketch, values[i], class->weight);
 }
 
-/* Merge the class in "weight" times, by doubling it. */
-static void
-class_finish(WeightClass *class, Sketch *sketch)
+void
+sample_merge_weighted(Sketch *sketch, Sketch *unweighted, int64_t weight)
 {
-	if (class->unweighted == NULL)
-		return;
-	for (int64_t times = class->weight; times > 0; times /= 2)
+	for (int64_t times = weight; times > 0; times /= 2)
 	{
 		if (times % 2 == 1)
-			sketch_merge(sketch, class->unweighted);
+			sketch_merge(sketch, unweighted);
 		if (times > 1)
 		{
-			Sketch *twin = sketch_copy(class->unweighted);
+			Sketch *twin = sketch_copy(unweighted);
 
-			sketch_merge(class->unweighted, twin);
+			sketch_merge(unweighted, twin);
 			sketch_free(twin);
 		}
 	}
-	sketch_free(class->unweighted);
+	sketch_free(unweighted);
+}
+
+static void
+class_finish(WeightClass *class, Sketch *sketch)
+{
+	if (class->unweighted != NULL)
+		sample_merge_weighted(sketch, class->unweighted, class->weight);
 }
 
 /*

@@ -27,6 +27,9 @@ extern void sample_into_sketch(Sketch *sketch, const double *values, size_t coun
 extern void sample_add_drawn(Sketch *sketch, const double *values, size_t count, int64_t population,
 							 Random *random);
 
+/* Merge a sketch in "weight" times, by doubling it, and free it. The caller adds the variance. */
+extern void sample_merge_weighted(Sketch *sketch, Sketch *unweighted, int64_t weight);
+
 /* Uniform in [0, limit), to within limit / 2^64, and with no division. */
 static inline uint64_t
 sample_draw(Random *random, uint64_t limit)
