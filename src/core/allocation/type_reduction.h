@@ -5,8 +5,6 @@
 #include "core/bounds.h"
 #include "core/host.h"
 
-#define TYPE_REDUCTION_MAX_RULES 1000000
-
 /* One end of a rule's centroid. Right ends are negated, so that one scan serves both sides. */
 typedef struct CentroidEnd
 {

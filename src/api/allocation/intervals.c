@@ -1,0 +1,74 @@
+/* sqm_relevance and sqm_type_reduce, which take intervals as four arrays of one length. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+
+#include "api/arguments.h"
+#include "core/allocation/relevance.h"
+#include "core/allocation/type_reduction.h"
+
+#define COLUMNS 4
+#define MAX_ELEMENTS 1000000
+
+PG_FUNCTION_INFO_V1(sqm_relevance);
+PG_FUNCTION_INFO_V1(sqm_type_reduce);
+
+/* Returns the length that the arrays share. */
+static int
+read_columns(FunctionCallInfo fcinfo, const char *const *names, const double **columns)
+{
+	int counts[COLUMNS];
+
+	for (int i = 0; i < COLUMNS; i++)
+	{
+		columns[i] = float8_elements(PG_GETARG_ARRAYTYPE_P(i), names[i], &counts[i]);
+		if (counts[i] > MAX_ELEMENTS)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("%s must have at most %d elements, not %d", names[i], MAX_ELEMENTS,
+						   counts[i]));
+		if (counts[i] != counts[0])
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("%s must have as many elements as %s, %d, not %d", names[i], names[0],
+						   counts[0], counts[i]));
+	}
+	return counts[0];
+}
+
+Datum
+sqm_relevance(PG_FUNCTION_ARGS)
+{
+	static const char *const names[] = {"lows", "highs", "means", "stddevs"};
+	const double			*columns[COLUMNS];
+	int						 count = read_columns(fcinfo, names, columns);
+	Dimension				*dimensions = palloc(sizeof(Dimension) * count);
+
+	for (int i = 0; i < count; i++)
+		dimensions[i] = (Dimension){columns[0][i], columns[1][i], columns[2][i], columns[3][i]};
+	PG_RETURN_FLOAT8(
+		relevance_estimate(dimensions, count, PG_GETARG_FLOAT8(4), PG_GETARG_FLOAT8(5)));
+}
+
+Datum
+sqm_type_reduce(PG_FUNCTION_ARGS)
+{
+	static const char *const names[] = {"firing_lower", "firing_upper", "centroid_left",
+										"centroid_right"};
+	const double			*columns[COLUMNS];
+	int						 count = read_columns(fcinfo, names, columns);
+	Bounds					*firing = palloc(sizeof(Bounds) * count);
+	Bounds					*centroids = palloc(sizeof(Bounds) * count);
+	Bounds					 reduced;
+	TupleDesc				 result_type;
+
+	for (int i = 0; i < count; i++)
+	{
+		firing[i] = (Bounds){columns[0][i], columns[1][i]};
+		centroids[i] = (Bounds){columns[2][i], columns[3][i]};
+	}
+	reduced = type_reduce(firing, centroids, count);
+	get_call_result_type(fcinfo, NULL, &result_type);
+	return HeapTupleGetDatum(heap_form_tuple(
+		BlessTupleDesc(result_type),
+		(Datum[]){Float8GetDatum(reduced.low), Float8GetDatum(reduced.high)}, (bool[2]){false}));
+}
