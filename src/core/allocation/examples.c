@@ -67,9 +67,8 @@ static const Example examples[] = {
 		"WHERE p.order_id = o.id))"},
 	{5, "WITH RECURSIVE tree AS (SELECT id, parent FROM parts WHERE id = 1 UNION ALL "
 		"SELECT p.id, p.parent FROM parts p JOIN tree t ON p.parent = t.id) SELECT * FROM tree"},
-	{5, "WITH RECURSIVE paths(node, hops) AS (SELECT 1, 0 UNION SELECT e.target, hops + 1 "
-		"FROM edges e JOIN paths ON e.source = node WHERE hops < 9) "
-		"SELECT node, min(hops) FROM paths GROUP BY node"},
+	{5, "WITH RECURSIVE steps(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM steps WHERE n < 99) "
+		"SELECT sum(n) FROM steps"},
 	{5, "SELECT * FROM (SELECT id, rank() OVER (PARTITION BY route ORDER BY speed DESC) AS place "
 		"FROM trips) ranked WHERE place <= 3"},
 	{5, "SELECT ts, avg(value) OVER (PARTITION BY sensor ORDER BY ts ROWS 10 PRECEDING), "
@@ -82,8 +81,8 @@ static const Example examples[] = {
 	{5, "SELECT name FROM users WHERE id IN (SELECT owner FROM tickets WHERE project IN "
 		"(SELECT project FROM budgets GROUP BY project HAVING sum(cost) > 500)) "
 		"EXCEPT SELECT name FROM admins"},
-	{5, "SELECT d.name, (SELECT count(*) FROM events e WHERE e.device = d.id), "
-		"(SELECT max(f.ts) FROM faults f WHERE f.device = d.id) FROM devices d CROSS JOIN days"},
+	{5, "SELECT name FROM products WHERE price > (SELECT avg(price) FROM products) "
+		"AND id NOT IN (SELECT product FROM returns)"},
 };
 
 const Example *

@@ -192,5 +192,5 @@ model_decode(const uint8_t *bytes, size_t length, AllocationModel *model)
 		host_fail(FAIL_CORRUPT, "invalid " SUBJECT ": the checksum does not match");
 	if (bytes_left(&reader) > 0)
 		host_fail(FAIL_CORRUPT, "invalid " SUBJECT ": there are bytes after its end");
-	model_sort_centroids(model);
+	model_prepare(model);
 }

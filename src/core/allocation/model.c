@@ -33,12 +33,15 @@ model_rule_centroid(const FuzzyRule *rule)
 }
 
 void
-model_sort_centroids(AllocationModel *model)
+model_prepare(AllocationModel *model)
 {
 	Bounds centroids[MODEL_MAX_RULES] = {0};
 
 	for (int rule = 0; rule < model->rule_count; rule++)
+	{
+		model->outputs[rule] = model->rules[rule].efficiency;
 		centroids[rule] = model_rule_centroid(&model->rules[rule]);
+	}
 	type_reduction_sort(centroids, model->rule_count, model->left_ends, model->right_ends);
 }
 

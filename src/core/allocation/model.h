@@ -40,7 +40,8 @@ struct AllocationModel
 	int		  rule_count;
 	FuzzyRule rules[MODEL_MAX_RULES];
 
-	/* Derived from the rules by model_sort_centroids(). */
+	/* Derived from the rules by model_prepare(). */
+	double		outputs[MODEL_MAX_RULES];
 	CentroidEnd left_ends[MODEL_MAX_RULES];
 	CentroidEnd right_ends[MODEL_MAX_RULES];
 };
@@ -53,7 +54,7 @@ extern int model_rule_set(const AllocationModel *model, int rule, int input);
 
 extern int	  model_count_rules(const AllocationModel *model);
 extern Bounds model_rule_centroid(const FuzzyRule *rule);
-extern void	  model_sort_centroids(AllocationModel *model);
+extern void	  model_prepare(AllocationModel *model);
 
 extern uint8_t *model_encode(const AllocationModel *model, size_t *length);
 

@@ -125,5 +125,5 @@ training_learn_rules(AllocationModel *model, double *const *columns, int count, 
 		make_monotone(model);
 	for (int i = 0; i < model->rule_count; i++)
 		model->rules[i].efficiency = clamp_between(model->rules[i].efficiency, 0, 1);
-	model_sort_centroids(model);
+	model_prepare(model);
 }

@@ -63,25 +63,24 @@ fuzzify_node(const AllocationModel *model, EdgeQuery query, const EdgeNode *node
 		   fuzzify(model, VARIABLE_OPINION, memberships->opinion, memberships);
 }
 
-/* Average a table of "size" rule outputs over its first input, in place. Returns the new size. */
+/* Average a table of "size" rule outputs over its first input. Returns the new size. */
 static int
 average_over(const AllocationModel *model, int input, const Memberships *memberships,
 			 const double *table, int size, double *averaged)
 {
-	int	   sets = model->variables[input].count;
-	double weights[FUZZY_MAX_SETS];
+	int			  sets = model->variables[input].count;
+	double		  weights[FUZZY_MAX_SETS] = {0};
+	const double *parts[FUZZY_MAX_SETS] = {table, table, table};
 
 	size /= sets;
 	for (int set = 0; set < sets; set++)
-		weights[set] = (memberships->of[input][set].low + memberships->of[input][set].high) / 2;
-	for (int i = 0; i < size; i++)
 	{
-		double mean = 0;
-
-		for (int set = 0; set < sets; set++)
-			mean += weights[set] * table[set * size + i];
-		averaged[i] = mean;
+		weights[set] = (memberships->of[input][set].low + memberships->of[input][set].high) / 2;
+		parts[set] = table + set * size;
 	}
+	for (int i = 0; i < size; i++)
+		averaged[i] =
+			weights[0] * parts[0][i] + weights[1] * parts[1][i] + weights[2] * parts[2][i];
 	return size;
 }
 
@@ -103,9 +102,7 @@ start_scoring(Scorer *scorer, const AllocationModel *model, EdgeQuery query)
 	scorer->model = model;
 	scorer->query = query;
 	scorer->can_fire = fuzzify(model, VARIABLE_COMPLEXITY, query.complexity, &scorer->memberships);
-	for (int i = 0; i < model->rule_count; i++)
-		scorer->outputs[i] = model->rules[i].efficiency;
-	scorer->size = average_over(model, VARIABLE_COMPLEXITY, &scorer->memberships, scorer->outputs,
+	scorer->size = average_over(model, VARIABLE_COMPLEXITY, &scorer->memberships, model->outputs,
 								model->rule_count, scorer->outputs);
 }
 

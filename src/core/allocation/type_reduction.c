@@ -33,22 +33,14 @@ type_reduction_sort(const Bounds *centroids, int count, CentroidEnd *left, Centr
 }
 
 /*
- * Start with every rule at its lower strength. Raising a rule to its upper
+ * "moment" and "total" have every rule at its lower strength. Raising a rule to its upper
  * strength lowers the mean exactly when its centroid is below the mean, so
  * raise them in order until one is not. Unlike the Karnik-Mendel iteration,
  * this never divides by a total of zero.
  */
 static double
-least_mean(const Bounds *firing, const CentroidEnd *ends, int count)
+least_mean(const Bounds *firing, const CentroidEnd *ends, int count, double moment, double total)
 {
-	double moment = 0;
-	double total = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		moment += firing[ends[i].rule].low * ends[i].value;
-		total += firing[ends[i].rule].low;
-	}
 	for (int i = 0; i < count && (total == 0 || ends[i].value * total < moment); i++)
 	{
 		double rise = firing[ends[i].rule].high - firing[ends[i].rule].low;
@@ -63,8 +55,20 @@ Bounds
 type_reduce_sorted(const Bounds *firing, const CentroidEnd *left, const CentroidEnd *right,
 				   int count)
 {
-	double low = least_mean(firing, left, count);
-	double high = 0 - least_mean(firing, right, count);
+	double left_moment = 0;
+	double right_moment = 0;
+	double total = 0;
+	double low;
+	double high;
+
+	for (int i = 0; i < count; i++)
+	{
+		left_moment += firing[left[i].rule].low * left[i].value;
+		right_moment += firing[right[i].rule].low * right[i].value;
+		total += firing[i].low;
+	}
+	low = least_mean(firing, left, count, left_moment, total);
+	high = 0 - least_mean(firing, right, count, right_moment, total);
 
 	/* The ends are summed in different orders, so rounding can cross them. */
 	return (Bounds){low, high < low ? low : high};
