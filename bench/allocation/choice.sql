@@ -63,3 +63,12 @@ BEGIN
         CALL bench.target(format('s* at %s nodes (the average is 0.5)', mean.nodes), mean.speed, '>=', 0.65);
     END LOOP;
 END $$;
+
+-- How often a node gains by taking on 0.2 more load: by its score, and by its interval's midpoint.
+SELECT round(100 * avg((busier.score > idler.score)::int), 1) AS "by score %",
+       round(100 * avg((busier.low + busier.high > idler.low + idler.high)::int), 1) AS "by midpoint %"
+FROM (SELECT random() AS complexity, 10 * (1 - random()) AS deadline, random() AS relevance,
+             0.8 * random() AS load, 10 * random() AS speed
+      FROM generate_series(1, 100 * :queries)) trials,
+     sqm_allocation_score(complexity, deadline, relevance, load, speed) idler,
+     sqm_allocation_score(complexity, deadline, relevance, load + 0.2, speed) busier;

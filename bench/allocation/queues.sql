@@ -1,4 +1,4 @@
--- A closed loop: see bench/support/queues.c. Seeds 1 to 5 train, and seeds from 101 judge.
+-- A closed loop: see bench/support/queues.c. Seeds 1 to 5 train, and seeds from 1001 judge.
 CREATE FUNCTION queues(seed bigint, queries int, utilisation float8, model sqm_allocation_model = NULL,
     weights float8[] = NULL, explore float8 = 0)
 RETURNS TABLE (complexity float8, deadline float8, relevance float8, load float8, speed float8,
@@ -37,7 +37,7 @@ CREATE TABLE failures AS
 SELECT position, policy, weights, utilisation, avg((response > deadline)::int) AS late,
        avg(irrelevant(relevance)::int) AS irrelevant,
        avg((response > deadline OR irrelevant(relevance))::int) AS failed
-FROM policies, utilisations, generate_series(101, 100 + :seeds) seed,
+FROM policies, utilisations, generate_series(1001, 1000 + :seeds) seed,
      queues(seed, 10000, utilisation, model, weights, policies.explore)
 GROUP BY position, policy, weights, utilisation;
 

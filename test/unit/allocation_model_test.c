@@ -65,7 +65,7 @@ much_faster_beats_slightly_idler(void)
 		double	 speed = pow(10, decade);
 		EdgeNode nodes[] = {{1, 0.3, 10 * speed, NULL}, {1, 0.2, speed, NULL}};
 
-		for (int power = -2; power <= 1; power++)
+		for (int power = -2; power <= 2; power++)
 			CHECK(allocation_best(allocation_builtin_model(), (EdgeQuery){0.5, pow(10, power)},
 								  nodes, 2) == 0,
 				  "speed %g, deadline 1e%d", speed, power);

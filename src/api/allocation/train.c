@@ -1,6 +1,8 @@
 /* The aggregate sqm_allocation_train. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
 
@@ -39,11 +41,22 @@ choice_option(const char *name, JsonbValue *value, const char *const *choices)
 	return choose_option(pnstrdup(value->val.string.val, value->val.string.len), name, choices);
 }
 
-static Datum
-number_option(const char *name, JsonbValue *value, PGFunction cast)
+static double
+number_option(const char *name, JsonbValue *value)
 {
 	require_type(name, value, jbvNumeric, "a number");
-	return DirectFunctionCall1(cast, NumericGetDatum(value->val.numeric));
+	return DatumGetFloat8(DirectFunctionCall1(numeric_float8, NumericGetDatum(value->val.numeric)));
+}
+
+static int64
+seed_option(const char *name, JsonbValue *value)
+{
+	double number = number_option(name, value);
+
+	if (number != rint(number) || !FLOAT8_FITS_IN_INT64(number))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be a whole number that fits a bigint, not %.15g", name, number));
+	return DatumGetInt64(DirectFunctionCall1(numeric_int8, NumericGetDatum(value->val.numeric)));
 }
 
 static void
@@ -69,10 +82,10 @@ set_option(TrainingOptions *options, const char *name, JsonbValue *value)
 			options->kernel = choice_option(name, value, kernels);
 			break;
 		case COST:
-			options->cost = DatumGetFloat8(number_option(name, value, numeric_float8));
+			options->cost = number_option(name, value);
 			break;
 		case GAMMA:
-			options->gamma = DatumGetFloat8(number_option(name, value, numeric_float8));
+			options->gamma = number_option(name, value);
 			break;
 		case SHAPE:
 			options->shape = choice_option(name, value, shapes);
@@ -82,7 +95,7 @@ set_option(TrainingOptions *options, const char *name, JsonbValue *value)
 			options->monotone = value->val.boolean;
 			break;
 		default:
-			options->seed = DatumGetInt64(number_option(name, value, numeric_int8));
+			options->seed = seed_option(name, value);
 	}
 }
 

@@ -8,6 +8,9 @@
 /* Holds the whole kernel matrix of CLASSIFIER_MAX_POINTS. */
 #define KERNEL_CACHE_MB 16
 
+/* In standard deviations of the decision value. Wide, so that opinions seldom saturate. */
+#define SIGMOID_WIDTH 3
+
 /* Deadlines and speeds span many powers of ten, and what matters is their product. */
 static double
 magnitude(double value)
@@ -197,6 +200,6 @@ classifier_train(const Features *points, const bool *efficient, int count, Kerne
 
 	for (int i = 0; i < count; i++)
 		values[i] = classifier_decision(&classifier, &points[i]);
-	classifier.decision_scale = spread(values, count, &mean_decision);
+	classifier.decision_scale = SIGMOID_WIDTH * spread(values, count, &mean_decision);
 	return classifier;
 }

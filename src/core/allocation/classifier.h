@@ -47,7 +47,7 @@ typedef struct Classifier
 	Features means;
 	Features scales;
 	double	 bias;
-	double	 decision_scale; /* the spread of the decision values in training */
+	double	 decision_scale; /* the decision value that gives an opinion of 0.75 */
 
 	/* A linear kernel's support vectors sum to these. */
 	Features weights;

@@ -17,7 +17,7 @@
  * The classifier's direct share of a score. The rules see no difference beyond
  * the outer centres, which is just where the best nodes are.
  */
-#define OPINION_SHARE 0.25
+#define OPINION_SHARE 0.4
 
 /* How strongly each input belongs to each of its sets. */
 typedef struct Memberships
