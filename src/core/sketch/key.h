@@ -27,13 +27,20 @@ flip_negative(int64_t bits)
 	return bits ^ ((bits >> 63) & INT64_MAX);
 }
 
+/* For a value that is known not to be NaN. */
 static inline Key
-key_from_value(double value)
+key_from_number(double value)
 {
 	int64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return isnan(value) ? KEY_NAN : flip_negative(bits);
+	return flip_negative(bits);
+}
+
+static inline Key
+key_from_value(double value)
+{
+	return isnan(value) ? KEY_NAN : key_from_number(value);
 }
 
 static inline double

@@ -22,6 +22,7 @@ static SearchPath chosen_path = SEARCH_AUTO;
 static void
 descend_portable(const Key *level, const Key *keys, size_t count, uint32_t *nodes)
 {
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 	{
 		size_t child = (size_t) nodes[i] * FANOUT;
@@ -36,6 +37,7 @@ descend_portable(const Key *level, const Key *keys, size_t count, uint32_t *node
 __attribute__((target("avx2,popcnt"))) static void
 descend_avx2(const Key *level, const Key *keys, size_t count, uint32_t *nodes)
 {
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 	{
 		size_t		   first = (size_t) nodes[i] * FANOUT;
@@ -51,13 +53,14 @@ descend_avx2(const Key *level, const Key *keys, size_t count, uint32_t *nodes)
 __attribute__((target("avx512f,popcnt"))) static void
 descend_avx512(const Key *level, const Key *keys, size_t count, uint32_t *nodes)
 {
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 	{
 		size_t	 first = (size_t) nodes[i] * FANOUT;
 		__mmask8 below =
 			_mm512_cmpgt_epi64_mask(_mm512_set1_epi64(keys[i]), _mm512_load_si512(level + first));
 
-		nodes[i] = first + __builtin_popcount(below);
+		nodes[i] = first + __builtin_popcountll(below);
 	}
 }
 #endif

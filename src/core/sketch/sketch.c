@@ -55,9 +55,9 @@ void
 sketch_flush(Sketch *sketch)
 {
 	if (sketch->step_count > 0)
-		summary_absorb_steps(sketch);
+		summary_absorb_steps(sketch, true);
 	if (sketch->value_count > 0)
-		summary_absorb_values(sketch);
+		summary_absorb_values(sketch, true);
 }
 
 static int64_t
@@ -86,15 +86,42 @@ make_room_for_values(Sketch *sketch)
 
 	if (sketch->value_count >= batch_length(sketch, MIN_VALUE_BATCH))
 	{
-		summary_absorb_values(sketch);
+		summary_absorb_values(sketch, false);
 		return;
 	}
 	if (sketch->values == sketch->inline_values)
-		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(double)),
+		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(Key)),
 								sketch->inline_values, sizeof(sketch->inline_values));
 	else
-		sketch->values = host_realloc(sketch->values, capacity * sizeof(double));
+		sketch->values = host_realloc(sketch->values, capacity * sizeof(Key));
 	sketch->value_capacity = capacity;
+}
+
+/* The buffer must have room. */
+static void
+buffer_values(Sketch *sketch, const double *values, size_t count)
+{
+	Key *keys = sketch->values + sketch->value_count;
+	Sum	 sum = sketch->sum;
+
+	sketch->count = add_counts(sketch->count, (int64_t) count);
+	for (size_t i = 0; i < count; i++)
+	{
+		keys[i] = key_from_number(values[i]);
+		sum.total += values[i];
+	}
+	if (sum.scaled || !isfinite(sum.total))
+	{
+		/* There is a NaN, an infinity or an overflow: go over them again, with care. */
+		sum = sketch->sum;
+		for (size_t i = 0; i < count; i++)
+		{
+			keys[i] = key_from_value(values[i]);
+			sum_add(&sum, values[i], 1);
+		}
+	}
+	sketch->sum = sum;
+	sketch->value_count += count;
 }
 
 void
@@ -116,9 +143,7 @@ sketch_add_many(Sketch *sketch, const double *values, size_t count)
 		taken = sketch->value_capacity - sketch->value_count;
 		if (taken > count)
 			taken = count;
-		sketch->count = add_counts(sketch->count, (int64_t) taken);
-		memcpy(sketch->values + sketch->value_count, values, taken * sizeof(double));
-		sketch->value_count += taken;
+		buffer_values(sketch, values, taken);
 		values += taken;
 		count -= taken;
 	}
@@ -135,7 +160,7 @@ sketch_reserve_steps(Sketch *sketch, uint32_t count)
 
 		if (sketch->step_count > 0 && needed > batch)
 		{
-			summary_absorb_steps(sketch);
+			summary_absorb_steps(sketch, false);
 			needed = count;
 		}
 		if (needed > sketch->step_capacity)
@@ -279,6 +304,6 @@ sketch_memory(const Sketch *sketch)
 {
 	size_t values = sketch->values == sketch->inline_values ? 0 : sketch->value_capacity;
 
-	return sizeof(Sketch) + values * sizeof(double) + sketch->entry_capacity * sizeof(Entry) +
+	return sizeof(Sketch) + values * sizeof(Key) + sketch->entry_capacity * sizeof(Entry) +
 		   sketch->step_capacity * sizeof(Step);
 }

@@ -25,7 +25,6 @@ mean_within(Sum sum, double weight, double low, double high)
 double
 sketch_mean(Sketch *sketch)
 {
-	sketch_flush(sketch);
 	return mean_within(sketch->sum, (double) sketch->count, sketch_min(sketch), sketch_max(sketch));
 }
 

@@ -92,19 +92,21 @@ must_stay_exact(const Sketch *sketch, const Entry *entries, size_t count)
 static size_t
 compress(const Sketch *sketch, Budget budget, Entry *entries, size_t count)
 {
-	size_t last = 0;
+	size_t kept = 0;
 
 	if (count <= 2 || must_stay_exact(sketch, entries, count))
 		return count;
-	for (size_t i = 1; i < count - 1; i++)
+	for (size_t i = 0; i < count - 1; i++)
 	{
-		if (gap_fits(&budget, entries[last].least, entries[i].most))
-			entries[last].most = entries[i].most;
-		else
-			entries[++last] = entries[i];
+		Entry entry = entries[i];
+
+		while (i + 2 < count && gap_fits(&budget, entry.least, entries[i + 1].most))
+			i++;
+		entry.most = entries[i].most;
+		entries[kept++] = entry;
 	}
-	entries[++last] = entries[count - 1];
-	return last + 1;
+	entries[kept++] = entries[count - 1];
+	return kept;
 }
 
 void
@@ -198,20 +200,21 @@ merge_steps(const Step *held, size_t held_count, const Step *added, size_t added
 
 /* Replace the summary by the held steps and these sorted ones. */
 static void
-finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_count)
+finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_count, bool trim)
 {
 	Entry *merged = HOST_ARRAY(Entry, sketch->entry_count + added_count);
 	size_t count;
 
 	host_check_cancel();
 	count = merge_steps(intake->held, sketch->entry_count, added, added_count, merged);
-	count = compress(sketch, intake->budget, merged, count);
+	if (trim || count > sketch->entry_capacity || count > SKETCH_MAX_ENTRIES)
+		count = compress(sketch, intake->budget, merged, count);
 	if (count > SKETCH_MAX_ENTRIES)
 		host_fail(FAIL_LIMIT, "a sketch holds at most %d entries, not %zu", SKETCH_MAX_ENTRIES,
 				  count);
 	if (count > sketch->entry_capacity)
 	{
-		size_t capacity = sketch->entries == NULL ? count : count + count / 8;
+		size_t capacity = trim && sketch->entries == NULL ? count : count + count / 2;
 		Entry *entries = host_alloc_beside(sketch, capacity * sizeof(Entry));
 
 		host_free(sketch->entries);
@@ -225,27 +228,6 @@ finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_co
 	host_free(intake->held);
 	host_free(intake->buckets);
 	host_free(intake->tallies);
-}
-
-/* Four running totals, so that no addition waits for the one before it. */
-static Sum
-sum_with(Sum sum, const double *values, size_t count)
-{
-	double lanes[4] = {0};
-	double total;
-	size_t done = 0;
-
-	for (; done + 4 <= count; done += 4)
-		for (int lane = 0; lane < 4; lane++)
-			lanes[lane] += values[done + lane];
-	total = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
-	if (isfinite(total))
-		sum_add(&sum, total, 1);
-	else
-		done = 0;
-	for (; done < count; done++)
-		sum_add(&sum, values[done], 1);
-	return sum;
 }
 
 /* If the keys only rise or only fall, leave them rising and return true. */
@@ -274,56 +256,64 @@ order_run(Key *keys, size_t count)
 	return true;
 }
 
-/* Count the keys that the summary has room for, and move the rest to the front. Returns how many.
+/* Count the buffered values that the summary has room for. Returns how many others went to "out".
  */
 static size_t
-sift_keys(const Sketch *sketch, Intake *intake, Key *keys, size_t count)
+sift_values(const Sketch *sketch, Intake *intake, Key *out)
 {
-	size_t left = 0;
+	const Key	   *keys = sketch->values;
+	size_t			count = sketch->value_count;
+	size_t			left = 0;
+	const uint32_t *buckets;
+	Tally		   *tallies;
 
 	find_buckets(sketch, intake, keys, count);
+	buckets = intake->buckets;
+	tallies = intake->tallies;
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
-	{
-		intake->tallies[intake->buckets[i]].least++;
-		intake->tallies[intake->buckets[i]].most++;
-	}
+		tallies[buckets[i]].least++;
+	for (size_t i = 0; i <= 2 * (size_t) sketch->entry_count; i++)
+		tallies[i].most = tallies[i].least;
 	if (!take_tallies(sketch, intake))
 		return 0;
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 	{
-		keys[left] = keys[i];
-		left += intake->tallies[intake->buckets[i]].least > 0;
+		out[left] = keys[i];
+		left += tallies[buckets[i]].least > 0;
 	}
 	return left;
 }
 
 void
-summary_absorb_values(Sketch *sketch)
+summary_absorb_values(Sketch *sketch, bool trim)
 {
 	size_t count = sketch->value_count;
 	Intake intake = begin_intake(sketch, (int64_t) count);
-	Key	  *keys = HOST_ARRAY(Key, count);
+	Key	  *keys = sketch->values;
 	Step  *steps;
 
-	for (size_t i = 0; i < count; i++)
-		keys[i] = key_from_value(sketch->values[i]);
 	if (!order_run(keys, count))
 	{
+		keys = HOST_ARRAY(Key, count);
 		if (sketch->entry_count > 0)
-			count = sift_keys(sketch, &intake, keys, count);
+			count = sift_values(sketch, &intake, keys);
+		else
+			memcpy(keys, sketch->values, count * sizeof(Key));
 		sort_keys(keys, count);
 	}
 	steps = HOST_ARRAY(Step, count);
 	for (size_t i = 0; i < count; i++)
 		steps[i] = (Step){keys[i], 1, 1};
-	finish_intake(sketch, &intake, steps, count);
-	sketch->sum = sum_with(sketch->sum, sketch->values, sketch->value_count);
+	finish_intake(sketch, &intake, steps, count, trim);
 	sketch->value_count = 0;
 	host_free(steps);
-	host_free(keys);
+	if (keys != sketch->values)
+		host_free(keys);
 }
 
-/* As sift_keys(), for the buffered steps. Those left over are copied to "out". */
+/* As sift_values(), for the buffered steps. Those left over are copied to "out". */
 static size_t
 sift_steps(const Sketch *sketch, Intake *intake, Step *out)
 {
@@ -352,7 +342,7 @@ sift_steps(const Sketch *sketch, Intake *intake, Step *out)
 }
 
 void
-summary_absorb_steps(Sketch *sketch)
+summary_absorb_steps(Sketch *sketch, bool trim)
 {
 	size_t	count = sketch->step_count;
 	Step   *steps = HOST_ARRAY(Step, count);
@@ -367,7 +357,7 @@ summary_absorb_steps(Sketch *sketch)
 	else
 		memcpy(steps, sketch->steps, count * sizeof(Step));
 	sort_steps(steps, count);
-	finish_intake(sketch, &intake, steps, count);
+	finish_intake(sketch, &intake, steps, count, trim);
 	sketch->step_count = 0;
 	host_free(steps);
 }

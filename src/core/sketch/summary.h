@@ -51,12 +51,13 @@ typedef struct Sum
 
 struct Sketch
 {
-	/* Readings not yet in the summary or the sum. */
-	double	*values;
+	/* Readings not yet in the summary. */
+	Key		*values;
 	uint32_t value_count;
 	uint32_t value_capacity;
 
 	int64_t count; /* of all readings, buffered ones included */
+	Sum		sum;
 	double	epsilon;
 
 	/* Ranks of error that parts with a tighter epsilon withhold from epsilon * count. */
@@ -71,11 +72,10 @@ struct Sketch
 	uint32_t step_count;
 	uint32_t step_capacity;
 
-	Sum		   sum;
 	SketchLoss loss;
 
 	/* Most groups are small, and never need a second block of memory. */
-	double inline_values[SKETCH_INLINE_VALUES];
+	Key inline_values[SKETCH_INLINE_VALUES];
 };
 
 /* What a sketch brings to a merge, besides its steps. */
@@ -99,9 +99,14 @@ extern void sketch_flush(Sketch *sketch);
 extern Step *sketch_reserve_steps(Sketch *sketch, uint32_t count);
 extern void	 sketch_accept_part(Sketch *sketch, const Part *part);
 
-/* Each of these changes the summary wholly or, if the host interrupts it, not at all. */
-extern void summary_absorb_values(Sketch *sketch);
-extern void summary_absorb_steps(Sketch *sketch);
+/*
+ * Empty a buffer into the summary: wholly or, if the host interrupts, not at all. Unless "trim" is
+ * set, the summary is compressed only if it outgrows its memory.
+ */
+extern void summary_absorb_values(Sketch *sketch, bool trim);
+extern void summary_absorb_steps(Sketch *sketch, bool trim);
+
+/* Compress with the whole of epsilon. */
 extern void summary_compact(Sketch *sketch);
 
 extern bool summary_is_exact(const Entry *entries, size_t count);
@@ -159,10 +164,17 @@ sum_add(Sum *sum, double value, double weight)
 static inline bool
 sketch_try_add(Sketch *sketch, double value)
 {
-	if (sketch->value_count == sketch->value_capacity || sketch->count == INT64_MAX)
+	double total = sketch->sum.total + value;
+
+	if (sketch->value_count == sketch->value_capacity || sketch->count == INT64_MAX ||
+		sketch->sum.scaled || !isfinite(total))
 		return false;
-	sketch->values[sketch->value_count++] = value;
+
+	/* With many groups, the next line of each buffer has left the cache since the last batch. */
+	__builtin_prefetch((const void *) ((uintptr_t) &sketch->values[sketch->value_count] + 64), 1);
+	sketch->values[sketch->value_count++] = key_from_number(value);
 	sketch->count++;
+	sketch->sum.total = total;
 	return true;
 }
 
