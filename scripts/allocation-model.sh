@@ -3,7 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/server.sh"
 
-start_sqm
+start_sqm "work_mem = 64MB"
 model=$(run_sql -At -f scripts/allocation-model.sql)
 {
 	echo "/* The built-in allocation model in its stored form, written by scripts/allocation-model.sh. */"
