@@ -1,7 +1,7 @@
 /* The built-in example statements. Their classes are model-labelled. */
 #include "core/allocation/complexity.h"
 
-	static const Example examples[] = {
+static const Example examples[] = {
 	/* Finding rows by key. */
 	{1, "SELECT * FROM sensors WHERE id = 7"},
 	{1, "SELECT name FROM stations WHERE id = 12"},
