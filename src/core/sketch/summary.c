@@ -90,12 +90,10 @@ must_stay_exact(const Sketch *sketch, const Entry *entries, size_t count)
 
 /* Drop every entry that the budget allows, from the lowest up. Returns how many are left. */
 static size_t
-compress(const Sketch *sketch, Budget budget, Entry *entries, size_t count)
+compress(Budget budget, Entry *entries, size_t count)
 {
 	size_t kept = 0;
 
-	if (count <= 2 || must_stay_exact(sketch, entries, count))
-		return count;
 	for (size_t i = 0; i < count - 1; i++)
 	{
 		Entry entry = entries[i];
@@ -112,8 +110,9 @@ compress(const Sketch *sketch, Budget budget, Entry *entries, size_t count)
 void
 summary_compact(Sketch *sketch)
 {
-	sketch->entry_count = compress(sketch, budget_for(sketch, sketch->count, 1), sketch->entries,
-								   sketch->entry_count);
+	if (!must_stay_exact(sketch, sketch->entries, sketch->entry_count))
+		sketch->entry_count =
+			compress(budget_for(sketch, sketch->count, 1), sketch->entries, sketch->entry_count);
 }
 
 static Intake
@@ -198,32 +197,39 @@ merge_steps(const Step *held, size_t held_count, const Step *added, size_t added
 	return count;
 }
 
-/* Replace the summary by the held steps and these sorted ones. */
+/* Replace the summary by these entries, compressed if need be. */
 static void
-finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_count, bool trim)
+install_entries(Sketch *sketch, Entry *entries, size_t count, bool trim)
 {
-	Entry *merged = HOST_ARRAY(Entry, sketch->entry_count + added_count);
-	size_t count;
-
-	host_check_cancel();
-	count = merge_steps(intake->held, sketch->entry_count, added, added_count, merged);
-	if (trim || count > sketch->entry_capacity || count > SKETCH_MAX_ENTRIES)
-		count = compress(sketch, intake->budget, merged, count);
+	if ((trim || count > sketch->entry_capacity || count > SKETCH_MAX_ENTRIES) &&
+		!must_stay_exact(sketch, entries, count))
+		count = compress(growing_budget(sketch, entries[count - 1].least), entries, count);
 	if (count > SKETCH_MAX_ENTRIES)
 		host_fail(FAIL_LIMIT, "a sketch holds at most %d entries, not %zu", SKETCH_MAX_ENTRIES,
 				  count);
 	if (count > sketch->entry_capacity)
 	{
 		size_t capacity = trim && sketch->entries == NULL ? count : count + count / 2;
-		Entry *entries = host_alloc_beside(sketch, capacity * sizeof(Entry));
+		Entry *larger = host_alloc_beside(sketch, capacity * sizeof(Entry));
 
 		host_free(sketch->entries);
-		sketch->entries = entries;
+		sketch->entries = larger;
 		sketch->entry_capacity = capacity;
 	}
-	memcpy(sketch->entries, merged, count * sizeof(Entry));
+	memcpy(sketch->entries, entries, count * sizeof(Entry));
 	sketch->entry_count = count;
+}
 
+/* Replace the summary by the held steps and these sorted ones. */
+static void
+finish_intake(Sketch *sketch, Intake *intake, const Step *added, size_t added_count, bool trim)
+{
+	Entry *merged = HOST_ARRAY(Entry, sketch->entry_count + added_count);
+
+	host_check_cancel();
+	install_entries(sketch, merged,
+					merge_steps(intake->held, sketch->entry_count, added, added_count, merged),
+					trim);
 	host_free(merged);
 	host_free(intake->held);
 	host_free(intake->buckets);
@@ -286,8 +292,30 @@ sift_values(const Sketch *sketch, Intake *intake, Key *out)
 	return left;
 }
 
-void
-summary_absorb_values(Sketch *sketch, bool trim)
+/* Most sketches only ever see one batch, and it has nothing to be merged with. */
+static void
+absorb_first_values(Sketch *sketch, bool trim)
+{
+	const Key *keys = sketch->values;
+	size_t	   count = sketch->value_count;
+	Entry	   few[SKETCH_INLINE_VALUES];
+	Entry	  *entries = count <= SKETCH_INLINE_VALUES ? few : HOST_ARRAY(Entry, count);
+	size_t	   last = 0;
+
+	sort_keys(sketch->values, count);
+	entries[0] = (Entry){keys[0], 1, 1};
+	for (size_t i = 1; i < count; i++)
+	{
+		last += keys[i] != keys[i - 1];
+		entries[last] = (Entry){keys[i], (int64_t) i + 1, (int64_t) i + 1};
+	}
+	install_entries(sketch, entries, last + 1, trim);
+	if (entries != few)
+		host_free(entries);
+}
+
+static void
+absorb_later_values(Sketch *sketch, bool trim)
 {
 	size_t count = sketch->value_count;
 	Intake intake = begin_intake(sketch, (int64_t) count);
@@ -297,20 +325,26 @@ summary_absorb_values(Sketch *sketch, bool trim)
 	if (!order_run(keys, count))
 	{
 		keys = HOST_ARRAY(Key, count);
-		if (sketch->entry_count > 0)
-			count = sift_values(sketch, &intake, keys);
-		else
-			memcpy(keys, sketch->values, count * sizeof(Key));
+		count = sift_values(sketch, &intake, keys);
 		sort_keys(keys, count);
 	}
 	steps = HOST_ARRAY(Step, count);
 	for (size_t i = 0; i < count; i++)
 		steps[i] = (Step){keys[i], 1, 1};
 	finish_intake(sketch, &intake, steps, count, trim);
-	sketch->value_count = 0;
 	host_free(steps);
 	if (keys != sketch->values)
 		host_free(keys);
+}
+
+void
+summary_absorb_values(Sketch *sketch, bool trim)
+{
+	if (sketch->entry_count == 0)
+		absorb_first_values(sketch, trim);
+	else
+		absorb_later_values(sketch, trim);
+	sketch->value_count = 0;
 }
 
 /* As sift_values(), for the buffered steps. Those left over are copied to "out". */
