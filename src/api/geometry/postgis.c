@@ -32,6 +32,7 @@ static const struct
 	[ST_CURVE_TO_LINE] = {"st_curvetoline", {GEOMETRY, FLOAT8OID, INT4OID, INT4OID}},
 	[ST_FORCE_2D] = {"st_force2d", {GEOMETRY}},
 	[ST_FORCE_COLLECTION] = {"st_forcecollection", {GEOMETRY}},
+	[ST_FORCE_POLYGON_CW] = {"st_forcepolygoncw", {GEOMETRY}},
 	[ST_FROM_GEOGRAPHY] = {"geometry", {GEOGRAPHY}},
 	[ST_GEOM_FROM_WKB] = {"st_geomfromwkb", {BYTEAOID}},
 	[ST_GEOMETRY_TYPE] = {"st_geometrytype", {GEOMETRY}},
@@ -191,6 +192,12 @@ Datum
 geometry_from_geography(Datum geography)
 {
 	return FunctionCall1(postgis_function(ST_FROM_GEOGRAPHY), geography);
+}
+
+Datum
+geometry_clockwise(Datum geometry)
+{
+	return FunctionCall1(postgis_function(ST_FORCE_POLYGON_CW), geometry);
 }
 
 Datum

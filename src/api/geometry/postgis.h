@@ -13,6 +13,7 @@ extern int32 geometry_srid(Datum geometry);
 extern Datum geometry_transform(Datum geometry, int32 srid);
 extern Datum geometry_with_srid(Datum geometry, int32 srid);
 extern Datum geometry_from_geography(Datum geography);
+extern Datum geometry_clockwise(Datum geometry); /* shells, that is; holes run the other way */
 extern Datum geometry_point(double x, double y, int32 srid);
 extern Datum geometry_box(double x_min, double y_min, double x_max, double y_max, int32 srid);
 

@@ -1,0 +1,123 @@
+/* The arguments that the planning functions share. */
+#include "postgres.h"
+
+#include "common/shortest_dec.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "api/arguments.h"
+#include "api/planning/inputs.h"
+#include "core/random.h"
+
+typedef struct IdEntry
+{
+	int64 id;
+	int	  position;
+	char  status;
+} IdEntry;
+
+#define SH_PREFIX ids
+#define SH_ELEMENT_TYPE IdEntry
+#define SH_KEY_TYPE int64
+#define SH_KEY id
+#define SH_HASH_KEY(table, key) ((uint32) random_mix(key))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static pg_attribute_unused()
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+double
+checked_number(double number, const char *name, double least, double greatest)
+{
+	if (!(number >= least && number <= greatest))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be between %g and %g, not %s", name, least, greatest,
+					   double_to_shortest_decimal(number)));
+	return number;
+}
+
+void
+check_count(int count, const char *name, int most)
+{
+	if (count == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be empty", name));
+	if (count > most)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%s must have at most %d elements, not %d", name, most, count));
+}
+
+static const double *
+read_numbers(ArrayType *array, const char *name, double least, double greatest, int *count)
+{
+	const double *numbers = float8_elements(array, name, count);
+
+	for (int i = 0; i < *count; i++)
+		checked_number(numbers[i], name, least, greatest);
+	return numbers;
+}
+
+static void
+check_same_count(int count, const char *name, int other_count, const char *other)
+{
+	if (count != other_count)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have the same length as %s, %d, not %d", name, other, other_count,
+					   count));
+}
+
+const double *
+read_volumes(ArrayType *array, const char *name, int count, const char *other)
+{
+	int			  found;
+	const double *volumes = read_numbers(array, name, 0, PLANNING_MAX_VOLUME, &found);
+
+	check_same_count(found, name, count, other);
+	return volumes;
+}
+
+Stations
+read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner)
+{
+	char	 name[NAMEDATALEN];
+	Stations stations;
+	int		 latency_count;
+
+	snprintf(name, sizeof(name), "errors%s", owner);
+	stations.errors = read_numbers(errors, name, 0, 1, &stations.count);
+	check_count(stations.count, name, MAX_STATIONS);
+
+	snprintf(name, sizeof(name), "unit_latencies%s", owner);
+	stations.unit_latencies = read_numbers(unit_latencies, name, PLANNING_MIN_UNIT_LATENCY,
+										   PLANNING_MAX_UNIT_LATENCY, &latency_count);
+	check_same_count(latency_count, name, stations.count, "errors");
+	return stations;
+}
+
+IdPositions *
+id_positions_create(const int64 *ids, int count, const char *name)
+{
+	IdPositions *positions = ids_create(CurrentMemoryContext, 2 * count, NULL);
+
+	for (int i = 0; i < count; i++)
+	{
+		bool repeated;
+
+		CHECK_FOR_INTERRUPTS();
+		ids_insert(positions, ids[i], &repeated)->position = i;
+		if (repeated)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not repeat an id, but %lld is repeated", name, (long long) ids[i]));
+	}
+	return positions;
+}
+
+int
+id_position(IdPositions *positions, int64 id)
+{
+	const IdEntry *entry = ids_lookup(positions, id);
+
+	return entry != NULL ? entry->position : -1;
+}

@@ -1,0 +1,30 @@
+/* The arguments that the planning functions share. Each refusal names the argument. */
+#ifndef SQM_API_PLANNING_INPUTS_H
+#define SQM_API_PLANNING_INPUTS_H
+
+#include "utils/array.h"
+
+#include "core/planning/stations.h"
+
+#define MAX_STATIONS 10000
+#define MAX_PLANNED_CELLS 1000000
+
+extern double checked_number(double number, const char *name, double least, double greatest);
+extern void	  check_count(int count, const char *name, int most);
+
+/* The elements of an array of volumes, which must be as long as the array "other". */
+extern const double *read_volumes(ArrayType *array, const char *name, int count, const char *other);
+
+/* "owner" follows each array's name in a message: "" or " of cell 7". */
+extern Stations read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner);
+
+/* Where each of a list's ids stands in it. */
+typedef struct ids_hash IdPositions;
+
+/* Refuses an id that is repeated. "name" is the list's. */
+extern IdPositions *id_positions_create(const int64 *ids, int count, const char *name);
+
+/* -1 for an unknown id. */
+extern int id_position(IdPositions *positions, int64 id);
+
+#endif
