@@ -54,7 +54,7 @@ FROM merged;
 
 -- Store, reload and merge, at each count near the size of a buffer.
 SELECT count(*), bool_and(pg_temp.holds(odd::text::sqm_sketch || even::text::sqm_sketch, 2 * size, 0.01))
-FROM unnest('{16, 101, 1024, 2048}'::int[]) buffer, generate_series(buffer - 2, buffer + 2) size,
+FROM unnest('{13, 101, 1024, 2048}'::int[]) buffer, generate_series(buffer - 2, buffer + 2) size,
      LATERAL (SELECT sqm_agg(2 * n - 1) AS odd, sqm_agg(2 * n) AS even
               FROM (SELECT n FROM generate_series(1, size) n ORDER BY pg_temp.noise(n)) r) s;
 

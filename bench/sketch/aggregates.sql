@@ -1,19 +1,27 @@
 -- The aggregates, against sum with the same plan.
-CREATE TABLE workloads (position serial, workload text, source text, goal float8, peers bool);
-INSERT INTO workloads (workload, source, goal, peers) VALUES
-    ('lognormal', 'lognormal', 1.25, true),
-    ('sorted', 'sorted', 1.5, false),
-    ('reversed', 'reversed', 1.5, false),
-    ('drifting', 'drifting', 1.5, false),
-    ('1,000 groups', 'lognormal GROUP BY few', 1.3, true),
-    ('groups of 10', 'lognormal GROUP BY many', 1.5, true);
+-- The peers take most of the time, so they run in only the first rounds.
+CREATE TABLE workloads (position serial, workload text, source text, goal float8, rounds int, peer_rounds int);
+INSERT INTO workloads (workload, source, goal, rounds, peer_rounds) VALUES
+    ('lognormal', 'lognormal', 1.25, 11, 3),
+    ('sorted', 'sorted', 1.5, 5, 0),
+    ('reversed', 'reversed', 1.5, 5, 0),
+    ('drifting', 'drifting', 1.5, 5, 0),
+    ('1,000 groups', 'lognormal GROUP BY few', 1.3, 7, 1),
+    ('groups of 10', 'lognormal GROUP BY many', 1.5, 5, 1);
 
 CREATE FUNCTION contestant(workload workloads, name text, call text) RETURNS text[] LANGUAGE sql
 RETURN ARRAY[workload.workload || ' ' || name,
              format('SELECT count(a) FROM (SELECT %s AS a FROM %s) groups', call, workload.source)];
 
+-- The median of the ratios within each round, since a machine's speed drifts between rounds.
+CREATE FUNCTION ratio(dividend text, divisor text) RETURNS float8 LANGUAGE sql
+RETURN (WITH timed AS (SELECT *, row_number() OVER (PARTITION BY label ORDER BY ctid) AS round
+                       FROM bench.timings)
+        SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a.ms / b.ms)
+        FROM timed a JOIN timed b USING (round) WHERE a.label = dividend AND b.label = divisor);
+
 CREATE FUNCTION times_sum(workload text, name text) RETURNS float8 LANGUAGE sql
-RETURN bench.ms(workload || ' ' || name) / bench.ms(workload || ' sum');
+RETURN ratio(workload || ' ' || name, workload || ' sum');
 
 DO $$
 DECLARE
@@ -21,11 +29,10 @@ DECLARE
     contestants text[];
 BEGIN
     FOR w IN SELECT * FROM workloads ORDER BY position LOOP
-        FOR round IN 1..5 LOOP
+        FOR round IN 1..w.rounds LOOP
             contestants := ARRAY[contestant(w, 'sum', 'sum(x)'),
                                  contestant(w, 'sqm', 'sqm_quantile(x, 0.5)')];
-            -- The peers take most of the time, so they sit out two rounds.
-            IF w.peers AND round % 2 = 1 THEN
+            IF round <= w.peer_rounds THEN
                 contestants := contestants || ARRAY[
                     contestant(w, 'tdigest', 'tdigest_percentile(x, 100, 0.5)'),
                     contestant(w, 'exact', 'percentile_disc(0.5) WITHIN GROUP (ORDER BY x)')];
@@ -57,6 +64,6 @@ RESET enable_sort;
 CALL bench.target('bytes a group of 10, hash table included', :bytes_thousand / 1000.0, '<=', 400);
 
 CALL bench.race(ARRAY[['tenth', 'SELECT sqm_quantile(x, 0.5) FROM tenth'],
-                      ['whole', 'SELECT sqm_quantile(x, 0.5) FROM lognormal']]);
-CALL bench.target('ten times the rows: time', bench.ms('whole') / bench.ms('tenth'), '<=', 11);
+                      ['whole', 'SELECT sqm_quantile(x, 0.5) FROM lognormal']], 11);
+CALL bench.target('ten times the rows: time', ratio('whole', 'tenth'), '<=', 11);
 CALL bench.target('ten times the rows: memory', :bytes_whole::float8 / :bytes_tenth, '<=', 1.5);

@@ -11,7 +11,7 @@ CALL bench.race(ARRAY[
     ['sqm_merge', 'SELECT sqm_quantile(sqm_merge(sketch), 0.5) FROM sketches'],
     ['tdigest merge', 'SELECT tdigest_percentile(digest, 0.5) FROM digests'],
     ['sqm_merge, 100,000 small', 'SELECT sqm_quantile(sqm_merge(sketch), 0.5) FROM tiny']], 9);
-CALL bench.target('merge: sqm / tdigest', bench.ms('sqm_merge') / bench.ms('tdigest merge'), '<=', 1.5);
+CALL bench.target('merge: sqm / tdigest', ratio('sqm_merge', 'tdigest merge'), '<=', 1.5);
 
 CREATE TABLE sizes AS
 SELECT readings, goal, size.*
@@ -65,7 +65,7 @@ BEGIN
         END LOOP;
     END LOOP;
 END $$;
-CALL bench.target('qsort / sqm_from_array', bench.ms('qsort') / bench.ms('sqm_from_array, auto'), '>=', 4);
+CALL bench.target('qsort / sqm_from_array', ratio('qsort', 'sqm_from_array, auto'), '>=', 4);
 
 SELECT label, round(bench.ms(label)::numeric, 1) AS ms
 FROM bench.timings WHERE label ~ 'merge|array|qsort' GROUP BY label ORDER BY label;

@@ -152,6 +152,7 @@ damage_is_refused_or_harmless(void)
 	{
 		Stored stored = varied_sketch(&random, trial);
 
+		CHECK(stored.length >= 3, "there is no header");
 		for (size_t length = 0; length < stored.length; length++)
 			CHECK(!try_decode(memcpy(host_alloc(length), stored.bytes, length), length),
 				  "%zu of %zu bytes were accepted", length, stored.length);

@@ -233,7 +233,7 @@ random_merge_trees(void)
 static void
 reload_near_buffer_sizes(void)
 {
-	static const size_t sizes[] = {16, 32, 100, 512, 1024, 2048, 4096};
+	static const size_t sizes[] = {13, 32, 100, 512, 1024, 2048, 4096};
 	Random				random = random_from_seed(5);
 
 	for (size_t i = 0; i < LENGTH(sizes); i++)

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "utils/memutils.h"
 
 #include "api/arguments.h"
 #include "api/compat.h"
@@ -19,15 +20,30 @@ PG_FUNCTION_INFO_V1(sqm_agg_final);
 PG_FUNCTION_INFO_V1(sqm_quantile_final);
 PG_FUNCTION_INFO_V1(sqm_quantiles_final);
 
-/* The state of all three. */
+#define FEW_VALUES 12
+
+/*
+ * The state of all three. It starts as a short block with only its first few values, and moves to
+ * a full one if more come. The smaller a group is, the fewer rows hash aggregation has to spill.
+ */
 typedef struct Group
 {
-	Sketch	   sketch;
-	double	   phi;	 /* of sqm_quantile */
 	ArrayType *phis; /* of sqm_quantiles */
+	double	   phi;	 /* of sqm_quantile */
+	double	   epsilon;
+	int		   few_count;
+	bool	   has_sketch;
+	union
+	{
+		double few[FEW_VALUES];
+		Sketch sketch;
+	};
 } Group;
 
-StaticAssertDecl(sizeof(Group) <= 256, "palloc would round a group up to twice its size");
+#define SHORT_GROUP_SIZE (offsetof(Group, few) + FEW_VALUES * sizeof(double))
+
+StaticAssertDecl(SHORT_GROUP_SIZE <= 128 && sizeof(Group) <= 256,
+				 "palloc would round a group up to twice its size");
 
 /* A group on its way from a parallel worker: this, the array of phis, then the stored sketch. */
 typedef struct SerialGroup
@@ -50,14 +66,58 @@ aggregate_context(FunctionCallInfo fcinfo)
 static Group *
 create_group(MemoryContext context, double epsilon, double phi, const void *phis, size_t phis_size)
 {
-	Group *group = MemoryContextAlloc(context, sizeof(Group));
+	Group *group = MemoryContextAlloc(context, SHORT_GROUP_SIZE);
 
-	sketch_init(&group->sketch, epsilon);
-	group->phi = phi;
+	sketch_check_epsilon(epsilon);
 	group->phis = NULL;
+	group->phi = phi;
+	group->epsilon = epsilon;
+	group->few_count = 0;
+	group->has_sketch = false;
 	if (phis_size > 0)
 		group->phis = memcpy(MemoryContextAlloc(context, phis_size), phis, phis_size);
 	return group;
+}
+
+/* The group, moved to a full block if it was in a short one. */
+static Group *
+with_sketch(Group *group)
+{
+	Group *full;
+
+	if (group->has_sketch)
+		return group;
+	full = MemoryContextAlloc(GetMemoryChunkContext(group), sizeof(Group));
+	memcpy(full, group, offsetof(Group, sketch));
+	full->has_sketch = true;
+	sketch_init(&full->sketch, full, group->epsilon);
+	sketch_add_many(&full->sketch, group->few, group->few_count);
+	pfree(group);
+	return full;
+}
+
+/* A sketch to read the group by, which leaves the group where it is. */
+static Sketch *
+group_sketch(Group *group)
+{
+	Sketch *sketch;
+
+	if (group->has_sketch)
+		return &group->sketch;
+	sketch = sketch_create(group->epsilon);
+	sketch_add_many(sketch, group->few, group->few_count);
+	return sketch;
+}
+
+static inline bool
+try_add(Group *group, double value)
+{
+	if (likely(group->has_sketch))
+		return sketch_try_add(&group->sketch, value);
+	if (group->few_count == FEW_VALUES)
+		return false;
+	group->few[group->few_count++] = value;
+	return true;
 }
 
 static void
@@ -106,7 +166,7 @@ group_for_row(FunctionCallInfo fcinfo, int epsilon_position, double phi, ArrayTy
 							phis ? VARSIZE(phis) : 0);
 	}
 	group = (Group *) PG_GETARG_POINTER(0);
-	require_same("epsilon", group->sketch.epsilon, epsilon);
+	require_same("epsilon", group->epsilon, epsilon);
 	require_same("phi", group->phi, phi);
 	if (phis != NULL)
 		require_same_phis(group->phis, phis);
@@ -116,8 +176,11 @@ group_for_row(FunctionCallInfo fcinfo, int epsilon_position, double phi, ArrayTy
 static Datum
 add_row(FunctionCallInfo fcinfo, Group *group)
 {
-	if (!PG_ARGISNULL(1))
+	if (!PG_ARGISNULL(1) && !try_add(group, PG_GETARG_FLOAT8(1)))
+	{
+		group = with_sketch(group);
 		sketch_add(&group->sketch, PG_GETARG_FLOAT8(1));
+	}
 	PG_RETURN_POINTER(group);
 }
 
@@ -136,7 +199,7 @@ is_ordinary_row(FunctionCallInfo fcinfo, const Group *group, int epsilon_positio
 {
 	return !PG_ARGISNULL(0) && !PG_ARGISNULL(1) &&
 		   (PG_NARGS() <= epsilon_position ||
-			argument_is(fcinfo, epsilon_position, group->sketch.epsilon));
+			argument_is(fcinfo, epsilon_position, group->epsilon));
 }
 
 static pg_noinline Datum
@@ -147,7 +210,10 @@ careful_agg_step(FunctionCallInfo fcinfo)
 	if (PG_NARGS() < 4)
 		return add_row(fcinfo, group);
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(3))
+	{
+		group = with_sketch(group);
 		sketch_add_weighted(&group->sketch, PG_GETARG_FLOAT8(1), PG_GETARG_INT64(3));
+	}
 	PG_RETURN_POINTER(group);
 }
 
@@ -157,8 +223,7 @@ sqm_agg_step(PG_FUNCTION_ARGS)
 {
 	Group *group = (Group *) PG_GETARG_POINTER(0);
 
-	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, group, 2) &&
-		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, group, 2) && try_add(group, PG_GETARG_FLOAT8(1)))
 		PG_RETURN_POINTER(group);
 	return careful_agg_step(fcinfo);
 }
@@ -178,7 +243,7 @@ sqm_quantile_step(PG_FUNCTION_ARGS)
 	Group *group = (Group *) PG_GETARG_POINTER(0);
 
 	if (is_ordinary_row(fcinfo, group, 3) && argument_is(fcinfo, 2, group->phi) &&
-		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+		try_add(group, PG_GETARG_FLOAT8(1)))
 		PG_RETURN_POINTER(group);
 	return careful_quantile_step(fcinfo);
 }
@@ -192,7 +257,7 @@ sqm_quantiles_step(PG_FUNCTION_ARGS)
 
 	if (is_ordinary_row(fcinfo, group, 3) && !PG_ARGISNULL(2) && !VARATT_IS_EXTENDED(phis) &&
 		VARSIZE(phis) == VARSIZE(group->phis) && memcmp(phis, group->phis, VARSIZE(phis)) == 0 &&
-		sketch_try_add(&group->sketch, PG_GETARG_FLOAT8(1)))
+		try_add(group, PG_GETARG_FLOAT8(1)))
 		PG_RETURN_POINTER(group);
 	phis = DatumGetArrayTypeP(required_argument(fcinfo, 2, "phis"));
 	return add_row(fcinfo, group_for_row(fcinfo, 3, 0, phis));
@@ -207,13 +272,14 @@ sqm_group_combine(PG_FUNCTION_ARGS)
 	if (other != NULL)
 	{
 		if (group == NULL)
-			group = create_group(aggregate_context(fcinfo), other->sketch.epsilon, other->phi,
-								 other->phis, other->phis ? VARSIZE(other->phis) : 0);
-		require_same("epsilon", group->sketch.epsilon, other->sketch.epsilon);
+			group = create_group(aggregate_context(fcinfo), other->epsilon, other->phi, other->phis,
+								 other->phis ? VARSIZE(other->phis) : 0);
+		require_same("epsilon", group->epsilon, other->epsilon);
 		require_same("phi", group->phi, other->phi);
 		if (group->phis != NULL)
 			require_same_phis(group->phis, other->phis);
-		sketch_merge(&group->sketch, &other->sketch);
+		group = with_sketch(group);
+		sketch_merge(&group->sketch, group_sketch(other));
 	}
 	if (group == NULL)
 		PG_RETURN_NULL();
@@ -224,15 +290,16 @@ Datum
 sqm_group_serialize(PG_FUNCTION_ARGS)
 {
 	Group		*group = (Group *) PG_GETARG_POINTER(0);
+	Sketch		*sketch = group_sketch(group);
 	size_t		 phis_size = group->phis ? VARSIZE(group->phis) : 0;
 	size_t		 offset = sizeof(SerialGroup) + phis_size;
-	SerialGroup *serial = palloc(offset + sketch_encoded_limit(&group->sketch));
+	SerialGroup *serial = palloc(offset + sketch_encoded_limit(sketch));
 
 	serial->phis_size = phis_size;
 	serial->phi = group->phi;
 	if (phis_size > 0)
 		memcpy(serial + 1, group->phis, phis_size);
-	SET_VARSIZE(serial, offset + sketch_encode(&group->sketch, (uint8 *) serial + offset));
+	SET_VARSIZE(serial, offset + sketch_encode(sketch, (uint8 *) serial + offset));
 	PG_RETURN_POINTER(serial);
 }
 
@@ -246,6 +313,7 @@ sqm_group_deserialize(PG_FUNCTION_ARGS)
 	Group		*group = create_group(CurrentMemoryContext, sketch_epsilon(sketch), serial->phi,
 									  serial + 1, serial->phis_size);
 
+	group = with_sketch(group);
 	sketch_merge(&group->sketch, sketch);
 	PG_RETURN_POINTER(group);
 }
@@ -253,11 +321,11 @@ sqm_group_deserialize(PG_FUNCTION_ARGS)
 Datum
 sqm_agg_final(PG_FUNCTION_ARGS)
 {
-	Group *group = (Group *) PG_GETARG_POINTER(0);
+	Sketch *sketch = group_sketch((Group *) PG_GETARG_POINTER(0));
 
-	if (sketch_count(&group->sketch) == 0)
+	if (sketch_count(sketch) == 0)
 		PG_RETURN_NULL();
-	return sketch_to_datum(&group->sketch);
+	return sketch_to_datum(sketch);
 }
 
 Datum
@@ -265,7 +333,7 @@ sqm_quantile_final(PG_FUNCTION_ARGS)
 {
 	Group *group = (Group *) PG_GETARG_POINTER(0);
 
-	return quantile_or_null(fcinfo, &group->sketch, group->phi);
+	return quantile_or_null(fcinfo, group_sketch(group), group->phi);
 }
 
 Datum
@@ -273,5 +341,5 @@ sqm_quantiles_final(PG_FUNCTION_ARGS)
 {
 	Group *group = (Group *) PG_GETARG_POINTER(0);
 
-	return quantiles_or_null(fcinfo, &group->sketch, group->phis);
+	return quantiles_or_null(fcinfo, group_sketch(group), group->phis);
 }

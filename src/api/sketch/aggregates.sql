@@ -43,7 +43,7 @@ COMMENT ON FUNCTION _sqm_agg_step(internal, float8) IS
 'Adds a row to the state of sqm_agg.';
 
 CREATE AGGREGATE sqm_agg(value float8) (
-    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_agg_final,
+    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_agg_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -57,7 +57,7 @@ COMMENT ON FUNCTION _sqm_agg_step(internal, float8, float8) IS
 'Adds a row to the state of sqm_agg.';
 
 CREATE AGGREGATE sqm_agg(value float8, epsilon float8) (
-    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_agg_final,
+    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_agg_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -71,7 +71,7 @@ COMMENT ON FUNCTION _sqm_agg_step(internal, float8, float8, bigint) IS
 'Adds a row to the state of sqm_agg.';
 
 CREATE AGGREGATE sqm_agg(value float8, epsilon float8, weight bigint) (
-    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_agg_final,
+    SFUNC = _sqm_agg_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_agg_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -85,7 +85,7 @@ COMMENT ON FUNCTION _sqm_quantile_step(internal, float8, float8) IS
 'Adds a row to the state of sqm_quantile.';
 
 CREATE AGGREGATE sqm_quantile(value float8, phi float8) (
-    SFUNC = _sqm_quantile_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_quantile_final,
+    SFUNC = _sqm_quantile_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_quantile_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -99,7 +99,7 @@ COMMENT ON FUNCTION _sqm_quantile_step(internal, float8, float8, float8) IS
 'Adds a row to the state of sqm_quantile.';
 
 CREATE AGGREGATE sqm_quantile(value float8, phi float8, epsilon float8) (
-    SFUNC = _sqm_quantile_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_quantile_final,
+    SFUNC = _sqm_quantile_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_quantile_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -113,7 +113,7 @@ COMMENT ON FUNCTION _sqm_quantiles_step(internal, float8, float8[]) IS
 'Adds a row to the state of sqm_quantiles.';
 
 CREATE AGGREGATE sqm_quantiles(value float8, phis float8[]) (
-    SFUNC = _sqm_quantiles_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_quantiles_final,
+    SFUNC = _sqm_quantiles_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_quantiles_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
@@ -127,7 +127,7 @@ COMMENT ON FUNCTION _sqm_quantiles_step(internal, float8, float8[], float8) IS
 'Adds a row to the state of sqm_quantiles.';
 
 CREATE AGGREGATE sqm_quantiles(value float8, phis float8[], epsilon float8) (
-    SFUNC = _sqm_quantiles_step, STYPE = internal, SSPACE = 272, FINALFUNC = _sqm_quantiles_final,
+    SFUNC = _sqm_quantiles_step, STYPE = internal, SSPACE = 128, FINALFUNC = _sqm_quantiles_final,
     COMBINEFUNC = _sqm_group_combine, SERIALFUNC = _sqm_group_serialize,
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );

@@ -6,6 +6,8 @@
 #define MIN_STEP_BATCH 2048
 #define BATCH_PER_ENTRY 2
 
+#define FIRST_VALUE_CAPACITY 32
+
 void
 sketch_check_epsilon(double epsilon)
 {
@@ -14,10 +16,11 @@ sketch_check_epsilon(double epsilon)
 }
 
 void
-sketch_init(Sketch *sketch, double epsilon)
+sketch_init(Sketch *sketch, const void *owner, double epsilon)
 {
 	sketch_check_epsilon(epsilon);
 	memset(sketch, 0, offsetof(Sketch, inline_values));
+	sketch->owner = owner;
 	sketch->values = sketch->inline_values;
 	sketch->value_capacity = SKETCH_INLINE_VALUES;
 	sketch->epsilon = epsilon;
@@ -28,7 +31,7 @@ sketch_create(double epsilon)
 {
 	Sketch *sketch = host_alloc(sizeof(Sketch));
 
-	sketch_init(sketch, epsilon);
+	sketch_init(sketch, sketch, epsilon);
 	return sketch;
 }
 
@@ -82,15 +85,16 @@ batch_length(const Sketch *sketch, size_t least)
 static void
 make_room_for_values(Sketch *sketch)
 {
-	uint32_t capacity = sketch->value_capacity * 2;
+	bool	 is_inline = sketch->values == sketch->inline_values;
+	uint32_t capacity = is_inline ? FIRST_VALUE_CAPACITY : sketch->value_capacity * 2;
 
 	if (sketch->value_count >= batch_length(sketch, MIN_VALUE_BATCH))
 	{
 		summary_absorb_values(sketch, false);
 		return;
 	}
-	if (sketch->values == sketch->inline_values)
-		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(Key)),
+	if (is_inline)
+		sketch->values = memcpy(host_alloc_beside(sketch->owner, capacity * sizeof(Key)),
 								sketch->inline_values, sizeof(sketch->inline_values));
 	else
 		sketch->values = host_realloc(sketch->values, capacity * sizeof(Key));
@@ -170,7 +174,7 @@ sketch_reserve_steps(Sketch *sketch, uint32_t count)
 			capacity = capacity > batch ? batch : capacity;
 			capacity = capacity < needed ? needed : capacity;
 			sketch->steps = sketch->steps == NULL
-								? host_alloc_beside(sketch, capacity * sizeof(Step))
+								? host_alloc_beside(sketch->owner, capacity * sizeof(Step))
 								: host_realloc(sketch->steps, capacity * sizeof(Step));
 			sketch->step_capacity = capacity;
 		}

@@ -28,7 +28,8 @@
 /* Keeps the stored form under a gigabyte, and any one pass over the entries under a second. */
 #define SKETCH_MAX_ENTRIES 30000000
 
-#define SKETCH_INLINE_VALUES 16
+/* As many as leave a sketch, and a small header before it, within 256 bytes. */
+#define SKETCH_INLINE_VALUES 13
 
 /* A sum that would overflow is kept at this scale, at which no count of finite values can. */
 #define SUM_SCALE 0x1p-64
@@ -74,6 +75,9 @@ struct Sketch
 
 	SketchLoss loss;
 
+	/* The block from the host that holds this struct. The other blocks live as long as it does. */
+	const void *owner;
+
 	/* Most groups are small, and never need a second block of memory. */
 	Key inline_values[SKETCH_INLINE_VALUES];
 };
@@ -89,8 +93,8 @@ typedef struct Part
 	SketchLoss loss;
 } Part;
 
-/* For a sketch that is the first member of a larger block from the host. */
-extern void sketch_init(Sketch *sketch, double epsilon);
+/* For a sketch that is part of "owner", a larger block from the host. */
+extern void sketch_init(Sketch *sketch, const void *owner, double epsilon);
 
 /* Bring everything buffered into the summary. */
 extern void sketch_flush(Sketch *sketch);
