@@ -98,6 +98,7 @@ SELECT sqm_dfe('{0.01, NULL}', '{1, 1}', 0.05);
 SELECT sqm_dfe('{{0.01}}', '{1}', 0.05);
 SELECT sqm_dfe('{-0.01}', '{1}', 0.05);
 SELECT sqm_dfe('{NaN}', '{1}', 0.05);
+SELECT sqm_dfe('{1e-300}', '{1}', 0.05);
 SELECT sqm_dfe('{0.01}', '{0}', 0.05);
 SELECT sqm_dfe('{0.01}', '{Infinity}', 0.05);
 SELECT sqm_dfe(:stations, 'NaN');

@@ -112,6 +112,18 @@ test_repeated_volumes(void)
 	CHECK(doubtful_volume(1e4, volumes, 107) == 1670, "4 * 50 + 49 * 30 is nearest to half");
 }
 
+/* The first try orders only the cells at the start, which are too small to make amends. */
+static void
+test_large_cells_that_come_last(void)
+{
+	static const double last[] = {3e6, 3e6, 2e6, 2e6, 1e7};
+	double			   *volumes = HOST_ARRAY(double, 5005);
+
+	for (int i = 0; i < 5005; i++)
+		volumes[i] = i < 5000 ? 1 : last[i - 5000];
+	CHECK(doubtful_volume(1e9, volumes, 5005) == 1e7 + 2500, "the split is not even");
+}
+
 static void
 test_hopeless_border_is_included(void)
 {
@@ -142,6 +154,7 @@ main(void)
 	RUN(test_few_cells_match_brute_force);
 	RUN(test_planted_splits_are_found);
 	RUN(test_repeated_volumes);
+	RUN(test_large_cells_that_come_last);
 	RUN(test_hopeless_border_is_included);
 	RUN(test_overlap_of_a_triangle);
 	return 0;

@@ -277,6 +277,37 @@ test_nothing_beats_optimal_and_looser_is_no_slower(void)
 	}
 }
 
+/* A station can be too slow to change a latency, and still make most of the error. */
+static void
+test_bounds_hold_at_the_ends_of_the_ranges(void)
+{
+	Random random = random_from_seed(4);
+
+	for (int trial = 0; trial < 1000; trial++)
+	{
+		EbdProblem problem = random_problem(&random, SMOOTH, 4, 3);
+
+		for (int c = 0; c < problem.cell_count; c++)
+		{
+			EbdCell *cell = (EbdCell *) &problem.cells[c];
+
+			cell->volume = log_uniform(&random, 1e-30, PLANNING_MAX_VOLUME);
+			for (int s = 0; s < cell->stations.count; s++)
+			{
+				((double *) cell->stations.errors)[s] = log_uniform(&random, PLANNING_MIN_ERROR, 1);
+				((double *) cell->stations.unit_latencies)[s] =
+					log_uniform(&random, PLANNING_MIN_UNIT_LATENCY, PLANNING_MAX_UNIT_LATENCY);
+			}
+		}
+		for (int q = 0; q < problem.query_count; q++)
+			((EbdQuery *) problem.queries)[q].bound =
+				ebd_least_bound(&problem, &problem.queries[q]) *
+				(1 + log_uniform(&random, 1e-14, 10));
+		checked_latency(&problem, trial % 2, trial % 3, EBD_UNCAPPED);
+		free_all_allocations();
+	}
+}
+
 static void
 test_units_do_not_matter(void)
 {
@@ -331,6 +362,7 @@ main(void)
 {
 	RUN(test_optimal_matches_simplex);
 	RUN(test_nothing_beats_optimal_and_looser_is_no_slower);
+	RUN(test_bounds_hold_at_the_ends_of_the_ranges);
 	RUN(test_units_do_not_matter);
 	RUN(test_impossible_bound_gets_least_error_and_nothing_leaks);
 	return 0;

@@ -30,9 +30,9 @@ read_problem(FunctionCallInfo fcinfo)
 	DfeProblem problem = {.stations = read_stations(errors, unit_latencies, "")};
 
 	problem.bound = DatumGetFloat8(required_argument(fcinfo, 2, "bound"));
-	checked_number(problem.bound, "bound", 0, 1);
+	check_error(problem.bound, "bound");
 	problem.volume = DatumGetFloat8(required_argument(fcinfo, 3, "volume"));
-	checked_number(problem.volume, "volume", 0, PLANNING_MAX_VOLUME);
+	check_number(problem.volume, "volume", 0, PLANNING_MAX_VOLUME);
 	if (!PG_ARGISNULL(5))
 		problem.received = read_received(PG_GETARG_ARRAYTYPE_P(5), problem.stations.count);
 	problem.seed = DatumGetInt64(required_argument(fcinfo, 6, "seed"));

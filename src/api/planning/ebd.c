@@ -39,16 +39,6 @@ required_field(Datum row, int number, const char *name, const char *owner)
 	return value;
 }
 
-static double
-number_field(Datum row, int number, const char *name, const char *owner, double greatest)
-{
-	char full_name[NAMEDATALEN];
-
-	snprintf(full_name, sizeof(full_name), "%s%s", name, owner);
-	return checked_number(DatumGetFloat8(required_field(row, number, name, owner)), full_name, 0,
-						  greatest);
-}
-
 static Records
 read_records(FunctionCallInfo fcinfo, int position, const char *name, int most)
 {
@@ -74,12 +64,15 @@ read_cells(const Records *records)
 	{
 		Datum row = records->rows[i];
 		char  owner[32];
+		char  name[NAMEDATALEN];
 		Datum errors;
 		Datum unit_latencies;
 
 		CHECK_FOR_INTERRUPTS();
 		snprintf(owner, sizeof(owner), " of cell %lld", (long long) records->ids[i]);
-		cells[i].volume = number_field(row, 2, "volume", owner, PLANNING_MAX_VOLUME);
+		snprintf(name, sizeof(name), "volume%s", owner);
+		cells[i].volume = DatumGetFloat8(required_field(row, 2, "volume", owner));
+		check_number(cells[i].volume, name, 0, PLANNING_MAX_VOLUME);
 		errors = required_field(row, 3, "errors", owner);
 		unit_latencies = required_field(row, 4, "unit_latencies", owner);
 		cells[i].stations =
@@ -99,8 +92,11 @@ read_query(Datum row, int64 id, const Records *cells, int *last_user, int mark)
 	int			*positions;
 
 	snprintf(owner, sizeof(owner), " of query %lld", (long long) id);
+	snprintf(name, sizeof(name), "bound%s", owner);
+	query.bound = DatumGetFloat8(required_field(row, 2, "bound", owner));
+	check_error(query.bound, name);
+
 	snprintf(name, sizeof(name), "cells%s", owner);
-	query.bound = number_field(row, 2, "bound", owner, 1);
 	ids = int8_elements(DatumGetArrayTypeP(required_field(row, 3, "cells", owner)), name,
 						&query.cell_count);
 	check_count(query.cell_count, name, MAX_PLANNED_CELLS);

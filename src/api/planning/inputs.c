@@ -27,14 +27,23 @@ typedef struct IdEntry
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-double
-checked_number(double number, const char *name, double least, double greatest)
+void
+check_number(double number, const char *name, double least, double greatest)
 {
 	if (!(number >= least && number <= greatest))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must be between %g and %g, not %s", name, least, greatest,
 					   double_to_shortest_decimal(number)));
-	return number;
+}
+
+void
+check_error(double error, const char *name)
+{
+	check_number(error, name, 0, 1);
+	if (error > 0 && error < PLANNING_MIN_ERROR)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be 0 or at least %g, not %s", name, PLANNING_MIN_ERROR,
+					   double_to_shortest_decimal(error)));
 }
 
 void
@@ -54,7 +63,7 @@ read_numbers(ArrayType *array, const char *name, double least, double greatest, 
 	const double *numbers = float8_elements(array, name, count);
 
 	for (int i = 0; i < *count; i++)
-		checked_number(numbers[i], name, least, greatest);
+		check_number(numbers[i], name, least, greatest);
 	return numbers;
 }
 
@@ -85,8 +94,10 @@ read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner)
 	int		 latency_count;
 
 	snprintf(name, sizeof(name), "errors%s", owner);
-	stations.errors = read_numbers(errors, name, 0, 1, &stations.count);
+	stations.errors = float8_elements(errors, name, &stations.count);
 	check_count(stations.count, name, MAX_STATIONS);
+	for (int i = 0; i < stations.count; i++)
+		check_error(stations.errors[i], name);
 
 	snprintf(name, sizeof(name), "unit_latencies%s", owner);
 	stations.unit_latencies = read_numbers(unit_latencies, name, PLANNING_MIN_UNIT_LATENCY,

@@ -9,8 +9,9 @@
 #define MAX_STATIONS 10000
 #define MAX_PLANNED_CELLS 1000000
 
-extern double checked_number(double number, const char *name, double least, double greatest);
-extern void	  check_count(int count, const char *name, int most);
+extern void check_number(double number, const char *name, double least, double greatest);
+extern void check_error(double error, const char *name);
+extern void check_count(int count, const char *name, int most);
 
 /* The elements of an array of volumes, which must be as long as the array "other". */
 extern const double *read_volumes(ArrayType *array, const char *name, int count, const char *other);

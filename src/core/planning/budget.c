@@ -102,6 +102,32 @@ spent_by(const EbdQuery *query, const double *excesses)
 }
 
 void
+budgets_meet_one_deadline(const Budgets *budgets, double *latencies)
+{
+	const EbdProblem *problem = budgets->problem;
+	double			 *excesses = HOST_ARRAY(double, problem->cell_count);
+	double			  deadline = 0;
+
+	/* The deadline only rises, so a stale excess is too high: enough to clear most queries. */
+	for (int cell = 0; cell < problem->cell_count; cell++)
+		excesses[cell] = INFINITY;
+	for (int query = 0; query < problem->query_count; query++)
+	{
+		const EbdQuery *asked = &problem->queries[query];
+
+		if (spent_by(asked, excesses) <= budgets->allowed[query])
+			continue;
+		deadline = budgets_query_latency(budgets, query, deadline);
+		for (int i = 0; i < asked->cell_count; i++)
+			excesses[asked->cells[i]] =
+				frontier_excess(&budgets->frontiers[asked->cells[i]], deadline);
+	}
+	for (int cell = 0; cell < problem->cell_count; cell++)
+		latencies[cell] = deadline;
+	host_free(excesses);
+}
+
+void
 budgets_enforce(const Budgets *budgets, double *latencies)
 {
 	const EbdProblem *problem = budgets->problem;

@@ -29,6 +29,12 @@ extern void	   budgets_free(Budgets *budgets);
 /* The least latency, from "earliest" on, by which all of a query's cells can finish. */
 extern double budgets_query_latency(const Budgets *budgets, int query, double earliest);
 
+/*
+ * Optimal Min-Max. A cell that takes longer makes less error, so under one deadline
+ * for all the queries do not compete. The least is what the neediest asks alone.
+ */
+extern void budgets_meet_one_deadline(const Budgets *budgets, double *latencies);
+
 /* Slow cells down until every budget holds. This undoes a method's rounding errors. */
 extern void budgets_enforce(const Budgets *budgets, double *latencies);
 

@@ -66,21 +66,6 @@ ebd_query_cost(const EbdProblem *problem, const EbdQuery *query, const CellPlan 
 	return (SplitCost){mean_value(&error), latency};
 }
 
-/*
- * A cell that takes longer makes less error, so under one deadline for all the
- * queries do not compete. The least deadline is what the neediest asks alone.
- */
-static void
-min_max_solve(const Budgets *budgets, double *latencies)
-{
-	double deadline = 0;
-
-	for (int query = 0; query < budgets->problem->query_count; query++)
-		deadline = budgets_query_latency(budgets, query, deadline);
-	for (int cell = 0; cell < budgets->problem->cell_count; cell++)
-		latencies[cell] = deadline;
-}
-
 static void
 hurry_unneeded_cells(const Budgets *budgets, double *latencies)
 {
@@ -131,7 +116,7 @@ ebd_plan(const EbdProblem *problem, const EbdOptions *options)
 	if (options->method != EBD_OPTIMAL)
 		relaxation_solve(&budgets, options, latencies);
 	else if (options->objective == EBD_MIN_MAX)
-		min_max_solve(&budgets, latencies);
+		budgets_meet_one_deadline(&budgets, latencies);
 	else
 		min_avg_solve(&budgets, latencies);
 	hurry_unneeded_cells(&budgets, latencies);

@@ -43,6 +43,7 @@ frontier_build(const Stations *stations, double volume, Corner *corners)
 {
 	int	   count = group_by_error(stations, corners);
 	double rate = corners[0].station_rate;
+	double excess_rate = 0;
 
 	if (volume < LEAST_VOLUME)
 		return (Frontier){corners, 1};
@@ -56,7 +57,8 @@ frontier_build(const Stations *stations, double volume, Corner *corners)
 		corner->slope = slower->slope + rate * (corner->station_error - slower->station_error);
 		rate += corner->station_rate;
 		corner->latency = volume / rate;
-		corner->excess = slower->excess + corner->slope * (slower->latency - corner->latency);
+		excess_rate += corner->station_rate * (corner->station_error - corners[0].station_error);
+		corner->excess = excess_rate * corner->latency;
 	}
 	return (Frontier){corners, count};
 }

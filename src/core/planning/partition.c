@@ -5,6 +5,9 @@
 #include "core/planning/heap.h"
 #include "core/planning/partition.h"
 
+/* Enough volumes to even out, to the last unit, what a careless split of the rest leaves. */
+#define FIRST_TRY_ORDERED 2048
+
 typedef struct Subset
 {
 	double	 sum;
@@ -79,34 +82,45 @@ split_by_search(const HeapEntry *entries, size_t count, bool *side)
 	host_free(falling);
 }
 
+/* Record that two entries go to different sides. Their difference stands for both. */
+static HeapEntry
+oppose(HeapEntry a, HeapEntry b, Opposition *opposition)
+{
+	*opposition = a.key >= b.key ? (Opposition){a.item, b.item} : (Opposition){b.item, a.item};
+	return (HeapEntry){fabs(a.key - b.key), opposition->larger};
+}
+
 /*
- * Put the two largest volumes on different sides and go on with their difference,
- * until only "searched" are left. Those are split in the best way.
+ * Oppose the two largest volumes again and again, until only "searched" are left
+ * to be split in the best way. Those after the first "ordered" are opposed as they come.
  */
 static void
-split_by_differencing(const double *volumes, size_t count, size_t searched, bool *side)
+split_by_differencing(const double *volumes, size_t count, size_t ordered, size_t searched,
+					  bool *side)
 {
-	Heap		heap = {HOST_ARRAY(HeapEntry, count), 0};
+	Heap		heap = {HOST_ARRAY(HeapEntry, ordered), 0};
 	Opposition *oppositions = HOST_ARRAY(Opposition, count);
 	size_t		opposed = 0;
 
 	for (size_t i = 0; i < count; i++)
 	{
+		HeapEntry entry = {volumes[i], i};
+
 		side[i] = true;
-		if (volumes[i] > 0)
-			heap.entries[heap.count++] = (HeapEntry){volumes[i], i};
+		if (heap.count == ordered)
+			heap.entries[0] = oppose(heap.entries[0], entry, &oppositions[opposed++]);
+		else if (entry.key > 0)
+			heap.entries[heap.count++] = entry;
 	}
 	heap_order(&heap);
 	while (heap.count > searched)
 	{
-		HeapEntry larger = heap_pop(&heap);
-		HeapEntry smaller = heap.entries[0];
+		HeapEntry largest = heap_pop(&heap);
 
 		if (opposed % 4096 == 0)
 			host_check_cancel();
-		oppositions[opposed++] = (Opposition){larger.item, smaller.item};
-		heap.entries[0] = (HeapEntry){larger.key - smaller.key, larger.item};
-		if (larger.key == smaller.key)
+		heap.entries[0] = oppose(largest, heap.entries[0], &oppositions[opposed++]);
+		if (heap.entries[0].key == 0)
 			heap_pop(&heap);
 		else
 			heap_sink(&heap, 0);
@@ -181,15 +195,15 @@ partition_evenly(const double *volumes, size_t count, bool *heavier)
 	}
 	unavoidable = fmax(2 * largest - total, whole ? 1 : 0) + total * DBL_EPSILON;
 
-	/* Differencing alone is mostly perfect, and much cheaper than the searches. */
-	split_by_differencing(volumes, count, 1, heavier);
+	/* This is nearly always perfect, and takes linear time. */
+	split_by_differencing(volumes, count, FIRST_TRY_ORDERED, 1, heavier);
 	if (fabs(imbalance(volumes, count, heavier)) > unavoidable)
 	{
 		if (whole && total <= PARTITION_EXACT_TOTAL &&
 			total * (double) count <= PARTITION_EXACT_WORK)
 			split_by_table(volumes, count, total, heavier);
 		else
-			split_by_differencing(volumes, count, PARTITION_EXACT_COUNT, heavier);
+			split_by_differencing(volumes, count, count, PARTITION_EXACT_COUNT, heavier);
 	}
 	if (imbalance(volumes, count, heavier) < 0)
 		for (size_t i = 0; i < count; i++)

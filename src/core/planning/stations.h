@@ -4,7 +4,8 @@
 
 #include "core/host.h"
 
-/* Within these, no product that planning forms can overflow. */
+/* Within these, no product that planning forms can overflow or vanish. */
+#define PLANNING_MIN_ERROR 1e-30 /* or else 0 */
 #define PLANNING_MIN_UNIT_LATENCY 1e-30
 #define PLANNING_MAX_UNIT_LATENCY 1e30
 #define PLANNING_MAX_VOLUME 1e30
