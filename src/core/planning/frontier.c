@@ -58,7 +58,9 @@ frontier_build(const Stations *stations, double volume, Corner *corners)
 		rate += corner->station_rate;
 		corner->latency = volume / rate;
 		excess_rate += corner->station_rate * (corner->station_error - corners[0].station_error);
-		corner->excess = excess_rate * corner->latency;
+
+		/* Searches rely on its rising, which rounding alone would not ensure. */
+		corner->excess = fmax(slower->excess, excess_rate * corner->latency);
 	}
 	return (Frontier){corners, count};
 }
