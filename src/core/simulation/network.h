@@ -1,0 +1,10 @@
+/* The stations at work: receiving a window's readings, forwarding them, and sketching them. */
+#ifndef SQM_CORE_SIMULATION_NETWORK_H
+#define SQM_CORE_SIMULATION_NETWORK_H
+
+#include "core/simulation/round.h"
+
+/* Play every reading of the open window through the round's plan, once and in order. */
+extern void network_run(Round *round, ReportSource *source);
+
+#endif

@@ -1,0 +1,23 @@
+/* One unit window through the whole system. See docs/simulator.md. */
+#ifndef SQM_CORE_SIMULATION_SIMULATION_H
+#define SQM_CORE_SIMULATION_SIMULATION_H
+
+#include "core/simulation/coordinator.h"
+
+typedef struct Simulation
+{
+	City		 *city; /* calibrated */
+	ReportSource *source;
+	ReportSource *played; /* the same readings, read once and in order: a place to listen in */
+	PlanSettings  plan;
+	double		  window_seconds;
+	double		  deadline; /* 0 if there is none */
+	double		  max_drop;
+	uint64_t	  seed;
+} Simulation;
+
+/* Plan, play and merge a window, and learn from it. Each watch needs its area and its bound. */
+extern Round *simulation_run_window(const Simulation *simulation, int64_t window, Watch *watches,
+									int watch_count);
+
+#endif
