@@ -1,14 +1,10 @@
 /* The aggregate sqm_allocation_train. */
 #include "postgres.h"
 
-#include <math.h>
-
-#include "utils/builtins.h"
-#include "utils/jsonb.h"
-
 #include "api/allocation/model.h"
 #include "api/arguments.h"
 #include "api/compat.h"
+#include "api/options.h"
 #include "core/allocation/training.h"
 
 #define OPTIONS_POSITION 7
@@ -26,41 +22,7 @@ typedef struct TrainingState
 } TrainingState;
 
 static void
-require_type(const char *name, JsonbValue *value, enum jbvType type, const char *description)
-{
-	if (value->type != type)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be %s, not %s", name, description,
-					   JsonbToCString(NULL, &JsonbValueToJsonb(value)->root, 0)));
-}
-
-static int
-choice_option(const char *name, JsonbValue *value, const char *const *choices)
-{
-	require_type(name, value, jbvString, "a string");
-	return choose_option(pnstrdup(value->val.string.val, value->val.string.len), name, choices);
-}
-
-static double
-number_option(const char *name, JsonbValue *value)
-{
-	require_type(name, value, jbvNumeric, "a number");
-	return DatumGetFloat8(DirectFunctionCall1(numeric_float8, NumericGetDatum(value->val.numeric)));
-}
-
-static int64
-seed_option(const char *name, JsonbValue *value)
-{
-	double number = number_option(name, value);
-
-	if (number != rint(number) || !FLOAT8_FITS_IN_INT64(number))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be a whole number that fits a bigint, not %.15g", name, number));
-	return DatumGetInt64(DirectFunctionCall1(numeric_int8, NumericGetDatum(value->val.numeric)));
-}
-
-static void
-set_option(TrainingOptions *options, const char *name, JsonbValue *value)
+set_option(void *context, const char *name, JsonbValue *value)
 {
 	enum
 	{
@@ -75,6 +37,7 @@ set_option(TrainingOptions *options, const char *name, JsonbValue *value)
 										"monotone", "seed", NULL};
 	static const char *const kernels[] = {"linear", "gaussian", NULL};
 	static const char *const shapes[] = {"gaussian", "triangular", NULL};
+	TrainingOptions			*options = context;
 
 	switch (choose_option(name, "a key of options", names))
 	{
@@ -91,11 +54,10 @@ set_option(TrainingOptions *options, const char *name, JsonbValue *value)
 			options->shape = choice_option(name, value, shapes);
 			break;
 		case MONOTONE:
-			require_type(name, value, jbvBool, "true or false");
-			options->monotone = value->val.boolean;
+			options->monotone = boolean_option(name, value);
 			break;
 		default:
-			options->seed = seed_option(name, value);
+			options->seed = integer_option(name, value);
 	}
 }
 
@@ -103,22 +65,10 @@ static TrainingOptions
 parse_options(Jsonb *given)
 {
 	TrainingOptions options = TRAINING_DEFAULTS;
-	JsonbIterator  *members;
-	JsonbValue		key;
-	JsonbValue		value;
 
 	if (given == NULL)
 		return options;
-	members = JsonbIteratorInit(&given->root);
-	if (JsonbIteratorNext(&members, &key, true) != WJB_BEGIN_OBJECT)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("options must be a JSON object, not %s", JsonbToCString(NULL, &given->root, 0)));
-	while (JsonbIteratorNext(&members, &key, true) == WJB_KEY)
-	{
-		JsonbIteratorNext(&members, &value, true);
-		set_option(&options, pnstrdup(key.val.string.val, key.val.string.len), &value);
-	}
+	visit_options(given, set_option, &options);
 	training_check_options(&options);
 	return options;
 }
