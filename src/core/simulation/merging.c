@@ -2,8 +2,8 @@
 #include "core/allocation/allocation.h"
 #include "core/simulation/merging.h"
 
-/* A straggler takes this many times what its plan expected, and what any other station takes. */
-#define STRAGGLER_SLOWDOWN 4
+/* A straggler has more than this lag, and takes this many times as long as any that has not. */
+#define STRAGGLER_LAG 4
 #define STRAGGLER_DELAY 2
 
 /* A merge of this many sketches has a complexity of one half. */
@@ -21,10 +21,7 @@ finishing_time(const Round *round, int station)
 static bool
 was_slow(const Round *round, int station)
 {
-	const StationWork *work = &round->work[station];
-	double			   expected = round->city->stations[station].unit_latency * (double) work->kept;
-
-	return work->sketch_time > STRAGGLER_SLOWDOWN * expected;
+	return round->city->stations[station].lag > STRAGGLER_LAG;
 }
 
 /*

@@ -264,7 +264,7 @@ finish_piece(Round *round, Piece *piece)
 }
 
 void
-network_run(Round *round, ReportSource *source)
+network_run(Round *round, ReportSource *source, ReportListener *listener)
 {
 	Network network = network_create(round);
 
@@ -276,6 +276,8 @@ network_run(Round *round, ReportSource *source)
 
 		host_check_cancel();
 		source->read(source, first, count, reports);
+		if (listener != NULL)
+			listener->hear(listener, reports, first, count, round->readings);
 		receive(&network, reports, count);
 	}
 	network_close(&network);

@@ -4,7 +4,7 @@
 
 #include "core/simulation/round.h"
 
-/* Play every reading of the open window through the round's plan, once and in order. */
-extern void network_run(Round *round, ReportSource *source);
+/* Play every reading of the open window through the round's plan. The listener may be NULL. */
+extern void network_run(Round *round, ReportSource *source, ReportListener *listener);
 
 #endif

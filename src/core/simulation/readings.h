@@ -21,6 +21,14 @@ struct ReportSource
 	void (*read)(ReportSource *source, int64_t first, int count, Report *reports);
 };
 
+/* Hears each of a window's "total" readings as it is played, once and in order. */
+typedef struct ReportListener ReportListener;
+struct ReportListener
+{
+	void (*hear)(ReportListener *listener, const Report *reports, int64_t first, int count,
+				 int64_t total);
+};
+
 /* The greatest coordinate, as a share of the extent. No rounding takes it into the next cell. */
 #define FARTHEST_SHARE (1 - 0x1p-30)
 

@@ -5,7 +5,8 @@
 #include "core/simulation/simulation.h"
 
 Round *
-simulation_run_window(const Simulation *simulation, int64_t window, Watch *watches, int watch_count)
+simulation_run_window(const Simulation *simulation, int64_t window, Watch *watches, int watch_count,
+					  ReportListener *listener)
 {
 	City  *city = simulation->city;
 	bool   has_deadline = simulation->deadline > 0;
@@ -19,7 +20,7 @@ simulation_run_window(const Simulation *simulation, int64_t window, Watch *watch
 	coordinator_plan(round, simulation->source, &simulation->plan);
 	if (has_deadline)
 		pace_for_deadline(round, simulation->deadline, simulation->max_drop);
-	network_run(round, simulation->played);
+	network_run(round, simulation->source, listener);
 	merging_leave_out_stragglers(round);
 	merging_run(round, has_deadline ? simulation->deadline : simulation->window_seconds);
 	pace_learn(round);

@@ -8,7 +8,6 @@ typedef struct Simulation
 {
 	City		 *city; /* calibrated */
 	ReportSource *source;
-	ReportSource *played; /* the same readings, read once and in order: a place to listen in */
 	PlanSettings  plan;
 	double		  window_seconds;
 	double		  deadline; /* 0 if there is none */
@@ -16,8 +15,11 @@ typedef struct Simulation
 	uint64_t	  seed;
 } Simulation;
 
-/* Plan, play and merge a window, and learn from it. Each watch needs its area and its bound. */
+/*
+ * Plan, play and merge a window, and learn from it. Each watch needs its area and
+ * its bound. The listener may be NULL.
+ */
 extern Round *simulation_run_window(const Simulation *simulation, int64_t window, Watch *watches,
-									int watch_count);
+									int watch_count, ReportListener *listener);
 
 #endif
