@@ -31,13 +31,16 @@ LANGUAGE sql RETURN format(
 
 CREATE TABLE contests AS
 SELECT name, objective, method, cap, position, repeats, concat_ws(' ', name, objective, method, cap) AS label
-FROM (VALUES ('25 x 50', 10), ('1024 x 200', 1)) sizes(name, repeats),
+FROM (VALUES ('25 x 50', 4), ('1024 x 200', 1)) sizes(name, repeats),
      unnest('{min_max, min_avg}'::text[]) objective,
      unnest('{optimal, relaxation, relaxation, no_relaxation}'::text[], '{NULL, NULL, 5, NULL}'::int[])
          WITH ORDINALITY m(method, cap, position);
-SELECT array_agg(ARRAY[label, planning(name, objective, method, cap, repeats)]) AS contestants
-FROM contests \gset
-CALL bench.race(:'contestants');
+
+-- A race for each size and objective, so that no contestant inherits the cold caches of a heavy one.
+SELECT format('CALL bench.race(%L, %s)',
+              array_agg(ARRAY[label, planning(name, objective, method, cap, repeats)]),
+              CASE objective WHEN 'min_max' THEN 41 ELSE 5 END)
+FROM contests GROUP BY name, objective \gexec
 
 \echo 'Concurrent queries, as cells x queries'
 CREATE TABLE results AS

@@ -69,8 +69,8 @@ read_cells(const Records *records)
 		Datum unit_latencies;
 
 		CHECK_FOR_INTERRUPTS();
-		snprintf(owner, sizeof(owner), " of cell %lld", (long long) records->ids[i]);
-		snprintf(name, sizeof(name), "volume%s", owner);
+		pg_lltoa(records->ids[i], stpcpy(owner, " of cell "));
+		join_name(name, "volume", owner);
 		cells[i].volume = DatumGetFloat8(required_field(row, 2, "volume", owner));
 		check_number(cells[i].volume, name, 0, PLANNING_MAX_VOLUME);
 		errors = required_field(row, 3, "errors", owner);
@@ -91,12 +91,12 @@ read_query(Datum row, int64 id, const Records *cells, int *last_user, int mark)
 	const int64 *ids;
 	int			*positions;
 
-	snprintf(owner, sizeof(owner), " of query %lld", (long long) id);
-	snprintf(name, sizeof(name), "bound%s", owner);
+	pg_lltoa(id, stpcpy(owner, " of query "));
+	join_name(name, "bound", owner);
 	query.bound = DatumGetFloat8(required_field(row, 2, "bound", owner));
 	check_error(query.bound, name);
 
-	snprintf(name, sizeof(name), "cells%s", owner);
+	join_name(name, "cells", owner);
 	ids = int8_elements(DatumGetArrayTypeP(required_field(row, 3, "cells", owner)), name,
 						&query.cell_count);
 	check_count(query.cell_count, name, MAX_PLANNED_CELLS);

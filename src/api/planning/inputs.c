@@ -93,13 +93,13 @@ read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner)
 	Stations stations;
 	int		 latency_count;
 
-	snprintf(name, sizeof(name), "errors%s", owner);
+	join_name(name, "errors", owner);
 	stations.errors = float8_elements(errors, name, &stations.count);
 	check_count(stations.count, name, MAX_STATIONS);
 	for (int i = 0; i < stations.count; i++)
 		check_error(stations.errors[i], name);
 
-	snprintf(name, sizeof(name), "unit_latencies%s", owner);
+	join_name(name, "unit_latencies", owner);
 	stations.unit_latencies = read_numbers(unit_latencies, name, PLANNING_MIN_UNIT_LATENCY,
 										   PLANNING_MAX_UNIT_LATENCY, &latency_count);
 	check_same_count(latency_count, name, stations.count, "errors");

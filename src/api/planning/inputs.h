@@ -16,6 +16,13 @@ extern void check_count(int count, const char *name, int most);
 /* The elements of an array of volumes, which must be as long as the array "other". */
 extern const double *read_volumes(ArrayType *array, const char *name, int count, const char *other);
 
+/* Names are formed for every cell and query, where snprintf would cost more than the planning. */
+static inline void
+join_name(char name[NAMEDATALEN], const char *field, const char *owner)
+{
+	stpcpy(stpcpy(name, field), owner);
+}
+
 /* "owner" follows each array's name in a message: "" or " of cell 7". */
 extern Stations read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner);
 

@@ -5,7 +5,7 @@
 #include "core/planning/heap.h"
 #include "core/planning/relaxation.h"
 
-/* No factor loosens a bound of zero. It goes to this share of the cell's worst error. */
+/* No factor loosens a bound of zero. It goes to this share of the fastest split's error. */
 #define FIRST_STEP_FROM_ZERO 1e-3
 
 #define NONE (-1)
