@@ -5,24 +5,10 @@
 #ifndef SQM_STREAM_WRITER_H
 #define SQM_STREAM_WRITER_H
 
-#include "stream/catalog/monitor.h"
-
-/* A reading that has a cell and a window, with its position in the grid's SRID. */
-typedef struct Reading
-{
-	TimestampTz time;
-	double		x;
-	double		y;
-	double		value;
-	Label		label;
-	int64		window;
-	CellId		cell;
-} Reading;
+#include "stream/capture/definition.h"
+#include "stream/storage/pending.h"
 
 typedef struct Writer Writer;
-
-/* Set the cell and the window. False if there is none. */
-extern bool reading_locate(Reading *reading, const Stream *stream);
 
 /*
  * Take STREAM_WRITE_LOCK and return the writer, which knows the latest monitors.
@@ -31,11 +17,15 @@ extern bool reading_locate(Reading *reading, const Stream *stream);
  */
 extern Writer *writer_open(int64 stream_id);
 
+extern Definition *writer_definition(const Writer *writer);
 extern const Stream *writer_stream(const Writer *writer);
 extern List			*writer_monitors(const Writer *writer);
 
 extern void writer_add(Writer *writer, const Reading *reading);
-extern void writer_skip(Writer *writer);
+extern void writer_skip(Writer *writer, int64 rows);
+
+/* Add the reading to one monitor's border alone, if it lies there. */
+extern void writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor);
 
 /*
  * The sketch that this transaction gathers for one key, to add or merge into. It
@@ -53,5 +43,21 @@ extern void writer_mark(Writer *writer, int64 window, CellId cell);
 extern void writer_mark_windows(Writer *writer, WindowRange windows);
 
 extern void writer_flush(Writer *writer);
+
+/*
+ * Flush before maintenance. It is refused while an outer subtransaction holds
+ * readings, or a running statement has yet to hand its rows over: they would be
+ * read from the source now, and counted again later.
+ */
+extern void writers_flush_stream(const Stream *stream);
+
+/* What this transaction has gathered and not yet appended, in the form of stored rows. */
+extern void writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
+						 void *context);
+extern void writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit,
+							   void *context);
+
+/* Wait a moment for those now updating or deleting, and block no one. False if any goes on. */
+extern bool changes_have_finished(const Stream *stream);
 
 #endif

@@ -30,6 +30,9 @@ extern List	   *stream_monitors(const Stream *stream);
 
 extern Stream *monitor_stream(const Monitor *monitor);
 
+/* The label points into the text. */
+extern Label label_from_text(Datum datum);
+
 /* SELECT on the view is all that a reader needs. */
 extern void monitor_check_reader(const Monitor *monitor);
 

@@ -43,6 +43,12 @@ typedef struct SqlRow
 				sizeof((SqlArgument[]){__VA_ARGS__}) / sizeof(SqlArgument))
 extern List *catalog_sql(const char *sql, const SqlArgument *arguments, int count);
 
+/* The same, as the current user. */
+extern List *user_sql(const char *sql);
+
+/* Quoted, with its schema. */
+extern char *qualified_relation_name(Oid relation);
+
 extern Oid extension_schema(void);
 extern Oid extension_owner(void);
 
@@ -62,5 +68,8 @@ typedef struct SavedRole
 /* Act as a role, with a pinned search path. An error undoes it, as does role_restore(). */
 extern SavedRole role_assume(Oid role);
 extern void		 role_restore(SavedRole saved);
+
+/* Change a setting until role_restore(). */
+extern void set_local_option(const char *name, const char *value);
 
 #endif

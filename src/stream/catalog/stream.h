@@ -70,6 +70,9 @@ extern void stream_check_owner(const Stream *stream);
  */
 extern Stream *stream_lock(const Stream *stream, LOCKMODE mode);
 
+/* Refuse to go on at a stricter level, whose snapshot would hide other writers' work. */
+extern void require_read_committed(void);
+
 /* Store the horizons and last_layer. */
 extern void stream_save_state(const Stream *stream);
 
@@ -78,6 +81,9 @@ extern int64 stream_unsealed_from(const Stream *stream);
 
 /* The narrowest block that is kept of a window: the window itself, until it is coarsened. */
 extern WindowRange stream_leaf(const Stream *stream, int64 window);
+
+/* The leaves that hold any of the windows. */
+extern WindowRange stream_leaves(const Stream *stream, WindowRange windows);
 
 /* Infinite times map to BEFORE_ALL_WINDOWS and AFTER_ALL_WINDOWS, and back. */
 extern int64	   stream_window_at(const Stream *stream, TimestampTz instant);

@@ -28,8 +28,8 @@ COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each strea
 
 CREATE TABLE _sqm_parts (
     stream bigint,
-    relation _sqm_relation NOT NULL,
     id bigint,
+    relation _sqm_relation NOT NULL,
     first_window bigint NOT NULL,
     end_window bigint NOT NULL,
     PRIMARY KEY (stream, id)
@@ -55,7 +55,7 @@ CREATE TABLE _sqm_pending (
     stream bigint,
     unit_window bigint,
     id bigint,
-    last_layer int NOT NULL,
+    last_layer bigint NOT NULL,
     revises bigint NOT NULL,
     skipped bigint NOT NULL,
     pack bytea NOT NULL,
@@ -77,11 +77,10 @@ COMMENT ON TABLE _sqm_marks IS
 
 CREATE TABLE _sqm_blocks (
     stream bigint,
-    layer int,
+    layer bigint,
     width bigint,
     first_window bigint,
     last_cell bigint,
-    first_cell bigint NOT NULL,
     retry_after bigint NOT NULL,
     pack bytea NOT NULL,
     PRIMARY KEY (stream, layer, width, first_window, last_cell)

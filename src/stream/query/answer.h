@@ -4,6 +4,7 @@
 
 #include "core/storage/tally.h"
 #include "stream/catalog/monitor.h"
+#include "stream/storage/source.h"
 
 #define NO_DEADLINE INFINITY
 
@@ -45,7 +46,5 @@ extern Answer	answer_question(const Question *question);
 extern Tally *answer_by_cell(const Question *question);
 
 extern QuantileAnswer answer_quantile(const Answer *answer, double phi);
-
-extern double monotonic_seconds(void);
 
 #endif

@@ -1,0 +1,129 @@
+/* Writing and reading packs. */
+#include "core/storage/pack.h"
+
+#define PACK_VERSION 1
+
+/* An entry's head is its sketch's length, above two flags for what follows. */
+#define HAS_NEW_LAYER 1
+#define HAS_LABEL 2
+#define FLAG_BITS 2
+
+int
+label_compare(Label a, Label b)
+{
+	if (a.text == NULL || b.text == NULL)
+		return (a.text != NULL) - (b.text != NULL);
+	if (a.length != b.length)
+		return a.length < b.length ? -1 : 1;
+	return memcmp(a.text, b.text, a.length);
+}
+
+static size_t
+header_limit(Label label)
+{
+	return 1 + 5 * VARINT_MAX_BYTES + label.length;
+}
+
+static void
+reserve(PackWriter *pack, size_t room)
+{
+	if (pack->length + room <= pack->capacity)
+		return;
+	pack->capacity = 2 * (pack->length + room);
+	pack->bytes =
+		pack->bytes ? host_realloc(pack->bytes, pack->capacity) : host_alloc(pack->capacity);
+}
+
+/* The entry's sketch may lie in the reserved room, past the header. */
+static void
+put_entry(PackWriter *pack, const PackEntry *entry)
+{
+	uint8_t *out = pack->bytes + pack->length;
+	int		 flags;
+
+	if (pack->length == 0)
+	{
+		*out++ = PACK_VERSION;
+		pack->layer = CELL_LAYER;
+		pack->cell = 0;
+	}
+	flags = (entry->layer != pack->layer ? HAS_NEW_LAYER : 0) | (entry->label.text ? HAS_LABEL : 0);
+	out = put_varint(out, (uint64_t) entry->sketch_length << FLAG_BITS | flags);
+	if (flags & HAS_NEW_LAYER)
+		out = put_signed_varint(out, entry->layer);
+	out = put_signed_varint(out, (int64_t) cell_column(entry->cell) - cell_column(pack->cell));
+	out = put_signed_varint(out, (int64_t) cell_row(entry->cell) - cell_row(pack->cell));
+	if (entry->label.text != NULL)
+	{
+		out = put_varint(out, entry->label.length);
+		memcpy(out, entry->label.text, entry->label.length);
+		out += entry->label.length;
+	}
+	memmove(out, entry->sketch, entry->sketch_length);
+	pack->length = (size_t) (out - pack->bytes) + entry->sketch_length;
+	pack->layer = entry->layer;
+	pack->cell = entry->cell;
+}
+
+void
+pack_append(PackWriter *pack, const PackEntry *entry)
+{
+	reserve(pack, header_limit(entry->label) + entry->sketch_length);
+	put_entry(pack, entry);
+}
+
+void
+pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch)
+{
+	uint8_t *scratch;
+
+	reserve(pack, header_limit(label) + sketch_encoded_limit(sketch));
+	scratch = pack->bytes + pack->length + header_limit(label);
+	put_entry(pack, &(PackEntry){layer, cell, label, scratch, sketch_encode(sketch, scratch)});
+}
+
+PackReader
+pack_open(const uint8_t *bytes, size_t length)
+{
+	PackReader reader = {.bytes = {bytes, length > 0 ? bytes + length : bytes, "sketch pack"}};
+
+	if (length > 0 && take_byte(&reader.bytes) != PACK_VERSION)
+		host_fail(FAIL_CORRUPT, "invalid sketch pack: version %d is unknown", bytes[0]);
+	return reader;
+}
+
+static int32_t
+take_step(ByteReader *bytes, int32_t from)
+{
+	int64_t step = take_signed_varint(bytes);
+
+	if (step < -(int64_t) INT32_MAX - from || step > (int64_t) INT32_MAX - from)
+		host_fail(FAIL_CORRUPT, "invalid sketch pack: a layer or a cell is out of range");
+	return (int32_t) (from + step);
+}
+
+const PackEntry *
+pack_next(PackReader *reader)
+{
+	ByteReader *bytes = &reader->bytes;
+	PackEntry  *entry = &reader->entry;
+	uint64_t	head;
+	int32_t		column;
+
+	if (bytes_left(bytes) == 0)
+		return NULL;
+	head = take_varint(bytes);
+	if (head & HAS_NEW_LAYER)
+		entry->layer = take_step(bytes, 0);
+	column = take_step(bytes, cell_column(entry->cell));
+	entry->cell = cell_at(column, take_step(bytes, cell_row(entry->cell)));
+	entry->label = NO_LABEL;
+	if (head & HAS_LABEL)
+	{
+		entry->label.length = take_varint(bytes);
+		entry->label.text = (const char *) take_bytes(bytes, entry->label.length);
+	}
+	entry->sketch_length = head >> FLAG_BITS;
+	entry->sketch = take_bytes(bytes, entry->sketch_length);
+	return entry;
+}

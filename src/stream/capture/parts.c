@@ -1,0 +1,260 @@
+/* Keeping triggers on every table of a source. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/partition.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "nodes/makefuncs.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "stream/capture/parts.h"
+#include "stream/capture/writer.h"
+#include "stream/catalog/sql.h"
+
+static const struct
+{
+	const char *prefix;
+	bool		for_each_row;
+	int16		events;
+} triggers[] = {
+	{"_sqm_capture_", true, TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE},
+	{"_sqm_truncate_", false, TRIGGER_TYPE_TRUNCATE},
+};
+
+static char *
+trigger_name(size_t kind, int64 stream_id)
+{
+	return psprintf("%s%lld", triggers[kind].prefix, (long long) stream_id);
+}
+
+static bool
+create_triggers(int64 stream_id, Oid table)
+{
+	bool created = false;
+
+	if (get_rel_relkind(table) != RELKIND_RELATION)
+		return false;
+	for (size_t kind = 0; kind < lengthof(triggers); kind++)
+	{
+		CreateTrigStmt *trigger = makeNode(CreateTrigStmt);
+		SavedRole		saved;
+
+		trigger->trigname = trigger_name(kind, stream_id);
+		if (OidIsValid(get_trigger_oid(table, trigger->trigname, true)))
+			continue;
+		trigger->funcname = list_make2(makeString(get_namespace_name(extension_schema())),
+									   makeString("_sqm_capture"));
+		trigger->args = list_make1(makeString(psprintf("%lld", (long long) stream_id)));
+		trigger->row = triggers[kind].for_each_row;
+		trigger->timing = TRIGGER_TYPE_AFTER;
+		trigger->events = triggers[kind].events;
+
+		saved = role_assume(extension_owner());
+		CreateTriggerFiringOn(trigger, NULL, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+							  InvalidOid, NULL, false, false, TRIGGER_FIRES_ALWAYS);
+		role_restore(saved);
+		CommandCounterIncrement();
+		created = true;
+	}
+	return created;
+}
+
+static void
+drop_triggers(int64 stream_id, Oid table)
+{
+	if (get_rel_relkind(table) != RELKIND_RELATION)
+		return;
+	LockRelationOid(table, AccessExclusiveLock);
+	for (size_t kind = 0; kind < lengthof(triggers); kind++)
+	{
+		ObjectAddress trigger = {TriggerRelationId,
+								 get_trigger_oid(table, trigger_name(kind, stream_id), true), 0};
+
+		if (OidIsValid(trigger.objectId))
+			performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	}
+}
+
+static bool
+is_partitioned_by_time(Oid parent, const char *time_column)
+{
+	Relation	 table = table_open(parent, AccessShareLock);
+	PartitionKey key = RelationGetPartitionKey(table);
+	bool		 by_time = key->strategy == PARTITION_STRATEGY_RANGE && key->partattrs[0] > 0 &&
+				   strcmp(get_attname(parent, key->partattrs[0], false), time_column) == 0;
+
+	table_close(table, AccessShareLock);
+	return by_time;
+}
+
+/* The window of a range bound's first column, moved outwards by more than any zone's offset. */
+static int64
+bound_window(const Stream *stream, List *bound, int direction)
+{
+	PartitionRangeDatum *first = linitial(bound);
+	Timestamp			 instant;
+
+	if (first->kind != PARTITION_RANGE_DATUM_VALUE)
+		return direction < 0 ? BEFORE_ALL_WINDOWS : AFTER_ALL_WINDOWS;
+	instant = DatumGetTimestamp(castNode(Const, first->value)->constvalue);
+	if (TIMESTAMP_NOT_FINITE(instant))
+		return stream_window_at(stream, instant);
+	if (stream->timezone != NULL)
+		instant += direction * USECS_PER_DAY;
+	if (direction < 0)
+		return stream_window_at(stream, instant);
+
+	/* With further key columns, the upper bound's own instant can be inside. */
+	return stream_window_at(stream, list_length(bound) > 1 ? instant : instant - 1) + 1;
+}
+
+static PartitionBoundSpec *
+partition_bounds(Oid partition)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(partition));
+	bool	  is_null;
+	Datum	  stored = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relpartbound, &is_null);
+	void	 *bounds = is_null ? NULL : stringToNode(TextDatumGetCString(stored));
+
+	ReleaseSysCache(tuple);
+	return bounds;
+}
+
+WindowRange
+part_windows(const Stream *stream, Oid table)
+{
+	const char *time_column = stream_layout(stream)->names[COLUMN_TIME];
+	WindowRange windows = ALL_WINDOWS;
+
+	while (table != stream->source && get_rel_relispartition(table))
+	{
+		PartitionBoundSpec *bounds = partition_bounds(table);
+
+		table = get_partition_parent(table, true);
+		if (bounds != NULL && !bounds->is_default && is_partitioned_by_time(table, time_column))
+			windows = range_intersection(
+				windows, (WindowRange){bound_window(stream, bounds->lowerdatums, -1),
+									   bound_window(stream, bounds->upperdatums, 1)});
+	}
+	return windows;
+}
+
+static void
+void_windows(const Stream *stream, WindowRange windows)
+{
+	Writer *writer;
+
+	windows = range_intersection(windows, windows_from(stream_unsealed_from(stream)));
+	if (!range_is_empty(windows) && (writer = writer_open(stream->id)) != NULL)
+		writer_mark_windows(writer, windows);
+}
+
+static void
+check_table(const Stream *stream, Relation table)
+{
+	const char *name = RelationGetRelationName(table);
+	char		kind = table->rd_rel->relkind;
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("stream \"%s\" cannot follow \"%s\", which is not a local table",
+					   stream->name, name));
+	if (table->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("stream \"%s\" cannot follow \"%s\", which is a temporary table",
+					   stream->name, name));
+	if (table->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED)
+		ereport(WARNING, errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not",
+								name, stream->name),
+				errhint("After a crash has emptied the table, call sqm_rebuild."));
+}
+
+static void
+add_part(const Stream *stream, Oid oid)
+{
+	Relation	table = table_open(oid, ShareRowExclusiveLock);
+	WindowRange windows = part_windows(stream, oid);
+	bool		has_rows;
+
+	check_table(stream, table);
+	has_rows = table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0;
+	/* A partitioned table holds nothing itself, so its leaving voids nothing. */
+	if (table->rd_rel->relkind != RELKIND_RELATION)
+		windows.end = windows.first;
+	table_close(table, NoLock);
+
+	CATALOG_SQL("INSERT INTO @._sqm_parts VALUES ($1, $2, $3, $4, $5)", SQL_INT8(stream->id),
+				SQL_INT8(new_object_id()), SQL_OID(oid), SQL_INT8(windows.first),
+				SQL_INT8(windows.end));
+	create_triggers(stream->id, oid);
+	if (has_rows)
+		void_windows(stream, windows);
+}
+
+static void
+remove_part(const Stream *stream, int64 part_id)
+{
+	SqlRow *part = linitial(CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2 "
+										"RETURNING relation, first_window, end_window",
+										SQL_INT8(stream->id), SQL_INT8(part_id)));
+
+	drop_triggers(stream->id, DatumGetObjectId(part->values[0]));
+	void_windows(stream, (WindowRange){DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])});
+}
+
+void
+parts_follow(const Stream *stream)
+{
+	/* Others commit both sides together, so under one snapshot only our own changes differ. */
+	List *differences = CATALOG_SQL(
+		"WITH RECURSIVE tree(member) AS ("
+		"    SELECT $2 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = member) "
+		"SELECT member, id FROM tree "
+		"FULL JOIN (SELECT id, relation::oid FROM @._sqm_parts WHERE stream = $1) known "
+		"ON relation = member WHERE member IS NULL OR id IS NULL ORDER BY member",
+		SQL_INT8(stream->id), SQL_OID(stream->source));
+	ListCell *cell;
+
+	foreach (cell, differences)
+	{
+		SqlRow *difference = lfirst(cell);
+
+		if (difference->nulls[0])
+			remove_part(stream, DatumGetInt64(difference->values[1]));
+		else
+			add_part(stream, DatumGetObjectId(difference->values[0]));
+	}
+	if (differences != NIL)
+		definition_invalidate(stream);
+}
+
+bool
+parts_restore_triggers(const Stream *stream)
+{
+	bool	  created = false;
+	ListCell *cell;
+
+	foreach (cell,
+			 CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1", SQL_INT8(stream->id)))
+		created |= create_triggers(stream->id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+	return created;
+}
+
+void
+parts_forget(int64 stream_id)
+{
+	ListCell *cell;
+
+	foreach (cell, CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 RETURNING relation",
+							   SQL_INT8(stream_id)))
+		drop_triggers(stream_id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+}

@@ -1,0 +1,455 @@
+/*
+ * A transaction's unwritten readings. Each subtransaction has writers of its own
+ * and flushes only those, so a rollback takes exactly its own readings with it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "stream/capture/writer.h"
+#include "stream/storage/table.h"
+
+#define STEPS_PER_MEMORY_CHECK 256
+
+/* Those who mark share this lock on the anchor, only so that sealing can tell who they are. */
+#define CHANGE_LOCK_ID 1
+#define CHANGE_WAIT_STEPS 100
+#define CHANGE_WAIT_STEP_MICROSECONDS 10000
+
+struct Writer
+{
+	Definition		*definition;
+	SubTransactionId level;
+	bool			 holds_change_lock;
+	uint32			 steps;
+	MemoryContext	 memory; /* of what follows */
+	Tally			*sketches;
+	Tally			*marks;
+	int64			 skipped;
+};
+
+/* Outer levels first. All of it is in one context under the transaction's. */
+static List			*writers = NIL;
+static MemoryContext writers_memory = NULL;
+
+static bool
+is_empty(const Writer *writer)
+{
+	return writer->sketches == NULL && writer->marks == NULL && writer->skipped == 0;
+}
+
+static void
+emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, void *context)
+{
+	size_t		 count = tally_size(writer->sketches);
+	TallyEntry **entries = tally_sorted(writer->sketches);
+	PackWriter	 pack = {0};
+
+	for (size_t i = 0; i < count; i++)
+	{
+		const TallyKey *key = &entries[i]->key;
+		const TallyKey *next = i + 1 < count ? &entries[i + 1]->key : NULL;
+
+		if (key->window < windows.first || key->window >= windows.end)
+			continue;
+		CHECK_FOR_INTERRUPTS();
+		pack_append_sketch(&pack, key->layer, key->cell, key->label, entries[i]->sketch);
+		if (next != NULL && next->window == key->window && next->revises == key->revises)
+			continue;
+		visit(context, &(PendingRow){key->window, writer->definition->stream->last_layer,
+									 key->revises, 0, pack.bytes, pack.length});
+		pack.length = 0;
+	}
+	host_free(pack.bytes);
+	host_free(entries);
+}
+
+static void
+emit_marks(const Writer *writer, WindowRange windows, MarkVisitor visit, void *context)
+{
+	size_t		 count = tally_size(writer->marks);
+	TallyEntry **entries = tally_sorted(writer->marks);
+	CellId		*cells = HOST_ARRAY(CellId, count);
+	size_t		 gathered = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		int64 window = entries[i]->key.window;
+
+		cells[gathered++] = entries[i]->key.cell;
+		if (i + 1 < count && entries[i + 1]->key.window == window)
+			continue;
+		if (window >= windows.first && window < windows.end)
+			visit(context, (WindowRange){window, window + 1}, cells, gathered);
+		gathered = 0;
+	}
+	host_free(cells);
+	host_free(entries);
+}
+
+static void
+append_row(void *writer, const PendingRow *row)
+{
+	pending_append(((Writer *) writer)->definition->stream_id, row);
+}
+
+static void
+append_marks(void *writer, WindowRange windows, const CellId *cells, size_t count)
+{
+	marks_append(((Writer *) writer)->definition->stream_id, windows, cells, count);
+}
+
+void
+writer_flush(Writer *writer)
+{
+	MemoryContext caller;
+
+	if (is_empty(writer))
+		return;
+	caller = MemoryContextSwitchTo(writer->memory);
+	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
+	if (writer->sketches != NULL)
+		emit_sketches(writer, ALL_WINDOWS, append_row, writer);
+	if (writer->marks != NULL)
+		emit_marks(writer, ALL_WINDOWS, append_marks, writer);
+	if (writer->skipped > 0)
+		append_row(writer, &(PendingRow){.window = BEFORE_ALL_WINDOWS,
+										 .revises = NOT_A_REVISION,
+										 .skipped = writer->skipped});
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+
+	writer->sketches = writer->marks = NULL;
+	writer->skipped = 0;
+	MemoryContextReset(writer->memory);
+}
+
+static void
+flush_level(SubTransactionId level)
+{
+	for (int i = list_length(writers) - 1; i >= 0; i--)
+	{
+		Writer *writer = list_nth(writers, i);
+
+		if (writer->level != level)
+			break;
+		writer_flush(writer);
+	}
+}
+
+static void
+on_transaction(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		flush_level(GetCurrentSubTransactionId());
+	else if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE || event == XACT_EVENT_ABORT)
+	{
+		writers = NIL;
+		writers_memory = NULL;
+	}
+}
+
+static void
+on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId parent, void *unused)
+{
+	if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
+		flush_level(level);
+	else if (event == SUBXACT_EVENT_COMMIT_SUB || event == SUBXACT_EVENT_ABORT_SUB)
+		while (writers != NIL && ((Writer *) llast(writers))->level == level)
+		{
+			MemoryContextDelete(((Writer *) llast(writers))->memory);
+			pfree(llast(writers));
+			writers = list_delete_last(writers);
+		}
+}
+
+static Writer *
+create_writer(Definition *definition)
+{
+	static bool	  listening = false;
+	MemoryContext caller;
+	Writer		 *writer;
+
+	if (!listening)
+	{
+		RegisterXactCallback(on_transaction, NULL);
+		RegisterSubXactCallback(on_subtransaction, NULL);
+		listening = true;
+	}
+	if (writers_memory == NULL)
+		writers_memory =
+			AllocSetContextCreate(TopTransactionContext, "sqm writers", ALLOCSET_SMALL_SIZES);
+
+	caller = MemoryContextSwitchTo(writers_memory);
+	writer = palloc0(sizeof(Writer));
+	writer->definition = definition;
+	writer->level = GetCurrentSubTransactionId();
+	/* Small blocks, so that the limit on memory is kept closely. */
+	writer->memory = AllocSetContextCreate(writers_memory, "sqm writer", 0, 8 * 1024, 128 * 1024);
+	writers = lappend(writers, writer);
+	MemoryContextSwitchTo(caller);
+	return writer;
+}
+
+Writer *
+writer_open(int64 stream_id)
+{
+	SubTransactionId level = GetCurrentSubTransactionId();
+	Writer			*writer = NULL;
+	Definition		*definition;
+
+	for (int i = list_length(writers) - 1; i >= 0 && writer == NULL; i--)
+	{
+		Writer *candidate = list_nth(writers, i);
+
+		if (candidate->level == level && candidate->definition->stream_id == stream_id)
+			writer = candidate;
+	}
+	if (writer != NULL && writer->definition->is_current)
+		return writer;
+
+	definition = definition_acquire(stream_id);
+	if (definition == NULL)
+		return NULL;
+	if (writer == NULL)
+		return create_writer(definition);
+	if (definition->stream->last_layer != writer->definition->stream->last_layer)
+		writer_flush(writer);
+	writer->definition = definition;
+	return writer;
+}
+
+Definition *
+writer_definition(const Writer *writer)
+{
+	return writer->definition;
+}
+
+const Stream *
+writer_stream(const Writer *writer)
+{
+	return writer->definition->stream;
+}
+
+List *
+writer_monitors(const Writer *writer)
+{
+	return writer->definition->monitors;
+}
+
+/* All streams share one allowance. A small writer is not worth a flush. */
+static inline void
+limit_memory(Writer *writer)
+{
+	size_t limit;
+
+	if (++writer->steps % STEPS_PER_MEMORY_CHECK != 0)
+		return;
+	limit = batch_memory_limit();
+	if (MemoryContextMemAllocated(writers_memory, true) > limit &&
+		MemoryContextMemAllocated(writer->memory, false) > limit / (2 * list_length(writers)))
+		writer_flush(writer);
+}
+
+static inline Sketch *
+sketch_for(Writer *writer, const TallyKey *key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	Sketch		 *sketch;
+
+	if (writer->sketches == NULL)
+		writer->sketches = tally_create(writer->definition->stream->epsilon);
+	sketch = tally_sketch(writer->sketches, key);
+	MemoryContextSwitchTo(caller);
+	return sketch;
+}
+
+Sketch *
+writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label label)
+{
+	limit_memory(writer);
+	return sketch_for(writer, &(TallyKey){window, NOT_A_REVISION, layer, cell, label});
+}
+
+static void
+add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
+{
+	TallyKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell, NO_LABEL};
+
+	if (monitor_holds(monitor, reading))
+		sketch_add(sketch_for(writer, &key), reading->value);
+}
+
+static void
+add_reading(Writer *writer, const Reading *reading, int64 revises)
+{
+	TallyKey  key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
+	List	 *bordering = NIL;
+	ListCell *cell;
+
+	limit_memory(writer);
+	if (writer->definition->monitors != NIL)
+		bordering = monitors_bordering(writer->definition, reading->cell);
+	sketch_add(sketch_for(writer, &key), reading->value);
+	foreach (cell, bordering)
+		add_to_border(writer, reading, revises, lfirst(cell));
+}
+
+void
+writer_add(Writer *writer, const Reading *reading)
+{
+	add_reading(writer, reading, NOT_A_REVISION);
+}
+
+void
+writer_revise(Writer *writer, const Reading *reading, int64 old_window)
+{
+	add_reading(writer, reading, Max(old_window, reading->window));
+}
+
+void
+writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor)
+{
+	limit_memory(writer);
+	if (region_relate_cell(monitor_region(monitor, writer_stream(writer)), reading->cell) ==
+		CELL_BORDER)
+		add_to_border(writer, reading, NOT_A_REVISION, monitor);
+}
+
+void
+writer_skip(Writer *writer, int64 rows)
+{
+	writer->skipped += rows;
+}
+
+static LOCKTAG
+change_lock(Oid anchor)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, anchor, CHANGE_LOCK_ID);
+	return tag;
+}
+
+static void
+announce_change(Writer *writer)
+{
+	LOCKTAG tag = change_lock(writer->definition->anchor);
+
+	if (!writer->holds_change_lock)
+		LockAcquire(&tag, ShareLock, false, false);
+	writer->holds_change_lock = true;
+}
+
+bool
+changes_have_finished(const Stream *stream)
+{
+	LOCKTAG				  tag = change_lock(stream->anchor);
+	VirtualTransactionId *changer = GetLockConflicts(&tag, ExclusiveLock, NULL);
+
+	for (int step = 0; VirtualTransactionIdIsValid(*changer);)
+	{
+		if (VirtualXactLock(*changer, false))
+			changer++;
+		else if (++step > CHANGE_WAIT_STEPS)
+			return false;
+		else
+			pg_usleep(CHANGE_WAIT_STEP_MICROSECONDS);
+		CHECK_FOR_INTERRUPTS();
+	}
+	return true;
+}
+
+void
+writer_mark(Writer *writer, int64 window, CellId cell)
+{
+	MemoryContext caller;
+
+	announce_change(writer);
+	limit_memory(writer);
+	caller = MemoryContextSwitchTo(writer->memory);
+	if (writer->marks == NULL)
+		writer->marks = tally_create(writer->definition->stream->epsilon);
+	tally_entry(writer->marks, &(TallyKey){.window = window, .cell = cell});
+	MemoryContextSwitchTo(caller);
+}
+
+void
+writer_mark_windows(Writer *writer, WindowRange windows)
+{
+	announce_change(writer);
+	marks_append(writer->definition->stream_id, windows, NULL, 0);
+}
+
+/* Row triggers fire at the end of the statement that wrote the rows. */
+static bool
+has_rows_on_their_way(const Stream *stream)
+{
+	ListCell *cell;
+
+	if (!OidIsValid(stream->source))
+		return false;
+	foreach (cell, find_all_inheritors(stream->source, NoLock, NULL))
+		if (AfterTriggerPendingOnRel(lfirst_oid(cell)))
+			return true;
+	return false;
+}
+
+void
+writers_flush_stream(const Stream *stream)
+{
+	ListCell *cell;
+
+	if (has_rows_on_their_way(stream))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("the source of stream \"%s\" has pending trigger events", stream->name),
+				errhint("Do this after the statement that writes to it, or in a new transaction."));
+	foreach (cell, writers)
+	{
+		Writer *writer = lfirst(cell);
+
+		if (writer->definition->stream_id != stream->id || is_empty(writer))
+			continue;
+		if (writer->level != GetCurrentSubTransactionId())
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("stream \"%s\" has unsaved readings from before the current savepoint",
+						   stream->name),
+					errhint("Do this outside the savepoint or exception block, or commit first."));
+		writer_flush(writer);
+	}
+}
+
+void
+writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
+{
+	ListCell *cell;
+
+	foreach (cell, writers)
+	{
+		Writer *writer = lfirst(cell);
+
+		if (writer->definition->stream_id == stream->id && writer->sketches != NULL)
+			emit_sketches(writer, windows, visit, context);
+	}
+}
+
+void
+writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit, void *context)
+{
+	ListCell *cell;
+
+	foreach (cell, writers)
+	{
+		Writer *writer = lfirst(cell);
+
+		if (writer->definition->stream_id == stream->id && writer->marks != NULL)
+			emit_marks(writer, windows, visit, context);
+	}
+}

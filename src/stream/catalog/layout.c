@@ -1,0 +1,153 @@
+/* Reading a stream's anchor, and the right to read the columns that it names. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+
+#include "api/geometry/postgis.h"
+#include "stream/catalog/layout.h"
+#include "stream/catalog/sql.h"
+
+const char *const anchor_column_names[SOURCE_COLUMNS] = {"value", "time", "geom",
+														 "x",	  "y",	  "label"};
+
+static _Noreturn void
+anchor_is_damaged(const Stream *stream)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the view that defines stream \"%s\" was changed or lost", stream->name),
+			errhint("Drop the stream, and create it again."));
+}
+
+static Query *
+anchor_query(const Stream *stream)
+{
+	Relation anchor = try_relation_open(stream->anchor, STREAM_READ_LOCK);
+	Query	*query;
+
+	if (anchor == NULL || anchor->rd_rel->relkind != RELKIND_VIEW)
+		anchor_is_damaged(stream);
+	query = (Query *) copyObjectImpl(get_view_query(anchor));
+	relation_close(anchor, STREAM_READ_LOCK);
+	return query;
+}
+
+static void
+take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
+{
+	const Var *column = (const Var *) target->expr;
+
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	{
+		if (target->resname == NULL || strcmp(target->resname, anchor_column_names[role]) != 0)
+			continue;
+		if (!IsA(column, Var) || column->varattno <= 0)
+			anchor_is_damaged(stream);
+		layout->names[role] = get_attname(stream->source, column->varattno, false);
+		layout->types[role] = getBaseType(column->vartype);
+		layout->columns = bms_add_member(layout->columns, column->varattno);
+		if (role == COLUMN_GEOM)
+		{
+			layout->geom_typmod = column->vartypmod;
+			getBaseTypeAndTypmod(column->vartype, &layout->geom_typmod);
+		}
+	}
+}
+
+Layout *
+stream_layout(const Stream *stream)
+{
+	Query		*query = anchor_query(stream);
+	Layout		*layout = palloc0(sizeof(Layout));
+	List		*from = query->jointree->fromlist;
+	RangeTblRef *source = list_length(from) == 1 ? linitial(from) : NULL;
+	ListCell	*cell;
+
+	/* The anchor's owner can replace it, so nothing about it is taken on trust. */
+	if (source == NULL || !IsA(source, RangeTblRef) || query->hasSubLinks ||
+		rt_fetch(source->rtindex, query->rtable)->relid != stream->source)
+		anchor_is_damaged(stream);
+	foreach (cell, query->targetList)
+		take_column(layout, stream, lfirst(cell));
+	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
+		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
+		anchor_is_damaged(stream);
+
+	layout->filter = query->jointree->quals;
+	ChangeVarNodes(layout->filter, source->rtindex, 1, 0);
+	foreach (cell, pull_var_clause(layout->filter, 0))
+	{
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			anchor_is_damaged(stream);
+		layout->columns = bms_add_member(layout->columns, lfirst_node(Var, cell)->varattno);
+	}
+	return layout;
+}
+
+int32
+declared_srid(Oid type, int32 typmod)
+{
+	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
+	SqlRow	   *row =
+		linitial(CATALOG_SQL(psprintf("SELECT %s.postgis_typmod_srid($1)", postgis), SQL_INT4(typmod)));
+	int32 srid = DatumGetInt32(row->values[0]);
+
+	if (srid > 0)
+		return srid;
+	return type == geography_type() ? LONGITUDE_LATITUDE_SRID : 0;
+}
+
+static bool
+has_column_rights(const Stream *stream)
+{
+	Bitmapset *columns;
+
+	if (pg_class_aclcheck(stream->source, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return true;
+	columns = stream_layout(stream)->columns;
+	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+		if (pg_attribute_aclcheck(stream->source, column, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+			return false;
+	return true;
+}
+
+/* Why the current user may not read the stream, or NULL. */
+static const char *
+reason_to_refuse(const Stream *stream)
+{
+	if (get_rel_name(stream->source) == NULL)
+		return has_privs_of_role(GetUserId(), stream->owner)
+				   ? NULL
+				   : "A stream without a source is read by members of its owner.";
+	if (!has_column_rights(stream))
+		return "Reading a stream needs SELECT on the columns of its source.";
+	if (check_enable_rls(stream->source, InvalidOid, true) == RLS_ENABLED)
+		return "Row-level security applies to you on its source, and sketches hold all rows.";
+	return NULL;
+}
+
+bool
+stream_is_readable(const Stream *stream)
+{
+	return reason_to_refuse(stream) == NULL;
+}
+
+void
+stream_check_reader(const Stream *stream)
+{
+	const char *reason = reason_to_refuse(stream);
+
+	if (reason != NULL)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for stream \"%s\"", stream->name),
+				errdetail_internal("%s", reason));
+}

@@ -1,0 +1,39 @@
+/* Which columns of its source a stream reads, under their present names. */
+#ifndef SQM_STREAM_LAYOUT_H
+#define SQM_STREAM_LAYOUT_H
+
+#include "nodes/bitmapset.h"
+#include "stream/catalog/stream.h"
+
+typedef enum SourceColumn
+{
+	COLUMN_VALUE,
+	COLUMN_TIME,
+	COLUMN_GEOM,
+	COLUMN_X,
+	COLUMN_Y,
+	COLUMN_LABEL,
+	SOURCE_COLUMNS,
+} SourceColumn;
+
+/* What the anchor calls each. */
+extern const char *const anchor_column_names[SOURCE_COLUMNS];
+
+typedef struct Layout
+{
+	char	  *names[SOURCE_COLUMNS]; /* NULL for those not used */
+	Oid		   types[SOURCE_COLUMNS]; /* with domains looked through */
+	int32	   geom_typmod;
+	Node	  *filter;	/* over the source as relation 1, or NULL */
+	Bitmapset *columns; /* the numbers of all that are read, the filter's too */
+} Layout;
+
+#define LONGITUDE_LATITUDE_SRID 4326
+
+/* For a stream with a source. It is read from the anchor. */
+extern Layout *stream_layout(const Stream *stream);
+
+/* The SRID that a geometry or geography column declares; 0 if it leaves that open. */
+extern int32 declared_srid(Oid type, int32 typmod);
+
+#endif

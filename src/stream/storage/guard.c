@@ -1,0 +1,57 @@
+/* Running what may fail on a particular row, without failing the statement. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/resowner.h"
+
+#include "stream/catalog/sql.h"
+#include "stream/storage/guard.h"
+
+/* These would not recur on the same row, so hiding one would lose a reading. */
+static bool
+is_transient(int sqlstate)
+{
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		case ERRCODE_OPERATOR_INTERVENTION:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_TRANSACTION_ROLLBACK:
+		case ERRCODE_SYSTEM_ERROR:
+			return true;
+		default:
+			return sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+	}
+}
+
+bool
+run_guarded(Oid role, void (*step)(void *), void *argument)
+{
+	MemoryContext		caller = CurrentMemoryContext;
+	ResourceOwner		resources = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller);
+	PG_TRY();
+	{
+		SavedRole saved = role_assume(role);
+
+		step(argument);
+		role_restore(saved);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = resources;
+
+	if (error != NULL && is_transient(error->sqlerrcode))
+		ReThrowError(error);
+	return error == NULL;
+}

@@ -1,0 +1,47 @@
+/* What writers append: packs of new sketches, and marks on keys that changed. */
+#ifndef SQM_STREAM_PENDING_H
+#define SQM_STREAM_PENDING_H
+
+#include "core/storage/dirty.h"
+#include "stream/catalog/stream.h"
+
+/* For "revises": the readings are new, not new versions of others. */
+#define NOT_A_REVISION AFTER_ALL_WINDOWS
+
+typedef struct PendingRow
+{
+	int64		 window;
+	int64		 last_layer; /* the stream's, when the borders were worked out */
+	int64		 revises;	 /* the later of the readings' old and new windows */
+	int64		 skipped;
+	const uint8 *pack;
+	size_t		 length;
+} PendingRow;
+
+typedef void (*PendingVisitor)(void *context, const PendingRow *row);
+
+/* With no cells, all cells of the windows are marked. */
+typedef void (*MarkVisitor)(void *context, WindowRange windows, const CellId *cells, size_t count);
+
+extern void pending_append(int64 stream_id, const PendingRow *row);
+extern void marks_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count);
+
+/* These go in order of window. The marks visited may reach outside the windows asked for. */
+extern void pending_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
+						 void *context);
+extern void marks_read(const Stream *stream, WindowRange windows, MarkVisitor visit, void *context);
+
+/* Visit all rows, and delete them. */
+extern void pending_take(const Stream *stream, PendingVisitor visit, void *context);
+extern void marks_clear(const Stream *stream);
+
+extern bool stream_has_backlog(const Stream *stream);
+
+/* False for a row that has expired, or that revises sealed readings. */
+static inline bool
+pending_counts(const Stream *stream, const PendingRow *row)
+{
+	return row->window >= stream->expired_before && row->revises >= stream->sealed_before;
+}
+
+#endif

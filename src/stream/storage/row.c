@@ -1,0 +1,311 @@
+/* From a row of the source to a reading. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "executor/spi.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "api/geometry/postgis.h"
+#include "stream/catalog/monitor.h"
+#include "stream/catalog/sql.h"
+#include "stream/storage/guard.h"
+#include "stream/storage/row.h"
+
+struct RowReader
+{
+	const Stream *stream;
+	int			  positions[SOURCE_COLUMNS]; /* from 0; -1 for those not used */
+	Oid			  types[SOURCE_COLUMNS];
+	int			  last_column;
+	bool		  is_geography;
+	bool		  may_need_transform;
+	Datum		  timezone;
+	Oid			  label_output; /* InvalidOid if the label is text already */
+
+	Node		*filter;
+	ExprState	*compiled_filter; /* NULL if it could not be compiled */
+	bool		 filter_is_safe;  /* it runs no user's code, and cannot fail */
+	ExprContext *filter_context;
+	bool		 passed;
+};
+
+bool
+is_number_type(Oid type)
+{
+	return type == FLOAT8OID || type == FLOAT4OID || type == INT2OID || type == INT4OID ||
+		   type == INT8OID || type == NUMERICOID;
+}
+
+static bool
+is_text_type(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+/* Types whose text does not depend on any setting. */
+bool
+is_label_type(Oid type)
+{
+	return is_text_type(type) || type == NAMEOID || type == INT2OID || type == INT4OID ||
+		   type == INT8OID || type == UUIDOID || type == BOOLOID || type_is_enum(type);
+}
+
+bool
+reading_locate(Reading *reading, const Stream *stream)
+{
+	if (TIMESTAMP_NOT_FINITE(reading->time))
+		return false;
+	reading->window = window_number(reading->time, stream->unit_window);
+	return cell_of_point(reading->x, reading->y, stream->cell_size, &reading->cell);
+}
+
+static int
+find_column(RowReader *reader, TupleDesc shape, const char *name)
+{
+	int number = SPI_fnumber(shape, name);
+
+	if (number <= 0)
+		elog(ERROR, "the source of stream \"%s\" has no column \"%s\"", reader->stream->name, name);
+	reader->last_column = Max(reader->last_column, number);
+	return number;
+}
+
+static void
+compile_filter(void *argument)
+{
+	RowReader *reader = argument;
+	Expr	  *simplified = expression_planner((Expr *) reader->filter);
+
+	reader->filter_is_safe = !contain_leaked_vars((Node *) simplified) &&
+							 !contain_mutable_functions((Node *) simplified);
+	reader->compiled_filter = ExecInitQual(list_make1(simplified), NULL);
+}
+
+static void
+prepare_filter(RowReader *reader, const Layout *layout, TupleDesc shape)
+{
+	ListCell *cell;
+
+	reader->filter = copyObjectImpl(layout->filter);
+	foreach (cell, pull_var_clause(reader->filter, 0))
+	{
+		Var *column = lfirst(cell);
+
+		column->varattno = find_column(
+			reader, shape, get_attname(reader->stream->source, column->varattno, false));
+	}
+	reader->filter_context = CreateStandaloneExprContext();
+	run_guarded(reader->stream->owner, compile_filter, reader);
+}
+
+static bool
+types_are_readable(const Layout *layout, const Stream *stream)
+{
+	const Oid *types = layout->types;
+
+	if (layout->names[COLUMN_GEOM] != NULL
+			? types[COLUMN_GEOM] != geometry_type() && types[COLUMN_GEOM] != geography_type()
+			: !is_number_type(types[COLUMN_X]) || !is_number_type(types[COLUMN_Y]))
+		return false;
+	return is_number_type(types[COLUMN_VALUE]) &&
+		   types[COLUMN_TIME] == (stream->timezone ? TIMESTAMPOID : TIMESTAMPTZOID) &&
+		   (layout->names[COLUMN_LABEL] == NULL || is_label_type(types[COLUMN_LABEL]));
+}
+
+RowReader *
+row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
+{
+	RowReader *reader = palloc0(sizeof(RowReader));
+	bool	   is_varlena;
+
+	if (!types_are_readable(layout, stream))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the columns of stream \"%s\" no longer have usable types", stream->name));
+
+	reader->stream = stream;
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	{
+		const char *name = layout->names[role];
+
+		reader->positions[role] = name ? find_column(reader, shape, name) - 1 : -1;
+		reader->types[role] = layout->types[role];
+	}
+	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
+	reader->may_need_transform = stream->srid != 0;
+	if (stream->timezone != NULL)
+		reader->timezone = CStringGetTextDatum(stream->timezone);
+	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
+		getTypeOutputInfo(layout->types[COLUMN_LABEL], &reader->label_output, &is_varlena);
+	if (layout->filter != NULL)
+		prepare_filter(reader, layout, shape);
+	return reader;
+}
+
+static void
+evaluate_filter(void *argument)
+{
+	RowReader *reader = argument;
+
+	reader->passed = ExecQualAndReset(reader->compiled_filter, reader->filter_context);
+}
+
+static RowOutcome
+apply_filter(RowReader *reader, TupleTableSlot *row)
+{
+	if (reader->compiled_filter == NULL)
+		return ROW_SKIPPED;
+	reader->filter_context->ecxt_scantuple = row;
+	if (reader->filter_is_safe)
+		evaluate_filter(reader);
+	else if (!run_guarded(reader->stream->owner, evaluate_filter, reader))
+		return ROW_SKIPPED;
+	return reader->passed ? ROW_READ : ROW_FILTERED;
+}
+
+static inline bool
+take_datum(const RowReader *reader, const TupleTableSlot *row, SourceColumn role, Datum *datum)
+{
+	*datum = row->tts_values[reader->positions[role]];
+	return !row->tts_isnull[reader->positions[role]];
+}
+
+static inline bool
+take_number(const RowReader *reader, const TupleTableSlot *row, SourceColumn role, double *number)
+{
+	Datum datum;
+
+	if (!take_datum(reader, row, role, &datum))
+		return false;
+	switch (reader->types[role])
+	{
+		case FLOAT8OID:
+			*number = DatumGetFloat8(datum);
+			break;
+		case FLOAT4OID:
+			*number = DatumGetFloat4(datum);
+			break;
+		case INT2OID:
+			*number = DatumGetInt16(datum);
+			break;
+		case INT4OID:
+			*number = DatumGetInt32(datum);
+			break;
+		case INT8OID:
+			*number = (double) DatumGetInt64(datum);
+			break;
+		default:
+			*number = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, datum));
+	}
+	return true;
+}
+
+static bool
+take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
+{
+	Datum datum;
+
+	if (!take_datum(reader, row, COLUMN_TIME, &datum))
+		return false;
+	*time = DatumGetTimestamp(datum);
+	if (reader->timezone == 0)
+		return true;
+
+	/* No zone is more than a week from UTC, so the conversion cannot overflow. */
+	if (*time < MIN_TIMESTAMP + 8 * USECS_PER_DAY || *time > END_TIMESTAMP - 8 * USECS_PER_DAY)
+		return false;
+	*time = DatumGetTimestampTz(DirectFunctionCall2(timestamp_zone, reader->timezone, datum));
+	return true;
+}
+
+typedef struct Transform
+{
+	Datum point;
+	int32 srid;
+} Transform;
+
+static void
+transform_point(void *argument)
+{
+	Transform *transform = argument;
+
+	transform->point = geometry_transform(transform->point, transform->srid);
+}
+
+static bool
+take_position(const RowReader *reader, const TupleTableSlot *row, Reading *reading)
+{
+	Transform transform = {.srid = reader->stream->srid};
+
+	if (reader->positions[COLUMN_GEOM] < 0)
+	{
+		if (!take_number(reader, row, COLUMN_X, &reading->x) ||
+			!take_number(reader, row, COLUMN_Y, &reading->y))
+			return false;
+		if (!reader->may_need_transform || transform.srid == LONGITUDE_LATITUDE_SRID)
+			return true;
+		transform.point = geometry_point(reading->x, reading->y, LONGITUDE_LATITUDE_SRID);
+	}
+	else
+	{
+		int32 srid;
+
+		if (!take_datum(reader, row, COLUMN_GEOM, &transform.point))
+			return false;
+		transform.point = reader->is_geography ? geometry_from_geography(transform.point)
+											   : PointerGetDatum(PG_DETOAST_DATUM(transform.point));
+		if (!geometry_point_xy(transform.point, &reading->x, &reading->y))
+			return false;
+		srid = reader->may_need_transform ? geometry_srid(transform.point) : 0;
+		if (srid == 0 || srid == transform.srid)
+			return true;
+	}
+	return run_guarded(reader->stream->owner, transform_point, &transform) &&
+		   geometry_point_xy(transform.point, &reading->x, &reading->y);
+}
+
+/* As a cast to text would give it. */
+static Label
+take_label(const RowReader *reader, const TupleTableSlot *row)
+{
+	Datum datum;
+	Label label;
+
+	if (reader->positions[COLUMN_LABEL] < 0 || !take_datum(reader, row, COLUMN_LABEL, &datum))
+		return NO_LABEL;
+	if (OidIsValid(reader->label_output))
+	{
+		if (reader->types[COLUMN_LABEL] == BOOLOID)
+			label.text = DatumGetBool(datum) ? "true" : "false";
+		else
+			label.text = OidOutputFunctionCall(reader->label_output, datum);
+		label.length = strlen(label.text);
+		return label;
+	}
+	label = label_from_text(datum);
+	if (reader->types[COLUMN_LABEL] == BPCHAROID)
+		label.length = bpchartruelen((char *) label.text, (int) label.length);
+	return label;
+}
+
+RowOutcome
+row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
+{
+	RowOutcome outcome;
+
+	slot_getsomeattrs(row, reader->last_column);
+	outcome = reader->filter ? apply_filter(reader, row) : ROW_READ;
+	if (outcome != ROW_READ)
+		return outcome;
+	if (!take_number(reader, row, COLUMN_VALUE, &reading->value) ||
+		!take_time(reader, row, &reading->time) || !take_position(reader, row, reading) ||
+		!reading_locate(reading, reader->stream))
+		return ROW_SKIPPED;
+	reading->label = take_label(reader, row);
+	return ROW_READ;
+}

@@ -1,0 +1,43 @@
+/* From a row of the source to a reading. Capture and scans share this, so they always agree. */
+#ifndef SQM_STREAM_ROW_H
+#define SQM_STREAM_ROW_H
+
+#include "executor/tuptable.h"
+
+#include "core/storage/pack.h"
+#include "stream/catalog/layout.h"
+
+/* A reading that has a cell and a window, with its position in the grid's SRID. */
+typedef struct Reading
+{
+	TimestampTz time;
+	double		x;
+	double		y;
+	double		value;
+	Label		label;
+	int64		window;
+	CellId		cell;
+} Reading;
+
+typedef enum RowOutcome
+{
+	ROW_READ,
+	ROW_FILTERED,
+	ROW_SKIPPED, /* something is NULL, empty or out of range, or could not be computed */
+} RowOutcome;
+
+typedef struct RowReader RowReader;
+
+/* Set the cell and the window. False if there is none. */
+extern bool reading_locate(Reading *reading, const Stream *stream);
+
+/* For rows of a shape in which the layout's columns are found by name. */
+extern RowReader *row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape);
+
+/* No row makes this fail. It allocates in the current context, which the caller resets. */
+extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *reading);
+
+extern bool is_number_type(Oid type);
+extern bool is_label_type(Oid type);
+
+#endif

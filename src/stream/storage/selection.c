@@ -1,0 +1,65 @@
+/* The cells and labels that a question or a monitor is about. */
+#include "postgres.h"
+
+#include "lib/qunique.h"
+
+#include "stream/storage/selection.h"
+
+static int
+compare_cells(const void *a, const void *b)
+{
+	CellId left = *(const CellId *) a;
+	CellId right = *(const CellId *) b;
+
+	return (left > right) - (left < right);
+}
+
+size_t
+cells_sort(CellId *cells, size_t count)
+{
+	qsort(cells, count, sizeof(CellId), compare_cells);
+	return qunique(cells, count, sizeof(CellId), compare_cells);
+}
+
+Selection
+monitor_selection(Monitor *monitor, const Stream *stream)
+{
+	return (Selection){.region = monitor_region(monitor, stream), .label = monitor->label};
+}
+
+CellRelation
+selection_relate_cell(const Selection *selection, CellId cell)
+{
+	CellRelation relation;
+
+	if (selection->cells != NULL)
+		return bsearch(&cell, selection->cells, selection->cell_count, sizeof(CellId), compare_cells)
+				   ? CELL_COVERED
+				   : CELL_OUTSIDE;
+	if (selection->region == NULL)
+		return CELL_COVERED;
+	relation = region_relate_cell(selection->region, cell);
+	return relation == CELL_BORDER && selection->whole_cells ? CELL_COVERED : relation;
+}
+
+CellRelation
+selection_relate(const Selection *selection, CellId cell, Label label)
+{
+	if (selection->label.text != NULL && label_compare(selection->label, label) != 0)
+		return CELL_OUTSIDE;
+	return selection_relate_cell(selection, cell);
+}
+
+CellSpan
+selection_span(const Selection *selection)
+{
+	CellRange extent;
+
+	if (selection->cell_count > 0)
+		return (CellSpan){selection->cells[0], selection->cells[selection->cell_count - 1]};
+	if (selection->region == NULL)
+		return ALL_CELLS;
+	extent = region_extent(selection->region);
+	return (CellSpan){cell_at(extent.min_column, extent.min_row),
+					  cell_at(extent.max_column, extent.max_row)};
+}

@@ -1,0 +1,177 @@
+/* Running a scan of the source. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "portability/instr_time.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "api/compat.h"
+#include "stream/catalog/sql.h"
+#include "stream/storage/selection.h"
+#include "stream/storage/source_plan.h"
+#include "stream/storage/table.h"
+
+#define ROWS_PER_CLOCK_CHECK 64
+#define ROWS_PER_REPORT 1000000
+
+typedef struct Receiver
+{
+	DestReceiver  destination;
+	SourceScan	 *scan;
+	const Layout *layout;
+	RowReader	 *reader;
+	MemoryContext caller;
+	MemoryContext per_row;
+	int64		  rows;
+	double		  expected_rows;
+} Receiver;
+
+double
+monotonic_seconds(void)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	return INSTR_TIME_GET_DOUBLE(now);
+}
+
+static void
+start_receiving(DestReceiver *destination, int operation, TupleDesc shape)
+{
+	Receiver *receiver = (Receiver *) destination;
+
+	receiver->reader = row_reader_create(receiver->scan->stream, receiver->layout, shape);
+}
+
+static void
+do_nothing(DestReceiver *destination)
+{
+}
+
+static void
+report_progress(const Receiver *receiver)
+{
+	const SourceScan *scan = receiver->scan;
+
+	ereport(NOTICE, errmsg("%s of stream \"%s\": %lld of about %.0f rows read", scan->activity,
+						   scan->stream->name, (long long) receiver->rows,
+						   Max(receiver->expected_rows, (double) receiver->rows)));
+}
+
+static bool
+receive_row(TupleTableSlot *row, DestReceiver *destination)
+{
+	Receiver	 *receiver = (Receiver *) destination;
+	SourceScan	 *scan = receiver->scan;
+	MemoryContext executor = MemoryContextSwitchTo(receiver->per_row);
+	Reading		  reading;
+	RowOutcome	  outcome = row_read(receiver->reader, row, &reading);
+
+	MemoryContextSwitchTo(receiver->caller);
+	if (outcome == ROW_SKIPPED)
+		scan->skipped++;
+	else if (outcome == ROW_READ && !scan->visit(scan->context, &reading))
+		scan->finished = false;
+	MemoryContextSwitchTo(executor);
+
+	if (++receiver->rows % ROWS_PER_CLOCK_CHECK == 0)
+	{
+		MemoryContextReset(receiver->per_row);
+		if (scan->deadline != 0 && monotonic_seconds() >= scan->deadline)
+			scan->finished = false;
+		if (scan->activity != NULL && receiver->rows % ROWS_PER_REPORT == 0)
+			report_progress(receiver);
+	}
+	return scan->finished;
+}
+
+/* The clock is read between rows, so no step may run long without giving one. */
+static void
+remove_filters(Plan *plan)
+{
+	ListCell *cell;
+
+	if (plan == NULL)
+		return;
+	plan->qual = NIL;
+	remove_filters(plan->lefttree);
+	if (IsA(plan, Append))
+		foreach (cell, ((Append *) plan)->appendplans)
+			remove_filters(lfirst(cell));
+}
+
+static void
+execute(SourcePlan plan, Receiver *receiver)
+{
+	QueryDesc *query;
+
+	push_snapshot_with_own_writes();
+	query = CreateQueryDesc(plan.statement, plan.sql, GetActiveSnapshot(), InvalidSnapshot,
+							&receiver->destination, plan.parameters, NULL, 0);
+	ExecutorStart(query, 0);
+	executor_run_all(query);
+	ExecutorFinish(query);
+	ExecutorEnd(query);
+	FreeQueryDesc(query);
+	PopActiveSnapshot();
+}
+
+void
+source_scan(SourceScan *scan)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm source scan", ALLOCSET_DEFAULT_SIZES);
+	Receiver receiver = {
+		.destination = {receive_row, start_receiving, do_nothing, do_nothing, DestNone},
+		.scan = scan,
+		.caller = MemoryContextSwitchTo(memory),
+		.per_row = AllocSetContextCreate(memory, "sqm source row", ALLOCSET_DEFAULT_SIZES),
+	};
+	SavedRole  saved = role_assume(scan->stream->owner);
+	SourcePlan plan;
+
+	/* Capture sees every row, so this must too. */
+	SetUserIdAndSecContext(scan->stream->owner,
+						   saved.security_context | SECURITY_LOCAL_USERID_CHANGE |
+							   SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
+	set_local_option("row_security", "off");
+	set_local_option("jit", "off");
+	if (scan->deadline != 0)
+		set_local_option("enable_bitmapscan", "off");
+
+	receiver.layout = stream_layout(scan->stream);
+	plan = source_plan(scan, receiver.layout);
+	receiver.expected_rows = plan.statement->planTree->plan_rows;
+	if (scan->deadline != 0)
+		remove_filters(plan.statement->planTree);
+	scan->finished = true;
+	execute(plan, &receiver);
+
+	role_restore(saved);
+	MemoryContextSwitchTo(receiver.caller);
+	MemoryContextDelete(memory);
+}
+
+void
+source_scan_dirty_keys(SourceScan *scan, const DirtySet *dirty)
+{
+	DirtySet windows = dirty_windows(dirty);
+	Period	*periods = palloc(sizeof(Period) * windows.range_count);
+
+	for (size_t i = 0; i < windows.range_count; i++)
+		periods[i] = stream_period(scan->stream, windows.ranges[i]);
+	scan->periods = periods;
+	scan->period_count = windows.range_count;
+
+	if (dirty->range_count == 0)
+	{
+		CellId *cells = palloc(sizeof(CellId) * dirty->key_count);
+
+		for (size_t i = 0; i < dirty->key_count; i++)
+			cells[i] = dirty->keys[i].cell;
+		scan->cells = cells;
+		scan->cell_count = cells_sort(cells, dirty->key_count);
+	}
+}

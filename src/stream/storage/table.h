@@ -1,0 +1,60 @@
+/*
+ * Direct access to the three tables that hold sketches and marks, for less than
+ * a planned statement costs. Each has bigint columns, led by its primary key,
+ * and ends in one variable-length column.
+ */
+#ifndef SQM_STREAM_TABLE_H
+#define SQM_STREAM_TABLE_H
+
+#include "access/genam.h"
+#include "utils/snapshot.h"
+
+typedef enum StoreTable
+{
+	PENDING_TABLE,
+	MARKS_TABLE,
+	BLOCKS_TABLE,
+} StoreTable;
+
+#define MAX_STORE_COLUMNS 7
+
+typedef struct TableCursor
+{
+	Relation		table;
+	Relation		index;
+	Snapshot		snapshot;
+	SysScanDesc		scan;
+	HeapTuple		tuple;
+	int64			numbers[MAX_STORE_COLUMNS];
+	struct varlena *stored;
+	struct varlena *fetched;
+} TableCursor;
+
+/*
+ * Rows in key order whose first "count - 1" columns equal those of "key", from
+ * the last one given onwards. The cursor sees the active snapshot, and what this
+ * transaction wrote before it opened.
+ */
+extern TableCursor cursor_open(StoreTable table, const int64 *key, int count);
+extern bool		   cursor_next(TableCursor *cursor);
+extern void		   cursor_delete(TableCursor *cursor);
+extern void		   cursor_close(TableCursor *cursor);
+
+/* The last column, with a plain header and good until the next row. It may be NULL. */
+extern struct varlena *cursor_payload(TableCursor *cursor);
+extern size_t		   cursor_payload_size(const TableCursor *cursor);
+
+extern void table_append(StoreTable table, const int64 *numbers, const void *payload);
+extern void table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes,
+							   size_t length);
+
+/* Delete every row that cursor_open() would give. */
+extern void table_delete_from(StoreTable table, const int64 *key, int count);
+
+/* Push the active snapshot again, widened to all that this transaction has written. */
+extern void push_snapshot_with_own_writes(void);
+
+/* How much memory one step of capture or maintenance may fill before it writes out. */
+extern size_t batch_memory_limit(void);
+
+#endif
