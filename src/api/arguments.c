@@ -63,7 +63,7 @@ float8_array(const double *values, int count)
 	return array;
 }
 
-static char *
+char *
 interval_text(const Interval *interval)
 {
 	return DatumGetCString(DirectFunctionCall1(interval_out, PointerGetDatum(interval)));

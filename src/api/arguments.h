@@ -22,6 +22,7 @@ extern ArrayType *float8_array(const double *values, int count);
 extern int64 interval_microseconds(const Interval *interval, const char *name);
 extern int64 positive_interval_microseconds(const Interval *interval, const char *name);
 extern Datum microseconds_to_interval(int64 microseconds);
+extern char *interval_text(const Interval *interval);
 
 /* The position of "choice" in a list that ends in NULL. */
 extern int choose_option(const char *choice, const char *name, const char *const *options);

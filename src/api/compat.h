@@ -4,6 +4,15 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#define serialize_range(type, lower, upper, empty) range_serialize(type, lower, upper, empty, NULL)
+#else
+#define serialize_range range_serialize
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
+#else
+#define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 
 #endif

@@ -54,7 +54,8 @@ probe(const Tally *tally, const TallyKey *key, uint64_t hash)
 	{
 		Slot *slot = &tally->slots[at & (tally->slot_count - 1)];
 
-		if (slot->entry == NULL || (slot->hash == hash && compare_keys(&slot->entry->key, key) == 0))
+		if (slot->entry == NULL ||
+			(slot->hash == hash && compare_keys(&slot->entry->key, key) == 0))
 			return slot;
 	}
 }

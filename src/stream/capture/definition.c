@@ -77,8 +77,8 @@ read_definition(Definition *definition)
 			definition->layout = stream_layout(definition->stream);
 		foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
 								   SQL_INT8(definition->stream_id)))
-			definition->parts =
-				lappend_oid(definition->parts, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+			definition->parts = lappend_oid(definition->parts,
+											DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
 	}
 	PopActiveSnapshot();
 }
@@ -99,7 +99,8 @@ load_definition(int64 stream_id)
 
 	LockRelationOid(stream->anchor, STREAM_WRITE_LOCK);
 	definition = palloc(sizeof(Definition));
-	*definition = (Definition){CurrentMemoryContext, stream_id, stream->anchor, stream->source, true};
+	*definition =
+		(Definition){CurrentMemoryContext, stream_id, stream->anchor, stream->source, true};
 	loading = definition;
 	PG_TRY();
 	{
@@ -186,8 +187,9 @@ forget_cells(Definition *definition)
 List *
 monitors_bordering(Definition *definition, CellId cell)
 {
-	TallyKey	  key = {.cell = cell};
-	TallyEntry	 *known = definition->border_cells ? tally_find(definition->border_cells, &key) : NULL;
+	TallyKey	key = {.cell = cell};
+	TallyEntry *known =
+		definition->border_cells ? tally_find(definition->border_cells, &key) : NULL;
 	MemoryContext caller;
 	List		 *bordering;
 

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "tcop/utility.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
@@ -81,7 +80,8 @@ sqm_ingest(PG_FUNCTION_ARGS)
 		PG_RETURN_INT64(batch_write_all(&batch, writer));
 
 	shedding.deadline =
-		(double) positive_interval_microseconds(PG_GETARG_INTERVAL_P(ARG_DEADLINE), "deadline") / 1e6;
+		(double) positive_interval_microseconds(PG_GETARG_INTERVAL_P(ARG_DEADLINE), "deadline") /
+		1e6;
 	shedding.seed = PG_ARGISNULL(ARG_SEED) ? new_object_id() : PG_GETARG_INT64(ARG_SEED);
 	PG_RETURN_INT64(batch_write_in_time(&batch, writer, &shedding));
 }

@@ -173,8 +173,9 @@ check_table(const Stream *stream, Relation table)
 				errmsg("stream \"%s\" cannot follow \"%s\", which is a temporary table",
 					   stream->name, name));
 	if (table->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED)
-		ereport(WARNING, errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not",
-								name, stream->name),
+		ereport(WARNING,
+				errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not", name,
+					   stream->name),
 				errhint("After a crash has emptied the table, call sqm_rebuild."));
 }
 
@@ -208,7 +209,8 @@ remove_part(const Stream *stream, int64 part_id)
 										SQL_INT8(stream->id), SQL_INT8(part_id)));
 
 	drop_triggers(stream->id, DatumGetObjectId(part->values[0]));
-	void_windows(stream, (WindowRange){DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])});
+	void_windows(stream,
+				 (WindowRange){DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])});
 }
 
 void
@@ -243,9 +245,10 @@ parts_restore_triggers(const Stream *stream)
 	bool	  created = false;
 	ListCell *cell;
 
-	foreach (cell,
-			 CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1", SQL_INT8(stream->id)))
-		created |= create_triggers(stream->id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+	foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
+							   SQL_INT8(stream->id)))
+		created |=
+			create_triggers(stream->id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
 	return created;
 }
 

@@ -139,8 +139,8 @@ batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
 
 	if (arrivals == 0)
 		return 0;
-	decision = cost_learner_decide(learner, arrivals, shedding->started + shedding->deadline - decided,
-								   shedding->max_drop);
+	decision = cost_learner_decide(
+		learner, arrivals, shedding->started + shedding->deadline - decided, shedding->max_drop);
 	write_sample(writer, &cells, batch->label, decision.keep, &random);
 	if (in_borders > 0)
 		write_sample(writer, &borders, NO_LABEL,
@@ -150,7 +150,8 @@ batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
 	cost_learner_update(learner, arrivals, decision.keep, monotonic_seconds() - decided);
 
 	if (!decision.meets_deadline)
-		ereport(WARNING, errmsg("stream \"%s\" cannot take this batch within the deadline", stream->name),
+		ereport(WARNING,
+				errmsg("stream \"%s\" cannot take this batch within the deadline", stream->name),
 				errdetail("It kept %lld of %lld readings.", (long long) decision.keep,
 						  (long long) arrivals),
 				errhint("Raise the deadline or max_drop, or send smaller batches."));

@@ -12,6 +12,7 @@
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "stream/capture/writer.h"
 #include "stream/storage/table.h"
@@ -106,14 +107,9 @@ append_marks(void *writer, WindowRange windows, const CellId *cells, size_t coun
 	marks_append(((Writer *) writer)->definition->stream_id, windows, cells, count);
 }
 
-void
-writer_flush(Writer *writer)
+static void
+append_all(Writer *writer)
 {
-	MemoryContext caller;
-
-	if (is_empty(writer))
-		return;
-	caller = MemoryContextSwitchTo(writer->memory);
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	if (writer->sketches != NULL)
 		emit_sketches(writer, ALL_WINDOWS, append_row, writer);
@@ -124,6 +120,19 @@ writer_flush(Writer *writer)
 										 .revises = NOT_A_REVISION,
 										 .skipped = writer->skipped});
 	PopActiveSnapshot();
+}
+
+void
+writer_flush(Writer *writer)
+{
+	MemoryContext caller;
+
+	if (is_empty(writer))
+		return;
+	caller = MemoryContextSwitchTo(writer->memory);
+	/* This transaction may have dropped the stream, or the whole extension. */
+	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(writer->definition->anchor)))
+		append_all(writer);
 	MemoryContextSwitchTo(caller);
 
 	writer->sketches = writer->marks = NULL;
@@ -281,7 +290,8 @@ writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label labe
 static void
 add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
 {
-	TallyKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell, NO_LABEL};
+	TallyKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell,
+					NO_LABEL};
 
 	if (monitor_holds(monitor, reading))
 		sketch_add(sketch_for(writer, &key), reading->value);

@@ -17,7 +17,7 @@ typedef struct Writer Writer;
  */
 extern Writer *writer_open(int64 stream_id);
 
-extern Definition *writer_definition(const Writer *writer);
+extern Definition	*writer_definition(const Writer *writer);
 extern const Stream *writer_stream(const Writer *writer);
 extern List			*writer_monitors(const Writer *writer);
 

@@ -93,17 +93,33 @@ stream_layout(const Stream *stream)
 	return layout;
 }
 
+static Datum
+ask_about_typmod(const char *function, int32 typmod)
+{
+	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
+	List *rows = CATALOG_SQL(psprintf("SELECT %s.%s($1)", postgis, function), SQL_INT4(typmod));
+
+	return ((SqlRow *) linitial(rows))->values[0];
+}
+
 int32
 declared_srid(Oid type, int32 typmod)
 {
-	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
-	SqlRow	   *row =
-		linitial(CATALOG_SQL(psprintf("SELECT %s.postgis_typmod_srid($1)", postgis), SQL_INT4(typmod)));
-	int32 srid = DatumGetInt32(row->values[0]);
+	int32 srid = DatumGetInt32(ask_about_typmod("postgis_typmod_srid", typmod));
 
 	if (srid > 0)
 		return srid;
 	return type == geography_type() ? LONGITUDE_LATITUDE_SRID : 0;
+}
+
+bool
+declares_points(int32 typmod)
+{
+	const char *shape = TextDatumGetCString(ask_about_typmod("postgis_typmod_type", typmod));
+
+	return strncmp(shape, "Point", strlen("Point")) == 0 ||
+		   (strncmp(shape, "Geometry", strlen("Geometry")) == 0 &&
+			strstr(shape, "Collection") == NULL);
 }
 
 static bool

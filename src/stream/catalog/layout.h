@@ -36,4 +36,7 @@ extern Layout *stream_layout(const Stream *stream);
 /* The SRID that a geometry or geography column declares; 0 if it leaves that open. */
 extern int32 declared_srid(Oid type, int32 typmod);
 
+/* Whether such a column can hold points at all. */
+extern bool declares_points(int32 typmod);
+
 #endif

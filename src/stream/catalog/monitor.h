@@ -18,7 +18,7 @@ typedef struct Monitor
 	const double *phis;
 	int			  phi_count;
 	double		  bound;
-	Label		  label; /* NO_LABEL is all labels */
+	Label		  label;  /* NO_LABEL is all labels */
 	Region		 *region; /* made on first use, by monitor_region() */
 } Monitor;
 

@@ -17,8 +17,11 @@ extern bool stream_needs_maintenance(const Stream *stream);
 /* The rest need stream_lock(). This one leaves nothing pending and nothing dirty. */
 extern void settle_stream(Stream *stream);
 
-/* Sketch the unsealed windows anew from the source. */
-extern void rebuild_stream(Stream *stream);
+/* Sketch the unsealed windows anew from the source, reporting progress as "activity". */
+extern void rebuild_stream(Stream *stream, const char *activity);
+
+/* Settle the stream, and seal the windows before this one. */
+extern void seal_stream(Stream *stream, int64 window);
 
 /* Give a new monitor its past. The stream must have been settled before the monitor was added. */
 extern void backfill_monitor(Stream *stream, Monitor *monitor);

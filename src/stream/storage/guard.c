@@ -26,8 +26,8 @@ is_transient(int sqlstate)
 bool
 run_guarded(Oid role, void (*step)(void *), void *argument)
 {
-	MemoryContext		caller = CurrentMemoryContext;
-	ResourceOwner		resources = CurrentResourceOwner;
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner resources = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);

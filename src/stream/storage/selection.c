@@ -33,7 +33,8 @@ selection_relate_cell(const Selection *selection, CellId cell)
 	CellRelation relation;
 
 	if (selection->cells != NULL)
-		return bsearch(&cell, selection->cells, selection->cell_count, sizeof(CellId), compare_cells)
+		return bsearch(&cell, selection->cells, selection->cell_count, sizeof(CellId),
+					   compare_cells)
 				   ? CELL_COVERED
 				   : CELL_OUTSIDE;
 	if (selection->region == NULL)
@@ -48,6 +49,15 @@ selection_relate(const Selection *selection, CellId cell, Label label)
 	if (selection->label.text != NULL && label_compare(selection->label, label) != 0)
 		return CELL_OUTSIDE;
 	return selection_relate_cell(selection, cell);
+}
+
+bool
+selection_holds(const Selection *selection, const Reading *reading)
+{
+	CellRelation relation = selection_relate(selection, reading->cell, reading->label);
+
+	return relation == CELL_COVERED ||
+		   (relation == CELL_BORDER && region_contains(selection->region, reading->x, reading->y));
 }
 
 CellSpan

@@ -4,6 +4,7 @@
 
 #include "stream/catalog/monitor.h"
 #include "stream/storage/blocks.h"
+#include "stream/storage/row.h"
 
 /* All zeroes select everything. */
 typedef struct Selection
@@ -18,6 +19,7 @@ typedef struct Selection
 extern Selection	monitor_selection(Monitor *monitor, const Stream *stream);
 extern CellRelation selection_relate(const Selection *selection, CellId cell, Label label);
 extern CellRelation selection_relate_cell(const Selection *selection, CellId cell);
+extern bool			selection_holds(const Selection *selection, const Reading *reading);
 extern CellSpan		selection_span(const Selection *selection);
 
 /* Sort cells and drop repeats. Returns how many are left. */

@@ -16,9 +16,10 @@ typedef struct SourceScan
 	size_t		  period_count;
 	const CellId *cells; /* sorted; none means all */
 	size_t		  cell_count;
-	bool		  may_miss_rows; /* the caller checks counts, so cells may be mapped roughly */
-	double		  deadline;		 /* on the clock of monotonic_seconds(); 0 is none */
-	const char	 *activity;		 /* if set, progress is reported under this name */
+	bool		  cells_are_corners; /* of a rectangle, all of which is wanted */
+	bool		  may_miss_rows;	 /* the caller checks counts, so cells may be mapped roughly */
+	double		  deadline;			 /* on the clock of monotonic_seconds(); 0 is none */
+	const char	 *activity;			 /* if set, progress is reported under this name */
 
 	ReadingVisitor visit;
 	void		  *context;

@@ -135,8 +135,8 @@ plan_query(Builder *builder)
 
 	for (int i = 0; i < plan.parameters->numParams; i++)
 		types[i] = plan.parameters->params[i].ptype;
-	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(plan.sql)), plan.sql, types,
-												 plan.parameters->numParams, NULL);
+	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(plan.sql)), plan.sql,
+												 types, plan.parameters->numParams, NULL);
 	plan.statement = pg_plan_query(linitial(queries), plan.sql, 0, plan.parameters);
 	return plan;
 }
@@ -190,8 +190,8 @@ transform_envelope(void *argument)
 		double y = part_way(builder->envelope.y, i % SAMPLES / (SAMPLES - 1.0));
 
 		if (grid_srid != 0 && builder->column_srid != 0)
-			geometry_point_xy(geometry_transform(geometry_point(x, y, grid_srid), builder->column_srid),
-							  &x, &y);
+			geometry_point_xy(
+				geometry_transform(geometry_point(x, y, grid_srid), builder->column_srid), &x, &y);
 		found.x = (Bounds){Min(found.x.low, x), Max(found.x.high, x)};
 		found.y = (Bounds){Min(found.y.low, y), Max(found.y.high, y)};
 	}
@@ -208,7 +208,8 @@ append_between(Builder *builder, SourceColumn role, Bounds bounds)
 	/* Comparing a numeric would cast it, which fails for one too large. */
 	if (builder->layout->types[role] == NUMERICOID)
 		return;
-	appendStringInfo(&builder->sql, " AND %s BETWEEN $%d AND $%d", column(builder, role), low, high);
+	appendStringInfo(&builder->sql, " AND %s BETWEEN $%d AND $%d", column(builder, role), low,
+					 high);
 }
 
 static void
@@ -246,11 +247,12 @@ append_boxes(Builder *builder, const char *postgis)
 
 		if (boxes->nelems == MAX_BOXES)
 			return false;
-		for (end = first + 1; end < scan->cell_count && scan->cells[end] == scan->cells[end - 1] + 1;)
+		for (end = first + 1;
+			 end < scan->cell_count && scan->cells[end] == scan->cells[end - 1] + 1;)
 			end++;
 		run = envelope_of(scan->cells + first, end - first, scan->stream->cell_size);
-		accumArrayResult(boxes, envelope_geometry(run, builder->column_srid), false, geometry_type(),
-						 CurrentMemoryContext);
+		accumArrayResult(boxes, envelope_geometry(run, builder->column_srid), false,
+						 geometry_type(), CurrentMemoryContext);
 	}
 	appendStringInfo(&builder->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)",
 					 column(builder, COLUMN_GEOM), postgis,
@@ -278,7 +280,7 @@ source_plan(const SourceScan *scan, const Layout *layout)
 	if (exact || (scan->may_miss_rows && run_guarded(stream->owner, transform_envelope, &builder)))
 		append_envelope(&builder, postgis);
 	plan = plan_query(&builder);
-	if (!exact || layout->names[COLUMN_GEOM] == NULL)
+	if (!exact || scan->cells_are_corners || layout->names[COLUMN_GEOM] == NULL)
 		return plan;
 
 	/* A border is a thin ring. An index reads it best box by box; a plain scan does not. */

@@ -1,0 +1,44 @@
+-- requires: stream/catalog/tables.sql
+
+CREATE FUNCTION _sqm_stream_is_visible(id bigint) RETURNS bool
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_stream_is_visible';
+COMMENT ON FUNCTION _sqm_stream_is_visible IS 'Internal: whether the caller owns or may read a stream.';
+
+CREATE FUNCTION _sqm_stream_details(
+    id bigint, OUT value_column name, OUT time_column name, OUT geom_column name, OUT x_column name,
+    OUT y_column name, OUT label_column name, OUT filter text, OUT sealed_before timestamptz,
+    OUT coarsened_before timestamptz, OUT expired_before timestamptz)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_stream_details';
+COMMENT ON FUNCTION _sqm_stream_details IS 'Internal: a visible stream''s columns, filter and horizons.';
+
+CREATE VIEW sqm_streams WITH (security_barrier) AS
+SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::oid::regclass AS source,
+       d.value_column, d.geom_column, d.time_column, d.label_column, d.x_column, d.y_column,
+       s.timezone, d.filter, s.epsilon, s.srid, s.seal_after, s.coarsen_after, s.coarsen_to,
+       s.retention, (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = s.anchor::oid) AS owner,
+       d.sealed_before, d.coarsened_before, d.expired_before,
+       s.skipped + (SELECT coalesce(sum(skipped), 0)::bigint FROM _sqm_pending WHERE stream = s.id)
+           AS skipped,
+       (SELECT count(*) FROM _sqm_pending WHERE stream = s.id) AS pending,
+       (SELECT count(*) FROM (SELECT DISTINCT first_window, end_window, unnest(coalesce(cells, '{NULL}'))
+                              FROM _sqm_marks WHERE stream = s.id) marked) AS dirty,
+       -- About 120 bytes for each row's other columns, header and index entry.
+       (SELECT coalesce(sum(octet_length(pack) + 120), 0)
+        FROM (SELECT pack FROM _sqm_blocks WHERE stream = s.id
+              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = s.id) packs) AS bytes,
+       s.maintained_at
+FROM _sqm_streams s, _sqm_stream_details(s.id) d
+WHERE _sqm_stream_is_visible(s.id);
+COMMENT ON VIEW sqm_streams IS
+    'The streams that the caller owns or may read, with their settings and state. pending counts '
+    'batches, and dirty keys, that await maintenance.';
+
+CREATE VIEW sqm_monitors WITH (security_barrier) AS
+SELECT m.name COLLATE "default" AS name, s.name COLLATE "default" AS stream, m.region, m.span, m.phis,
+       m.bound, m.label, m.view::oid::regclass AS view,
+       (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = m.view::oid) AS owner
+FROM _sqm_monitors m JOIN _sqm_streams s ON s.id = m.stream
+WHERE has_table_privilege(m.view::oid, 'SELECT') OR _sqm_stream_is_visible(s.id);
+COMMENT ON VIEW sqm_monitors IS 'The monitors whose view or stream the caller may read, with their settings.';
+
+GRANT SELECT ON sqm_streams, sqm_monitors TO PUBLIC;

@@ -1,0 +1,150 @@
+/* Creating a stream's anchor. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "commands/tablecmds.h"
+#include "commands/view.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/analyze.h"
+#include "parser/parser.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "stream/catalog/sql.h"
+#include "stream/define/anchor.h"
+
+/* The sketch column ties the anchor to the extension. */
+static char *
+anchor_select(Oid source, char *const columns[SOURCE_COLUMNS])
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT NULL::%s.sqm_sketch AS sketch",
+					 quote_identifier(get_namespace_name(extension_schema())));
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+		if (columns[role] != NULL)
+			appendStringInfo(&sql, ", %s AS %s", quote_identifier(columns[role]),
+							 quote_identifier(anchor_column_names[role]));
+	if (OidIsValid(source))
+		appendStringInfo(&sql, " FROM %s", qualified_relation_name(source));
+	appendStringInfoString(&sql, " LIMIT 0");
+	return sql.data;
+}
+
+static _Noreturn void
+refuse_filter(const char *filter, const char *reason)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("filter must be one immutable boolean expression over the row, not \"%s\"", filter),
+		errdetail_internal("%s", reason));
+}
+
+/* The parser takes a whole SELECT without its first word, so all other clauses must be absent. */
+static Node *
+parse_filter(const char *filter)
+{
+	RawStmt	   *parsed = linitial(raw_parser(filter, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, parsed->stmt);
+	SelectStmt *bare = makeNode(SelectStmt);
+
+	bare->targetList = select->targetList;
+	if (list_length(select->targetList) != 1 || !equal(select, bare) ||
+		linitial_node(ResTarget, select->targetList)->name != NULL)
+		refuse_filter(filter, "It is not a single expression.");
+	return linitial_node(ResTarget, select->targetList)->val;
+}
+
+static void
+point_into_filter(void *filter)
+{
+	int position = geterrposition();
+
+	errcontext("filter \"%s\"", (const char *) filter);
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(filter);
+	}
+}
+
+/* As the caller, and never as text in another statement: even a literal can run a user's code. */
+static Query *
+analyze_with_filter(const char *select, const char *filter)
+{
+	RawStmt				*statement = linitial(raw_parser(select, RAW_PARSE_DEFAULT));
+	ErrorContextCallback context = {error_context_stack, point_into_filter, (void *) filter};
+	Query				*query;
+	ListCell			*cell;
+
+	error_context_stack = &context;
+	castNode(SelectStmt, statement->stmt)->whereClause = parse_filter(filter);
+	query = parse_analyze_fixedparams(statement, filter, NULL, 0, NULL);
+	error_context_stack = context.previous;
+
+	if (query->hasSubLinks)
+		refuse_filter(filter, "It has a subquery.");
+	foreach (cell, pull_var_clause(query->jointree->quals, 0))
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			refuse_filter(filter, "It uses a system column or the whole row.");
+	if (contain_mutable_functions(
+			(Node *) expression_planner(copyObjectImpl(query->jointree->quals))))
+		refuse_filter(filter, "It calls a function that is not immutable.");
+	return query;
+}
+
+static void
+give_anchor(Oid anchor, Oid owner)
+{
+	SavedRole saved = role_assume(extension_owner());
+
+	ATExecChangeOwner(anchor, owner, false, AccessExclusiveLock);
+	role_restore(saved);
+	CommandCounterIncrement();
+}
+
+Oid
+anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
+			  const char *filter)
+{
+	char  *name = psprintf("_sqm_stream_%lld", (long long) stream_id);
+	char  *select = anchor_select(source, columns);
+	Query *filtered = filter ? analyze_with_filter(select, filter) : NULL;
+	Oid	   anchor;
+
+	catalog_sql(psprintf("CREATE VIEW @.%s AS %s", name, select), NULL, 0);
+	anchor = get_relname_relid(name, extension_schema());
+	if (filtered != NULL)
+	{
+		StoreViewQuery(anchor, filtered, true);
+		CommandCounterIncrement();
+	}
+	give_anchor(anchor, owner);
+	return anchor;
+}
+
+Oid
+relation_owner(Oid relation)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	Oid		  owner;
+
+	if (tuple == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relation));
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+void
+anchor_follow_owner(const Stream *stream)
+{
+	if (relation_owner(stream->source) != stream->owner)
+		give_anchor(stream->anchor, relation_owner(stream->source));
+}

@@ -1,0 +1,118 @@
+/* Following DDL that no table trigger sees. */
+#include "postgres.h"
+
+#include "commands/event_trigger.h"
+#include "commands/extension.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "stream/capture/parts.h"
+#include "stream/catalog/sql.h"
+#include "stream/define/anchor.h"
+#include "stream/define/drop.h"
+
+#define DROPPED_RELATIONS                                                                          \
+	"(SELECT objid FROM pg_event_trigger_dropped_objects() "                                       \
+	"WHERE classid = 'pg_class'::regclass AND objsubid = 0)"
+
+/* Run an action for each id that a query gives, each under the latest snapshot. */
+static void
+for_each_id(const char *sql, void (*action)(int64 id))
+{
+	List	 *rows;
+	ListCell *cell;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	rows = catalog_sql(sql, NULL, 0);
+	PopActiveSnapshot();
+	foreach (cell, rows)
+	{
+		PushActiveSnapshot(GetLatestSnapshot());
+		action(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
+		PopActiveSnapshot();
+	}
+}
+
+/* NULL unless it is whole. During a restore, or after a partial one, it may not be. */
+static Stream *
+whole_stream(int64 id)
+{
+	Stream *stream = stream_by_id(id);
+
+	if (stream == NULL || get_rel_name(stream->source) == NULL ||
+		get_rel_name(stream->anchor) == NULL)
+		return NULL;
+	return stream;
+}
+
+static void
+follow_source(int64 stream_id)
+{
+	Stream *stream = whole_stream(stream_id);
+
+	if (stream == NULL)
+		return;
+	anchor_follow_owner(stream);
+	parts_follow(stream);
+}
+
+/* Refusing the drop would break pg_restore --clean, and allowing it would leave answers stale. */
+static void
+restore_triggers(int64 stream_id)
+{
+	Stream *stream = whole_stream(stream_id);
+
+	if (stream != NULL && parts_restore_triggers(stream))
+		ereport(WARNING,
+				errmsg("stream \"%s\" needs the dropped trigger, so it was created again",
+					   stream->name),
+				errhint("Use sqm_drop_stream to stop following the table."));
+}
+
+static bool
+is_ready(FunctionCallInfo fcinfo)
+{
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function must be called as an event trigger"));
+
+	/* While sqm's own script runs, its tables may not be in their final shape. */
+	return !(creating_extension && CurrentExtensionObject == get_extension_oid("sqm", true));
+}
+
+PG_FUNCTION_INFO_V1(sqm_after_ddl);
+
+Datum
+sqm_after_ddl(PG_FUNCTION_ARGS)
+{
+	if (is_ready(fcinfo))
+		for_each_id(
+			"WITH changed AS (SELECT objid FROM pg_event_trigger_ddl_commands() "
+			"                 WHERE classid = 'pg_class'::regclass) "
+			"SELECT DISTINCT stream FROM @._sqm_parts WHERE relation::oid IN (TABLE changed "
+			"    UNION SELECT inhparent FROM pg_inherits JOIN changed ON inhrelid = objid) "
+			"ORDER BY 1",
+			follow_source);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_after_drop);
+
+Datum
+sqm_after_drop(PG_FUNCTION_ARGS)
+{
+	if (!is_ready(fcinfo))
+		PG_RETURN_VOID();
+	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS,
+				forget_stream);
+	for_each_id("SELECT id FROM @._sqm_monitors WHERE view::oid IN " DROPPED_RELATIONS,
+				forget_monitor);
+	for_each_id(
+		"SELECT DISTINCT stream FROM @._sqm_parts WHERE relation::oid IN " DROPPED_RELATIONS,
+		follow_source);
+	for_each_id(
+		"SELECT DISTINCT s.id FROM @._sqm_streams s, pg_event_trigger_dropped_objects() d "
+		"WHERE d.object_type = 'trigger' AND d.address_names[3] ~ ('^_sqm_.*_' || s.id || '$')",
+		restore_triggers);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,31 @@
+CREATE FUNCTION sqm_create_stream(
+    name text, cell_size float8, unit_window interval, source regclass DEFAULT NULL,
+    value_column name DEFAULT 'value', geom_column name DEFAULT 'geom',
+    time_column name DEFAULT 'ts', label_column name DEFAULT NULL, x_column name DEFAULT NULL,
+    y_column name DEFAULT NULL, timezone text DEFAULT NULL, filter text DEFAULT NULL,
+    epsilon float8 DEFAULT 0.01, srid int DEFAULT NULL, seal_after interval DEFAULT NULL,
+    coarsen_after interval DEFAULT NULL, coarsen_to interval DEFAULT '1 hour',
+    retention interval DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_create_stream';
+COMMENT ON FUNCTION sqm_create_stream IS
+    'Creates a stream: a sketch for each label, cell and unit window. With a source it takes in the '
+    'table''s rows and follows every later write; without one, sqm_ingest feeds it.';
+
+CREATE FUNCTION sqm_alter_stream(
+    name text, seal_after interval DEFAULT NULL, coarsen_after interval DEFAULT NULL,
+    retention interval DEFAULT NULL, reset text[] DEFAULT '{}')
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_alter_stream';
+COMMENT ON FUNCTION sqm_alter_stream IS
+    'Changes how a stream ages, from its next maintenance. A NULL keeps a setting, and naming it in '
+    'reset turns it off.';
+
+CREATE FUNCTION sqm_seal(stream text, before timestamptz)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_seal';
+COMMENT ON FUNCTION sqm_seal IS
+    'Stops the windows that end by a time from following updates and deletes, so that their raw '
+    'rows can go. It cannot be undone.';
+
+CREATE FUNCTION sqm_rebuild(stream text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_rebuild';
+COMMENT ON FUNCTION sqm_rebuild IS
+    'Sketches a stream''s unsealed windows anew from its source, without blocking readers or writers.';

@@ -1,0 +1,128 @@
+/* Rebuilding dirty keys: erase them, then capture their rows again as a writer would. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "stream/capture/writer.h"
+#include "stream/maintenance/round.h"
+#include "stream/query/fold.h"
+#include "stream/query/gather.h"
+
+static void
+delete_leaves(const Stream *stream, int32 layer, WindowRange leaves)
+{
+	blocks_delete(stream, layer, stream->coarse_width,
+				  range_intersection(leaves, windows_before(stream->coarsened_before)));
+	blocks_delete(stream, layer, 1, leaves);
+}
+
+static void
+refold_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
+{
+	Folding		folding = {stream, monitor->layer, monitor_selection(monitor, stream), NULL,
+						   sketch_create(stream->epsilon)};
+	TallyEntry	fold = {.key.layer = monitor->layer, .sketch = folding.into};
+	TallyEntry *entries = &fold;
+
+	if (leaf.first >= stream_unsealed_from(stream))
+		fold_stored_leaf(&folding, leaf);
+	else
+		gather_into(fold.sketch,
+					(Gathering){stream, &folding.selection, stream_period(stream, leaf), 1});
+	if (sketch_count(fold.sketch) > 0 || sketch_loss(fold.sketch).missing > 0)
+		block_merge(&(Block){stream, monitor->layer, leaf}, &entries, 1);
+}
+
+void
+refold(Round *round, Monitor *monitor, WindowRange leaves)
+{
+	const Stream *stream = round->stream;
+	MemoryContext per_leaf =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm refold", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+
+	tiers_void(round, monitor->layer, leaves);
+	delete_leaves(stream, monitor->layer, leaves);
+	caller = MemoryContextSwitchTo(per_leaf);
+	while ((leaves.first = first_stored_window(stream, CELL_LAYER, leaves)) < leaves.end)
+	{
+		WindowRange leaf = stream_leaf(stream, leaves.first);
+
+		refold_leaf(stream, monitor, leaf);
+		leaves.first = leaf.end;
+		MemoryContextReset(per_leaf);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_leaf);
+}
+
+static void
+erase_windows(Round *round, WindowRange leaves)
+{
+	ListCell *cell;
+
+	foreach (cell, tiered_layers(round))
+	{
+		int32 layer = lfirst_int(cell);
+
+		tiers_void(round, layer, leaves);
+		delete_leaves(round->stream, layer, leaves);
+		if (layer != CELL_LAYER)
+			delete_leaves(round->stream, BORDER_LAYER(layer), leaves);
+	}
+}
+
+static bool
+reaches_monitor(const Round *round, Monitor *monitor, const DirtyKey *keys, size_t count)
+{
+	Selection selection = monitor_selection(monitor, round->stream);
+
+	for (size_t i = 0; i < count; i++)
+		if (selection_relate_cell(&selection, keys[i].cell) != CELL_OUTSIDE)
+			return true;
+	return false;
+}
+
+/* The keys are those of one leaf. */
+static void
+erase_keys(Round *round, const DirtySet *dirty, const DirtyKey *keys, size_t count)
+{
+	WindowRange leaf = keys[0].leaf;
+	ListCell   *cell;
+
+	tiers_void(round, CELL_LAYER, leaf);
+	block_erase_dirty(&(Block){round->stream, CELL_LAYER, leaf}, dirty);
+	foreach (cell, round->monitors)
+	{
+		Monitor *monitor = lfirst(cell);
+
+		if (!reaches_monitor(round, monitor, keys, count))
+			continue;
+		block_erase_dirty(&(Block){round->stream, BORDER_LAYER(monitor->layer), leaf}, dirty);
+		refold(round, monitor, leaf);
+	}
+}
+
+static bool
+capture_again(void *writer, const Reading *reading)
+{
+	writer_add(writer, reading);
+	return true;
+}
+
+int64
+rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity)
+{
+	Writer	   *writer = writer_open(round->stream->id);
+	WindowRange leaf;
+	int64		skipped;
+
+	for (size_t i = 0; i < dirty->range_count; i++)
+		erase_windows(round, dirty->ranges[i]);
+	for (size_t first = 0, end = 0; dirty_next_leaf(dirty, &end, &leaf); first = end)
+		erase_keys(round, dirty, dirty->keys + first, end - first);
+
+	skipped = read_dirty_rows(round->stream, dirty, activity, capture_again, writer);
+	writer_flush(writer);
+	return skipped;
+}

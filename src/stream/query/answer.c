@@ -1,0 +1,98 @@
+/* Questions to a stream, and their answers. */
+#include "postgres.h"
+
+#include "stream/query/answer.h"
+#include "stream/query/fold.h"
+#include "stream/query/gather.h"
+
+Question
+question_for_monitor(Monitor *monitor, const Stream *stream, Period period)
+{
+	return (Question){.stream = stream,
+					  .monitor = monitor,
+					  .geometry = monitor->geometry,
+					  .label = monitor->label,
+					  .period = period,
+					  .bound = monitor->bound,
+					  .deadline = NO_DEADLINE};
+}
+
+static Period
+retained_period(const Question *question)
+{
+	TimestampTz kept_from = stream_window_start(question->stream, question->stream->expired_before);
+
+	return (Period){Max(question->period.start, kept_from), question->period.end};
+}
+
+static Selection
+question_selection(const Question *question)
+{
+	Selection selection = {
+		.cells = question->cells, .cell_count = question->cell_count, .label = question->label};
+
+	if (question->geometry != 0)
+		selection.region = region_create(question->geometry, question->stream->cell_size);
+	return selection;
+}
+
+static Gathering
+question_gathering(const Question *question, const Selection *selection)
+{
+	return (Gathering){.stream = question->stream,
+					   .selection = selection,
+					   .period = retained_period(question),
+					   .bound = question->bound,
+					   .deadline = question->deadline == NO_DEADLINE ? 0 : question->deadline};
+}
+
+Answer
+answer_question(const Question *question)
+{
+	Answer answer = {retained_period(question), sketch_create(question->stream->epsilon), NIL};
+
+	if (question->monitor != NULL)
+		fold_period(answer.sketch, question->monitor, question->stream, answer.period);
+	else
+	{
+		Selection selection = question_selection(question);
+
+		gather_into(answer.sketch, question_gathering(question, &selection));
+	}
+	return answer;
+}
+
+Tally *
+answer_by_cell(const Question *question)
+{
+	Selection selection = question_selection(question);
+	Gathering gathering = question_gathering(question, &selection);
+
+	selection.whole_cells = true;
+	gathering.by_cell = true;
+	return gather(&gathering);
+}
+
+QuantileAnswer
+answer_quantile(const Answer *answer, double phi)
+{
+	Sketch		  *sketch = answer->sketch;
+	SketchLoss	   loss = sketch_loss(sketch);
+	QuantileAnswer quantile = {.readings = sketch_count(sketch),
+							   .error = loss.missing > 0 ? 1 : 0,
+							   .confidence = loss.variance > 0 ? SKETCH_DEFAULT_CONFIDENCE : 1};
+
+	if (quantile.readings > 0)
+	{
+		quantile.value = sketch_quantile(sketch, phi);
+		quantile.bounds = sketch_quantile_bounds(sketch, phi, SKETCH_DEFAULT_CONFIDENCE);
+		quantile.error = sketch_error(sketch, phi, SKETCH_DEFAULT_CONFIDENCE);
+	}
+	/* Nothing bounds what a missing node holds. */
+	if (answer->missing_nodes != NIL)
+	{
+		quantile.bounds = (Bounds){-INFINITY, INFINITY};
+		quantile.error = 1;
+	}
+	return quantile;
+}

@@ -1,0 +1,23 @@
+/* All that a stream holds for a reader: maintained, pending and in this transaction's memory. */
+#ifndef SQM_STREAM_ENTRIES_H
+#define SQM_STREAM_ENTRIES_H
+
+#include "stream/storage/pending.h"
+#include "stream/storage/selection.h"
+#include "stream/storage/source.h"
+
+/* The dirty keys in some whole leaves, less those that are sealed or outside the selection. */
+extern DirtySet read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection);
+
+/* Pending rows that count, this transaction's too. */
+extern void read_pending(const Stream *stream, WindowRange windows, PendingVisitor visit,
+						 void *context);
+
+/* Like blocks_read() on the cell layer, with what is pending. */
+extern void read_cells(const BlockRead *read, WindowRange leaves);
+
+/* The source's readings for the dirty keys, and no others. Returns the rows skipped. */
+extern int64 read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
+							 ReadingVisitor visit, void *context);
+
+#endif

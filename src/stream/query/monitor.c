@@ -1,0 +1,137 @@
+/* The SQL functions that read a monitor. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+#include "stream/query/results.h"
+
+#define MAX_SERIES_STEPS 100000
+
+static Monitor *
+readable_monitor(FunctionCallInfo fcinfo)
+{
+	Monitor *monitor = monitor_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
+
+	monitor_check_reader(monitor);
+	return monitor;
+}
+
+static Answer
+answer_period(Monitor *monitor, const Stream *stream, Period period)
+{
+	Question question = question_for_monitor(monitor, stream, period);
+
+	return answer_question(&question);
+}
+
+PG_FUNCTION_INFO_V1(sqm_monitor_at);
+
+Datum
+sqm_monitor_at(PG_FUNCTION_ARGS)
+{
+	Monitor	   *monitor = readable_monitor(fcinfo);
+	Stream	   *stream = monitor_stream(monitor);
+	TimestampTz at = DatumGetTimestampTz(required_argument(fcinfo, 1, "at"));
+	Answer		answer;
+
+	if (TIMESTAMP_NOT_FINITE(at))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("at must be finite, not %s", timestamptz_to_str(at)));
+	answer = answer_period(monitor, stream, monitor_period_at(monitor, stream, at));
+	return return_answer_rows(fcinfo, &answer, monitor->phis, monitor->phi_count, monitor->bound);
+}
+
+PG_FUNCTION_INFO_V1(sqm_monitor_sketch);
+
+Datum
+sqm_monitor_sketch(PG_FUNCTION_ARGS)
+{
+	Monitor		 *monitor = readable_monitor(fcinfo);
+	Stream		 *stream = monitor_stream(monitor);
+	Period		  period = PG_ARGISNULL(1)
+							   ? monitor_period_at(monitor, stream, GetCurrentStatementStartTimestamp())
+							   : period_argument(fcinfo, 1, "during");
+	Answer		  answer = answer_period(monitor, stream, period);
+	NullableDatum sketch = answer_sketch(&answer);
+
+	fcinfo->isnull = sketch.isnull;
+	return sketch.value;
+}
+
+/* Counted from the start each time, so that the 31st stays the 31st after February. */
+static TimestampTz
+step_boundary(TimestampTz start, const Interval *step, int steps, Datum timezone)
+{
+	Interval *offset = DatumGetIntervalP(
+		DirectFunctionCall2(interval_mul, PointerGetDatum(step), Float8GetDatum(steps)));
+	Interval calendar = {.day = offset->day, .month = offset->month};
+	Interval clock = {.time = offset->time};
+	Datum	 instant = TimestampTzGetDatum(start);
+	Datum	 local = DirectFunctionCall2(timestamptz_zone, timezone, instant);
+
+	if (calendar.day != 0 || calendar.month != 0)
+		instant = DirectFunctionCall2(
+			timestamp_zone, timezone,
+			DirectFunctionCall2(timestamp_pl_interval, local, PointerGetDatum(&calendar)));
+	pfree(offset);
+	return DatumGetTimestampTz(
+		DirectFunctionCall2(timestamptz_pl_interval, instant, PointerGetDatum(&clock)));
+}
+
+static void
+check_series(Period during, const Interval *step)
+{
+	double step_length = (step->month * 30.0 + step->day) * USECS_PER_DAY + (double) step->time;
+
+	if (TIMESTAMP_NOT_FINITE(during.start) || TIMESTAMP_NOT_FINITE(during.end))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("during must have a finite start and end"));
+	if (step->month < 0 || step->day < 0 || step->time < 0 || step_length == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("step must be above zero, not \"%s\"", interval_text(step)));
+	if (((double) during.end - (double) during.start) / step_length > MAX_SERIES_STEPS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a series can have at most %d steps", MAX_SERIES_STEPS),
+				errhint("Use a longer step or a shorter period."));
+}
+
+PG_FUNCTION_INFO_V1(sqm_monitor_series);
+
+Datum
+sqm_monitor_series(PG_FUNCTION_ARGS)
+{
+	Monitor		 *monitor = readable_monitor(fcinfo);
+	Stream		 *stream = monitor_stream(monitor);
+	Period		  during = period_argument(fcinfo, 1, "during");
+	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
+	Datum		  timezone = required_argument(fcinfo, 3, "timezone");
+	Period		  period = {.end = during.start};
+	MemoryContext per_step =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+
+	check_series(during, step);
+	InitMaterializedSRF(fcinfo, 0);
+	caller = MemoryContextSwitchTo(per_step);
+	for (int steps = 1; period.end < during.end; steps++)
+	{
+		TimestampTz	  boundary = step_boundary(during.start, step, steps, timezone);
+		Answer		  answer;
+		NullableDatum sketch;
+
+		period = (Period){period.end, Min(boundary, during.end)};
+		answer = answer_period(monitor, stream, period);
+		sketch = answer_sketch(&answer);
+		return_row(fcinfo, (Datum[]){period_to_range(period), sketch.value},
+				   (bool[]){false, sketch.isnull});
+		MemoryContextReset(per_step);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_step);
+	return (Datum) 0;
+}
