@@ -62,6 +62,7 @@ worker_pid(WorkerIdentity identity)
 	return pid;
 }
 
+/* NULL if no slot is free. */
 static BackgroundWorkerHandle *
 register_worker(WorkerIdentity identity, const char *function, const char *type)
 {
@@ -79,27 +80,34 @@ register_worker(WorkerIdentity identity, const char *function, const char *type)
 	strlcpy(worker.bgw_name, type, BGW_MAXLEN);
 	strlcpy(worker.bgw_type, type, BGW_MAXLEN);
 	memcpy(worker.bgw_extra, &launch, sizeof(launch));
-	if (!RegisterDynamicBackgroundWorker(&worker, &handle))
-		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("could not start the %s: all %d slots of max_worker_processes are in use",
-					   type, max_worker_processes),
-				errhint("Raise max_worker_processes, or stop another background worker."));
-	return handle;
+	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+bool
+worker_try_start(WorkerIdentity identity, const char *function, const char *type)
+{
+	BackgroundWorkerHandle *handle;
+	pid_t					child;
+
+	if (worker_pid(identity) != 0)
+		return true;
+	handle = register_worker(identity, function, type);
+	if (handle == NULL)
+		return false;
+	while (worker_pid(identity) == 0 && GetBackgroundWorkerPid(handle, &child) != BGWH_STOPPED)
+		wait_on_latch(POLL_MILLISECONDS);
+	pfree(handle);
+	return true;
 }
 
 int
 worker_start(WorkerIdentity identity, const char *function, const char *type)
 {
-	BackgroundWorkerHandle *handle;
-	int						pid = worker_pid(identity);
-	pid_t					child;
-
-	if (pid != 0)
-		return pid;
-	handle = register_worker(identity, function, type);
-	while (worker_pid(identity) == 0 && GetBackgroundWorkerPid(handle, &child) != BGWH_STOPPED)
-		wait_on_latch(POLL_MILLISECONDS);
-	pfree(handle);
+	if (!worker_try_start(identity, function, type))
+		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("could not start the %s: all %d slots of max_worker_processes are in use",
+					   type, max_worker_processes),
+				errhint("Raise max_worker_processes, or stop another background worker."));
 	return worker_pid(identity);
 }
 
@@ -168,6 +176,13 @@ worker_attach(void)
 }
 
 void
+worker_exit(void)
+{
+	LockReleaseSession(USER_LOCKMETHOD);
+	proc_exit(0);
+}
+
+void
 worker_begin(const char *activity)
 {
 	SetCurrentStatementStartTimestamp();
@@ -190,7 +205,7 @@ worker_commit(void)
 void
 worker_sleep(long milliseconds)
 {
-	wait_on_latch(milliseconds);
+	wait_on_latch(ConfigReloadPending ? 0 : milliseconds);
 	if (ConfigReloadPending)
 	{
 		ConfigReloadPending = false;

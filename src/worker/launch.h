@@ -31,6 +31,9 @@ extern int worker_pid(WorkerIdentity identity);
  */
 extern int worker_start(WorkerIdentity identity, const char *function, const char *type);
 
+/* The same, but false if no slot is free. */
+extern bool worker_try_start(WorkerIdentity identity, const char *function, const char *type);
+
 /* End the worker, aborting its transaction, and wait for that. False if none ran. */
 extern bool worker_stop(WorkerIdentity identity);
 
@@ -41,6 +44,9 @@ extern bool worker_stop(WorkerIdentity identity);
  * must look whether it is still wanted.
  */
 extern WorkerIdentity worker_attach(void);
+
+/* Give up the identity, and only then the locks of the transaction at hand. */
+extern _Noreturn void worker_exit(void);
 
 /* A READ COMMITTED transaction with an active snapshot. "activity" is for pg_stat_activity. */
 extern void worker_begin(const char *activity);
