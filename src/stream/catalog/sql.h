@@ -5,6 +5,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/pg_list.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
 typedef struct SqlArgument
 {
@@ -17,6 +18,7 @@ typedef struct SqlArgument
 #define SQL_INT4(value) ((SqlArgument){INT4OID, Int32GetDatum(value), false})
 #define SQL_INT8(value) ((SqlArgument){INT8OID, Int64GetDatum(value), false})
 #define SQL_FLOAT8(value) ((SqlArgument){FLOAT8OID, Float8GetDatum(value), false})
+#define SQL_TIMESTAMPTZ(value) ((SqlArgument){TIMESTAMPTZOID, TimestampTzGetDatum(value), false})
 #define SQL_OID(value) ((SqlArgument){OIDOID, ObjectIdGetDatum(value), (value) == InvalidOid})
 #define SQL_TEXT(value)                                                                            \
 	((SqlArgument){TEXTOID, (value) ? CStringGetTextDatum(value) : 0, (value) == NULL})
