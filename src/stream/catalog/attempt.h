@@ -1,0 +1,12 @@
+/* Work whose failure must not end the transaction. */
+#ifndef SQM_STREAM_ATTEMPT_H
+#define SQM_STREAM_ATTEMPT_H
+
+/*
+ * Run "work" in a subtransaction, with a new snapshot and scratch memory. Returns
+ * its error, or NULL. A cancel is thrown again, except in a background worker,
+ * for which it is one more way for the work to fail.
+ */
+extern ErrorData *attempt(void (*work)(const void *argument), const void *argument);
+
+#endif
