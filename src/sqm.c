@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
+#include "worker/maintainer.h"
 
 PG_MODULE_MAGIC;
 
@@ -16,5 +17,7 @@ void
 _PG_init(void)
 {
 	sketch_define_settings();
+	maintainer_define_settings();
+	launcher_register();
 	MarkGUCPrefixReserved("sqm");
 }
