@@ -9,4 +9,4 @@ else
 	sizes=(-v windows=600 -v trials=2000 -v rows=4000000)
 fi
 psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off "${sizes[@]}" \
-	-f pipeline.sql -f samplers.sql -c 'TABLE bench.report'
+	-f pipeline.sql -f samplers.sql -f streams.sql -c 'TABLE bench.report'
