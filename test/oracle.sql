@@ -121,7 +121,7 @@ BEGIN
         UNION ALL
         SELECT format('monitor %s during %s', m.name, during),
                oracle.fault(sqm_monitor_sketch(m.name, during),
-                            oracle.exact(truth, m.region, during, m.label), bound)
+                            oracle.exact(truth, m.region, during, m.label), audit.bound)
         FROM sqm_monitors m, unnest(ARRAY[always, oracle.hours(1, 3)]) during
         WHERE m.stream = audit.stream) answers;
 
