@@ -92,6 +92,11 @@ sqm_create_alert(PG_FUNCTION_ARGS)
 	check_thresholds(fcinfo);
 	check_patience(fcinfo);
 
+	/* The lock makes a drop of the monitor wait, and then see this alert. */
+	if (CATALOG_SQL("SELECT id FROM @._sqm_monitors WHERE id = $1 FOR KEY SHARE",
+					SQL_INT8(monitor->id)) == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("monitor \"%s\" does not exist", monitor->name));
 	if (CATALOG_SQL("INSERT INTO @._sqm_alerts "
 					"(id, name, monitor, phi, above, below, hold, clear_at, min_readings) "
 					"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "

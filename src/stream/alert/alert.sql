@@ -3,7 +3,7 @@
 CREATE TABLE _sqm_alerts (
     id bigint PRIMARY KEY,
     name text COLLATE "C" NOT NULL UNIQUE,
-    monitor bigint NOT NULL REFERENCES _sqm_monitors ON DELETE CASCADE,
+    monitor bigint NOT NULL,
     phi float8 NOT NULL,
     above float8,
     below float8,
@@ -17,7 +17,7 @@ CREATE TABLE _sqm_alerts (
 COMMENT ON TABLE _sqm_alerts IS 'Internal: the settings and state of each alert.';
 
 CREATE TABLE _sqm_alert_changes (
-    alert bigint REFERENCES _sqm_alerts ON DELETE CASCADE,
+    alert bigint,
     change bigint,
     at timestamptz NOT NULL,
     old_state text NOT NULL,
@@ -31,6 +31,8 @@ COMMENT ON TABLE _sqm_alert_changes IS 'Internal: the latest changes of state of
 
 CALL _sqm_keep_table('_sqm_alerts');
 CALL _sqm_keep_table('_sqm_alert_changes');
+CALL _sqm_cascade('_sqm_monitors', '_sqm_alerts', 'monitor');
+CALL _sqm_cascade('_sqm_alerts', '_sqm_alert_changes', 'alert');
 
 CREATE FUNCTION sqm_create_alert(name text, monitor text, phi float8, above float8 DEFAULT NULL,
     below float8 DEFAULT NULL, hold interval DEFAULT '0', clear_at float8 DEFAULT NULL,

@@ -36,3 +36,23 @@ BEGIN
 END $$;
 COMMENT ON PROCEDURE _sqm_keep_table IS
     'Internal: for install scripts; puts a table into dumps and keeps replicated changes out of it.';
+
+CREATE FUNCTION _sqm_delete_dependents() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('DELETE FROM %I.%I WHERE %I = $1', TG_TABLE_SCHEMA, TG_NAME, TG_ARGV[0]) USING OLD.id;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION _sqm_delete_dependents IS
+    'Internal: deletes the rows that refer to a deleted row, from the table that the trigger is named for.';
+
+CREATE PROCEDURE _sqm_cascade(parent regclass, child name, child_column name) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE pg_catalog.format(
+        'CREATE TRIGGER %2$I AFTER DELETE ON %1$s
+             FOR EACH ROW EXECUTE FUNCTION @extschema@._sqm_delete_dependents(%3$L);
+         ALTER TABLE %1$s ENABLE ALWAYS TRIGGER %2$I', parent, child, child_column);
+END $$;
+COMMENT ON PROCEDURE _sqm_cascade IS
+    'Internal: for install scripts; ON DELETE CASCADE without a foreign key, which a parallel '
+    'pg_restore breaks by loading an extension''s tables in any order.';

@@ -1,7 +1,7 @@
 -- requires: stream/catalog/tables.sql
 
 CREATE TABLE _sqm_failures (
-    stream bigint REFERENCES _sqm_streams ON DELETE CASCADE,
+    stream bigint,
     step text,
     error text NOT NULL,
     since timestamptz NOT NULL,
@@ -9,6 +9,7 @@ CREATE TABLE _sqm_failures (
 );
 COMMENT ON TABLE _sqm_failures IS 'Internal: the steps of upkeep whose latest attempt failed.';
 
+CALL _sqm_cascade('_sqm_streams', '_sqm_failures', 'stream');
 CALL _sqm_keep_table('_sqm_failures');
 SELECT pg_extension_config_dump('_sqm_failures', 'WHERE false');
 
