@@ -119,12 +119,12 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 
 	catalog_sql(psprintf("CREATE VIEW @.%s AS %s", name, select), NULL, 0);
 	anchor = get_relname_relid(name, extension_schema());
+	give_anchor(anchor, owner);
 	if (filtered != NULL)
 	{
 		StoreViewQuery(anchor, filtered, true);
 		CommandCounterIncrement();
 	}
-	give_anchor(anchor, owner);
 	return anchor;
 }
 
