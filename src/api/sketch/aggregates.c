@@ -184,10 +184,11 @@ add_row(FunctionCallInfo fcinfo, Group *group)
 	PG_RETURN_POINTER(group);
 }
 
+/* Comparing bits is quicker, and the careful paths see to equal numbers whose bits differ. */
 static inline bool
 argument_is(FunctionCallInfo fcinfo, int position, double expected)
 {
-	return !PG_ARGISNULL(position) && PG_GETARG_FLOAT8(position) == expected;
+	return !PG_ARGISNULL(position) && bits_of(PG_GETARG_FLOAT8(position)) == bits_of(expected);
 }
 
 /*

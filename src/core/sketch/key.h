@@ -27,14 +27,20 @@ flip_negative(int64_t bits)
 	return bits ^ ((bits >> 63) & INT64_MAX);
 }
 
-/* For a value that is known not to be NaN. */
-static inline Key
-key_from_number(double value)
+static inline int64_t
+bits_of(double value)
 {
 	int64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return flip_negative(bits);
+	return bits;
+}
+
+/* For a value that is known not to be NaN. */
+static inline Key
+key_from_number(double value)
+{
+	return flip_negative(bits_of(value));
 }
 
 static inline Key
