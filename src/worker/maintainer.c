@@ -30,7 +30,7 @@ maintainer_define_settings(void)
 {
 	DefineCustomIntVariable(
 		"sqm.worker_interval", "Sets the pause between the maintenance worker's rounds.", NULL,
-		&worker_interval, 5000, 10, INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+		&worker_interval, 5000, 10, PG_INT32_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
 /* DROP EXTENSION then waits for this transaction, and cannot deadlock with it. */
