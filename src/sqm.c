@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
+#include "stream/node/node.h"
 #include "worker/maintainer.h"
 
 PG_MODULE_MAGIC;
@@ -17,6 +18,7 @@ void
 _PG_init(void)
 {
 	sketch_define_settings();
+	nodes_define_settings();
 	maintainer_define_settings();
 	launcher_register();
 	MarkGUCPrefixReserved("sqm");

@@ -9,6 +9,12 @@
 #define serialize_range range_serialize
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define create_wait_event_set(size) CreateWaitEventSet(NULL, size)
+#else
+#define create_wait_event_set(size) CreateWaitEventSet(CurrentMemoryContext, size)
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else

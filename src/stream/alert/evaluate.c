@@ -180,8 +180,11 @@ answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now)
 	Monitor	 *monitor = monitor_by_id(monitor_id);
 	Question  question =
 		question_for_monitor(monitor, stream, monitor_period_at(monitor, stream, now));
-	Answer answer = answer_question(&question);
+	Answer answer;
 
+	/* An error would leave the last state standing, as if it were still known. */
+	set_local_option("sqm.on_missing_node", "partial");
+	answer = answer_question(&question);
 	role_restore(saved);
 	return answer;
 }

@@ -12,6 +12,7 @@
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/drop.h"
+#include "stream/node/mirror.h"
 #include "stream/storage/blocks.h"
 #include "stream/storage/table.h"
 
@@ -76,6 +77,7 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
 	bool	cascade = DatumGetBool(required_argument(fcinfo, 1, "cascade"));
 	List   *monitors = stream_monitors(stream);
+	List   *nodes = stream_nodes(stream);
 
 	PreventCommandIfReadOnly("sqm_drop_stream()");
 	stream_check_owner(stream);
@@ -93,6 +95,7 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 	}
 	drop_view(stream->anchor, cascade);
 	forget_stream(stream->id);
+	try_to_drop_mirrors(stream, nodes);
 	PG_RETURN_VOID();
 }
 
@@ -102,10 +105,12 @@ Datum
 sqm_drop_monitor(PG_FUNCTION_ARGS)
 {
 	Monitor *monitor = monitor_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
+	Stream	*stream = monitor_stream(monitor);
 
 	PreventCommandIfReadOnly("sqm_drop_monitor()");
-	stream_check_owner(monitor_stream(monitor));
+	stream_check_owner(stream);
 	drop_view(monitor->view, false);
 	forget_monitor(monitor->id);
+	try_to_mirror_monitors(stream, stream_nodes(stream));
 	PG_RETURN_VOID();
 }

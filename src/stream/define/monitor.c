@@ -16,6 +16,7 @@
 #include "stream/catalog/sql.h"
 #include "stream/define/drop.h"
 #include "stream/maintenance/maintain.h"
+#include "stream/node/mirror.h"
 
 #define MAX_MONITORS 10000
 #define MAX_PHIS 10000
@@ -140,6 +141,7 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 		region, SQL_FORWARD(INTERVALOID, 3), SQL_FORWARD(FLOAT8ARRAYOID, 4),
 		SQL_FORWARD(FLOAT8OID, 5), SQL_FLOAT8(stream->epsilon), SQL_FORWARD(TEXTOID, 6));
 	start_folding(stream, id);
+	try_to_mirror_monitors(stream, stream_nodes(stream));
 	PopActiveSnapshot();
 	PG_RETURN_OID(view);
 }
@@ -180,6 +182,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 		CATALOG_SQL("UPDATE @._sqm_monitors SET region = $2, layer = $3 WHERE id = $1",
 					SQL_INT8(monitor->id), region, SQL_INT4(layer));
 		start_folding(stream, monitor->id);
+		try_to_mirror_monitors(stream, stream_nodes(stream));
 	}
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

@@ -8,9 +8,11 @@
 #include "stream/catalog/sql.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/maintenance/upkeep.h"
+#include "stream/node/mirror.h"
 
 static const char *const step_names[STEP_COUNT] = {
 	[STEP_MAINTENANCE] = "maintenance",
+	[STEP_MIRRORING] = "mirroring",
 	[STEP_ALERTS] = "alerts",
 };
 
@@ -20,6 +22,16 @@ typedef struct Task
 	UpkeepStep step;
 	bool	   even_if_idle;
 } Task;
+
+static void
+refresh_mirrors(const Stream *stream)
+{
+	if (stream_nodes(stream) == NIL)
+		return;
+	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+	mirror_monitors(stream, stream_nodes(stream));
+	PopActiveSnapshot();
+}
 
 static void
 do_task(const void *argument)
@@ -33,6 +45,8 @@ do_task(const void *argument)
 	saved = role_assume(stream->owner);
 	if (task->step == STEP_ALERTS)
 		evaluate_alerts(stream);
+	else if (task->step == STEP_MIRRORING)
+		refresh_mirrors(stream);
 	else if (task->even_if_idle || stream_needs_maintenance(stream))
 		maintain_stream(stream);
 	role_restore(saved);

@@ -8,6 +8,7 @@
 typedef enum UpkeepStep
 {
 	STEP_MAINTENANCE,
+	STEP_MIRRORING,
 	STEP_ALERTS,
 	STEP_COUNT,
 } UpkeepStep;

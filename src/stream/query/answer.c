@@ -1,6 +1,7 @@
 /* Questions to a stream, and their answers. */
 #include "postgres.h"
 
+#include "stream/node/coordinator.h"
 #include "stream/query/answer.h"
 #include "stream/query/fold.h"
 #include "stream/query/gather.h"
@@ -17,7 +18,7 @@ question_for_monitor(Monitor *monitor, const Stream *stream, Period period)
 					  .deadline = NO_DEADLINE};
 }
 
-static Period
+Period
 retained_period(const Question *question)
 {
 	TimestampTz kept_from = stream_window_start(question->stream, question->stream->expired_before);
@@ -47,7 +48,7 @@ question_gathering(const Question *question, const Selection *selection)
 }
 
 Answer
-answer_question(const Question *question)
+answer_locally(const Question *question)
 {
 	Answer answer = {retained_period(question), sketch_create(question->stream->epsilon), NIL};
 
@@ -63,7 +64,7 @@ answer_question(const Question *question)
 }
 
 Tally *
-answer_by_cell(const Question *question)
+answer_by_cell_locally(const Question *question)
 {
 	Selection selection = question_selection(question);
 	Gathering gathering = question_gathering(question, &selection);
@@ -71,6 +72,23 @@ answer_by_cell(const Question *question)
 	selection.whole_cells = true;
 	gathering.by_cell = true;
 	return gather(&gathering);
+}
+
+Answer
+answer_question(const Question *question)
+{
+	List *nodes = stream_nodes(question->stream);
+
+	return nodes == NIL ? answer_locally(question) : answer_with_nodes(question, nodes);
+}
+
+Tally *
+answer_by_cell(const Question *question)
+{
+	List *nodes = stream_nodes(question->stream);
+
+	return nodes == NIL ? answer_by_cell_locally(question)
+						: answer_by_cell_with_nodes(question, nodes);
 }
 
 QuantileAnswer

@@ -45,6 +45,13 @@ extern Answer	answer_question(const Question *question);
 /* A sketch for each whole cell that the region touches, keyed by cell alone. */
 extern Tally *answer_by_cell(const Question *question);
 
+/* The same two, without the stream's nodes. */
+extern Answer answer_locally(const Question *question);
+extern Tally *answer_by_cell_locally(const Question *question);
+
+/* The question's period, less what has expired on this server. */
+extern Period retained_period(const Question *question);
+
 extern QuantileAnswer answer_quantile(const Answer *answer, double phi);
 
 #endif

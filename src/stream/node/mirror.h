@@ -1,0 +1,20 @@
+/*
+ * A coordinator's monitor has a mirror on each node, which keeps its border there.
+ * Mirrors make answers cheap, never more right, so a node that fails is a warning.
+ */
+#ifndef SQM_STREAM_MIRROR_H
+#define SQM_STREAM_MIRROR_H
+
+#include "stream/node/node.h"
+
+/*
+ * Make the nodes' mirrors match the stream's monitors, with its owner's user mappings.
+ * The caller holds STREAM_MAINTAIN_LOCK or more, so that changes reach nodes in order.
+ */
+extern void mirror_monitors(const Stream *stream, List *nodes);
+
+/* The same for a change that must go ahead, so even a lost server or mapping is only a warning. */
+extern void try_to_mirror_monitors(const Stream *stream, List *nodes);
+extern void try_to_drop_mirrors(const Stream *stream, List *nodes);
+
+#endif
