@@ -34,14 +34,17 @@ RETURN make_interval(secs => extract(epoch FROM now() - lower(oracle.hours(hour,
 
 -- The values that a question is about, sorted. "truth" has the columns of oracle.readings().
 CREATE FUNCTION oracle.exact(truth regclass, region geometry, during tstzrange,
-    label text DEFAULT NULL, OUT readings float8[])
-LANGUAGE plpgsql STABLE AS $$
+    label text DEFAULT NULL)
+RETURNS float8[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    readings float8[];
 BEGIN
     EXECUTE format('SELECT coalesce(array_agg(value ORDER BY value), ''{}'') FROM %s
                     WHERE value IS NOT NULL AND ts <@ $2 AND isfinite(ts) AND NOT ST_IsEmpty(geom)
                       AND ($1 IS NULL OR ST_Intersects($1, geom))
                       AND ($3 IS NULL OR label = $3)', truth)
     INTO readings USING region, during, label;
+    RETURN readings;
 END $$;
 
 -- What is untrue in one answer about sorted readings, or NULL.
