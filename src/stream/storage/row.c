@@ -4,7 +4,7 @@
 #include "executor/executor.h"
 #include "executor/spi.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/clauses.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/fmgrprotos.h"
@@ -76,14 +76,47 @@ find_column(RowReader *reader, TupleDesc shape, const char *name)
 	return number;
 }
 
+static bool
+is_not_leakproof(Oid function, void *unused)
+{
+	return !get_func_leakproof(function);
+}
+
+/* Whether an expression could fail, or run a user's code. What is not known here could. */
+static bool
+needs_guard(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_List:
+		case T_Var:
+		case T_Const:
+		case T_RelabelType:
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_NullTest:
+		case T_CoalesceExpr:
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_ScalarArrayOpExpr:
+			return check_functions_in_node(node, is_not_leakproof, NULL) ||
+				   expression_tree_walker(node, needs_guard, NULL);
+		default:
+			return true;
+	}
+}
+
 static void
 compile_filter(void *argument)
 {
 	RowReader *reader = argument;
 	Expr	  *simplified = expression_planner((Expr *) reader->filter);
 
-	reader->filter_is_safe = !contain_leaked_vars((Node *) simplified) &&
-							 !contain_mutable_functions((Node *) simplified);
+	reader->filter_is_safe =
+		!needs_guard((Node *) simplified, NULL) && !contain_mutable_functions((Node *) simplified);
 	reader->compiled_filter = ExecInitQual(list_make1(simplified), NULL);
 }
 
