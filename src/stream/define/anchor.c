@@ -73,9 +73,21 @@ point_into_filter(void *filter)
 	}
 }
 
+/* Planning runs the filter's constant parts, so it is done as the owner, as for an index. */
+static bool
+is_immutable(Node *filter, Oid owner)
+{
+	SavedRole saved = role_assume(owner);
+	bool	  is_mutable =
+		contain_mutable_functions((Node *) expression_planner(copyObjectImpl(filter)));
+
+	role_restore(saved);
+	return !is_mutable;
+}
+
 /* As the caller, and never as text in another statement: even a literal can run a user's code. */
 static Query *
-analyze_with_filter(const char *select, const char *filter)
+analyze_with_filter(const char *select, const char *filter, Oid owner)
 {
 	RawStmt				*statement = linitial(raw_parser(select, RAW_PARSE_DEFAULT));
 	ErrorContextCallback context = {error_context_stack, point_into_filter, (void *) filter};
@@ -92,8 +104,7 @@ analyze_with_filter(const char *select, const char *filter)
 	foreach (cell, pull_var_clause(query->jointree->quals, 0))
 		if (lfirst_node(Var, cell)->varattno <= 0)
 			refuse_filter(filter, "It uses a system column or the whole row.");
-	if (contain_mutable_functions(
-			(Node *) expression_planner(copyObjectImpl(query->jointree->quals))))
+	if (!is_immutable(query->jointree->quals, owner))
 		refuse_filter(filter, "It calls a function that is not immutable.");
 	return query;
 }
@@ -114,7 +125,7 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 {
 	char  *name = psprintf("_sqm_stream_%lld", (long long) stream_id);
 	char  *select = anchor_select(source, columns);
-	Query *filtered = filter ? analyze_with_filter(select, filter) : NULL;
+	Query *filtered = filter ? analyze_with_filter(select, filter, owner) : NULL;
 	Oid	   anchor;
 
 	catalog_sql(psprintf("CREATE VIEW @.%s AS %s", name, select), NULL, 0);
