@@ -253,6 +253,20 @@ parts_restore_triggers(const Stream *stream)
 }
 
 void
+parts_enable_always(const Stream *stream)
+{
+	ListCell *cell;
+
+	foreach (cell, CATALOG_SQL("SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', "
+							   "              tgrelid::regclass, tgname) "
+							   "FROM @._sqm_parts JOIN pg_trigger ON tgrelid = relation::oid "
+							   "WHERE stream = $1 AND tgenabled = 'O' AND tgname IN ($2, $3)",
+							   SQL_INT8(stream->id), SQL_TEXT(trigger_name(0, stream->id)),
+							   SQL_TEXT(trigger_name(1, stream->id))))
+		catalog_sql(TextDatumGetCString(((SqlRow *) lfirst(cell))->values[0]), NULL, 0);
+}
+
+void
 parts_forget(int64 stream_id)
 {
 	ListCell *cell;

@@ -14,6 +14,9 @@ extern void parts_follow(const Stream *stream);
 /* Create any trigger that is lacking. False if none was. */
 extern bool parts_restore_triggers(const Stream *stream);
 
+/* A plain ENABLE TRIGGER leaves the triggers blind to replicated rows. This mends that. */
+extern void parts_enable_always(const Stream *stream);
+
 extern void parts_forget(int64 stream_id);
 
 /* The windows that one of the tables can hold. */

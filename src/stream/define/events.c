@@ -54,6 +54,7 @@ follow_source(int64 stream_id)
 		return;
 	anchor_follow_owner(stream);
 	parts_follow(stream);
+	parts_enable_always(stream);
 }
 
 /* Refusing the drop would break pg_restore --clean, and allowing it would leave answers stale. */
