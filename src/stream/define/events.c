@@ -3,10 +3,12 @@
 
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "stream/capture/parts.h"
+#include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 #include "stream/define/drop.h"
@@ -70,6 +72,27 @@ restore_triggers(int64 stream_id)
 				errhint("Use sqm_drop_stream to stop following the table."));
 }
 
+/* Sketches hold labels as text. Writers that are under way may still use the old name. */
+static void
+relabel(int64 stream_id)
+{
+	Stream *stream = whole_stream(stream_id);
+	Writer *writer;
+
+	if (stream == NULL)
+		return;
+	LockRelationOid(stream->anchor, STREAM_DEFINE_LOCK);
+	writer = writer_open(stream_id);
+	if (writer != NULL)
+		writer_mark_windows(writer, ALL_WINDOWS);
+}
+
+static bool
+renames_enum_value(const Node *command)
+{
+	return IsA(command, AlterEnumStmt) && ((const AlterEnumStmt *) command)->oldVal != NULL;
+}
+
 static bool
 is_ready(FunctionCallInfo fcinfo)
 {
@@ -86,7 +109,16 @@ PG_FUNCTION_INFO_V1(sqm_after_ddl);
 Datum
 sqm_after_ddl(PG_FUNCTION_ARGS)
 {
-	if (is_ready(fcinfo))
+	if (!is_ready(fcinfo))
+		PG_RETURN_VOID();
+	if (renames_enum_value(((EventTriggerData *) fcinfo->context)->parsetree))
+		for_each_id("WITH RECURSIVE renamed(type) AS ("
+					"    SELECT objid FROM pg_event_trigger_ddl_commands() "
+					"    UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = type) "
+					"SELECT id FROM @._sqm_streams JOIN pg_attribute ON attrelid = anchor::oid "
+					"WHERE attname = 'label' AND atttypid IN (TABLE renamed) ORDER BY 1",
+					relabel);
+	else
 		for_each_id(
 			"WITH changed AS (SELECT objid FROM pg_event_trigger_ddl_commands() "
 			"                 WHERE classid = 'pg_class'::regclass) "

@@ -2,14 +2,15 @@
 
 CREATE FUNCTION _sqm_after_ddl() RETURNS event_trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_after_ddl';
-COMMENT ON FUNCTION _sqm_after_ddl IS 'Internal: follows changes to the partitions and owners of sources.';
+COMMENT ON FUNCTION _sqm_after_ddl IS 'Internal: follows changes to the partitions, owners and labels of sources.';
 
 CREATE FUNCTION _sqm_after_drop() RETURNS event_trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_after_drop';
 COMMENT ON FUNCTION _sqm_after_drop IS 'Internal: follows drops of what streams and monitors rest on.';
 
 CREATE EVENT TRIGGER _sqm_after_ddl ON ddl_command_end
-WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'CREATE SCHEMA')
+WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'CREATE SCHEMA',
+             'ALTER TYPE')
 EXECUTE FUNCTION _sqm_after_ddl();
 ALTER EVENT TRIGGER _sqm_after_ddl ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER _sqm_after_ddl IS 'Internal: partitions come and go without any row trigger.';
