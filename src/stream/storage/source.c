@@ -102,6 +102,56 @@ remove_filters(Plan *plan)
 			remove_filters(lfirst(cell));
 }
 
+static bool
+is_still_a_part(const Stream *stream, Datum part_id)
+{
+	List *rows;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	rows = CATALOG_SQL("SELECT FROM @._sqm_parts WHERE stream = $1 AND id = $2",
+					   SQL_INT8(stream->id), SQL_INT8(DatumGetInt64(part_id)));
+	PopActiveSnapshot();
+	return rows != NIL;
+}
+
+/*
+ * Truncating, rewriting, detaching or dropping a table hides its rows even from
+ * older snapshots, which still see its sketches. Call with the tables locked.
+ */
+static void
+check_rows_are_visible(const SourceScan *scan)
+{
+	const Stream *stream = scan->stream;
+	WindowRange	  windows = ALL_WINDOWS;
+	ListCell	 *cell;
+
+	if (scan->period_count > 0)
+		windows = (WindowRange){
+			stream_window_at(stream, scan->periods[0].start),
+			stream_window_at(stream, scan->periods[scan->period_count - 1].end - 1) + 1};
+	foreach (
+		cell,
+		CATALOG_SQL(
+			"SELECT id, xmax <> 0, (SELECT relfilenode FROM pg_class WHERE oid = relation::oid) "
+			"    IS DISTINCT FROM pg_relation_filenode(relation::oid) "
+			"FROM @._sqm_parts "
+			"WHERE stream = $1 AND greatest(first_window, $2) < least(end_window, $3)",
+			SQL_INT8(stream->id), SQL_INT8(windows.first), SQL_INT8(windows.end)))
+	{
+		const Datum *part = ((SqlRow *) lfirst(cell))->values;
+		bool		 may_have_left = DatumGetBool(part[1]);
+		bool		 has_new_file = DatumGetBool(part[2]);
+
+		if (has_new_file || (may_have_left && !is_still_a_part(stream, part[0])))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("could not read the source of stream \"%s\" due to a concurrent change",
+						   stream->name),
+					errdetail("One of its tables was truncated, rewritten, detached or dropped "
+							  "after this snapshot was taken."),
+					errhint("Try again."));
+	}
+}
+
 static void
 execute(SourcePlan plan, Receiver *receiver)
 {
@@ -143,6 +193,7 @@ source_scan(SourceScan *scan)
 
 	receiver.layout = stream_layout(scan->stream);
 	plan = source_plan(scan, receiver.layout);
+	check_rows_are_visible(scan);
 	receiver.expected_rows = plan.statement->planTree->plan_rows;
 	if (scan->deadline != 0)
 		remove_filters(plan.statement->planTree);
