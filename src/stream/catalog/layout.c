@@ -122,6 +122,15 @@ declares_points(int32 typmod)
 			strstr(shape, "Collection") == NULL);
 }
 
+void
+stream_check_has_labels(const Stream *stream)
+{
+	if (get_rel_name(stream->source) != NULL && stream_layout(stream)->names[COLUMN_LABEL] == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("label must be NULL, because stream \"%s\" has no label_column", stream->name));
+}
+
 static bool
 has_column_rights(const Stream *stream)
 {

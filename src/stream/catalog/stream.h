@@ -93,6 +93,9 @@ extern Period	   stream_period(const Stream *stream, WindowRange windows);
 /* A user's region, checked and in the grid's SRID. */
 extern Datum stream_region_geometry(const Stream *stream, Datum geometry);
 
+/* Refuse a label that no reading could ever have. */
+extern void stream_check_has_labels(const Stream *stream);
+
 /* Refuse a bound below the stream's epsilon or above 1. */
 extern void stream_check_bound(const Stream *stream, double bound);
 

@@ -129,6 +129,8 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 	required_argument(fcinfo, 3, "span");
 	required_argument(fcinfo, 4, "phis");
 	region = check_settings(fcinfo, 2, stream);
+	if (!PG_ARGISNULL(6))
+		stream_check_has_labels(stream);
 
 	stream = stream_lock(stream, STREAM_DEFINE_LOCK);
 	check_room(stream, name);

@@ -42,7 +42,10 @@ read_question(FunctionCallInfo fcinfo, Signature at)
 		question.bound = PG_GETARG_FLOAT8(at.bound);
 	stream_check_bound(stream, question.bound);
 	if (is_given(fcinfo, at.label))
+	{
+		stream_check_has_labels(stream);
 		question.label = label_from_text(PG_GETARG_DATUM(at.label));
+	}
 	if (is_given(fcinfo, at.deadline))
 		question.deadline = started + (double) positive_interval_microseconds(
 										  PG_GETARG_INTERVAL_P(at.deadline), "deadline") /
