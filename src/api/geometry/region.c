@@ -158,6 +158,12 @@ region_bounds(const Region *region)
 	return region->bounds;
 }
 
+bool
+region_is_box(const Region *region)
+{
+	return region->is_rectangle;
+}
+
 CellRange
 region_extent(const Region *region)
 {

@@ -21,6 +21,9 @@ extern Region *region_create(Datum geometry, double cell_size);
 /* Every point beyond these is outside. */
 extern Box region_bounds(const Region *region);
 
+/* Whether the region is all of its bounds. */
+extern bool region_is_box(const Region *region);
+
 /* Every cell beyond this range is outside. */
 extern CellRange region_extent(const Region *region);
 

@@ -112,11 +112,11 @@ choose_accurate(const City *city, int *order)
 	return chosen;
 }
 
-/* Step "step" of "steps" from one error to another, in equal ratios, to two digits. */
+/* Step "step" of "steps" from one error to another, to two digits. */
 static double
 error_between(double low, double high, int step, int steps)
 {
-	double error = low * pow(high / low, steps > 0 ? (double) step / steps : 0);
+	double error = low + (high - low) * step / (steps > 0 ? steps : 1);
 	double scale = pow(10, 1 - floor(log10(error)));
 
 	return fmax(low, fmin(high, round(error * scale) / scale));

@@ -15,11 +15,8 @@
 /* Cells are cut into squares, at most this many across the city, which remember their inbox. */
 #define MAX_SQUARES_A_SIDE 128
 
-typedef struct Position
-{
-	double x;
-	double y;
-} Position;
+/* x and y, to be compared at once. */
+typedef double Position __attribute__((vector_size(16), aligned(8)));
 
 typedef struct Inbox
 {
@@ -92,27 +89,38 @@ deal(Round *round, Piece *piece, int receiver, const double *values, int count)
 	}
 }
 
+static inline int
+is_between(Position position, Position least, Position most)
+{
+	int64_t __attribute__((vector_size(16))) within = (position >= least) & (position <= most);
+
+	return (int) (within[0] & within[1] & 1);
+}
+
 /* Copy out the values that lie in an area, and return how many. The box spares most a call. */
 static int
 select_values(const Inbox *inbox, const Area *area, double *selected)
 {
 	const Position *positions = inbox->positions;
-	Box				box = area->box;
-	int				near[MAX_INBOX];
-	int				near_count = 0;
+	const double   *values = inbox->values;
+	int				held = inbox->count;
+	Position		least = {area->box.x_min, area->box.y_min};
+	Position		most = {area->box.x_max, area->box.y_max};
 	int				count = 0;
 
-	for (int i = 0; i < inbox->count; i++)
-	{
-		near[near_count] = i;
-		near_count += bounds_contain(&box, positions[i].x, positions[i].y);
-	}
-	for (int i = 0; i < near_count; i++)
-	{
-		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): it cannot follow the counts */
-		selected[count] = inbox->values[near[i]];
-		count += area->contains(area->region, positions[near[i]].x, positions[near[i]].y);
-	}
+	if (area->contains == NULL)
+		for (int i = 0; i < held; i++)
+		{
+			selected[count] = values[i];
+			count += is_between(positions[i], least, most);
+		}
+	else
+		for (int i = 0; i < held; i++)
+		{
+			selected[count] = values[i];
+			if (is_between(positions[i], least, most))
+				count += area->contains(area->region, positions[i][0], positions[i][1]);
+		}
 	return count;
 }
 

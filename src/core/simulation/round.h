@@ -19,7 +19,7 @@ typedef struct Area
 	Box	  box;
 	void *region;
 	CellRelation (*relate)(void *region, CellId cell);
-	bool (*contains)(void *region, double x, double y);
+	bool (*contains)(void *region, double x, double y); /* NULL if the region is its box */
 } Area;
 
 typedef struct Piece
@@ -135,7 +135,8 @@ share_is_delivered(const Round *round, const Share *share)
 static inline bool
 area_contains(const Area *area, double x, double y)
 {
-	return bounds_contain(&area->box, x, y) && area->contains(area->region, x, y);
+	return bounds_contain(&area->box, x, y) &&
+		   (area->contains == NULL || area->contains(area->region, x, y));
 }
 
 #endif

@@ -59,7 +59,8 @@ watches_of(List *monitors, const Stream *stream)
 		watches[i].bound = monitor->bound;
 		if (region == NULL)
 			continue;
-		areas[i] = (Area){region_bounds(region), region, relate_cell, contains_point};
+		areas[i] = (Area){region_bounds(region), region, relate_cell,
+						  region_is_box(region) ? NULL : contains_point};
 		watches[i].area = &areas[i];
 	}
 	return watches;
