@@ -8,11 +8,6 @@ demo_sql() {
 		<"demo/$1.sql"
 }
 
-# load_generated COUNT
-load_generated() {
-	demo_sql generate -v count="$1"
-}
-
 refuse_file() {
 	printf 'ERROR:  %s\nHINT:  %s\n' "$1" "$2" >&2
 	return 1

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# make demo [DATA=file]: regional quantiles from sketches, beside the exact ones.
+# make demo: a simulated city, live. With DATA=file: regional quantiles of its readings, beside
+# the exact ones.
 set -euo pipefail
 
 file=${DEMO_FILE:-}
@@ -16,8 +17,10 @@ source demo/load.sh
 start_sqm "shared_buffers = 256MB" "work_mem = 128MB" "max_wal_size = 4GB" "autovacuum = off"
 if [[ -n $file ]]; then
 	load_file "$file"
+	demo_sql choose
+	demo_sql quantiles
 else
-	load_generated 1000000
+	demo_sql city -v windows=20
+	demo_sql map >build/map.svg
+	echo "The map is in build/map.svg."
 fi
-demo_sql choose
-demo_sql quantiles

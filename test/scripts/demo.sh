@@ -32,10 +32,23 @@ for rank in 50 95 99; do
 done
 expect '^Time: .* from sketches, .* exactly' 1
 
+# The simulated city, for fewer windows, and its map.
+createdb -T sqm demo_city
+output=$(PGDATABASE=demo_city demo_sql city -v windows=16)
+expect '^ +[0-9]+( +[0-9.]+ ± *[0-9.]+%){3}' 16
+expect '± *[1-9][0-9.]+%.* fails: [0-9]+ readings lost' 1
+output=$(psql -XAt -d demo_city -c 'SELECT state FROM sqm_alerts')
+expect '^firing$' 1
+output=$(PGDATABASE=demo_city demo_sql map)
+psql -Xq -d demo_city -v ON_ERROR_STOP=1 -v map="$output" -o /dev/null <<<"SELECT xmlparse(DOCUMENT :'map')"
+expect '^<circle class="(accurate|coarse)" cx="[0-9.]+" cy="-[0-9.]+" r="6"/>$' 16
+expect '^<path class="region"' 3
+psql -Xq -c 'DROP DATABASE demo_city WITH (FORCE)'
+
 output=$(MAKEFLAGS='' make -s demo DATA=absent.csv 2>&1) && exit 1
 expect 'DATA must name a readable file, not "absent.csv"' 1
 
-run_job load_generated 30000
+run_job psql -Xq -v ON_ERROR_STOP=1 -v count=30000 -f test/scripts/demo_readings.sql
 expect 'windows of 01:00:00' 1
 
 head -n 2 "$file" >"$SCRATCH/one.csv"

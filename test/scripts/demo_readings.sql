@@ -21,4 +21,3 @@ FROM (SELECT n, hour,
       OFFSET 0) positions;
 
 VACUUM ANALYZE readings;
-\echo Generated :count vehicle speeds, in km/h. To use your own readings: make demo DATA=file
