@@ -89,7 +89,7 @@ see_reading(void *context, const Reading *reading)
 		span++;
 	if (span == gathering->span_count || reading->window < gathering->spans[span].leaves.first)
 		return true;
-	piece = gathering_find_piece(gathering, span, reading->cell);
+	piece = gathering_find_piece(gathering, span, reading->window, reading->cell);
 	if (piece == NULL || !piece->to_resolve ||
 		selection_relate(gathering->selection, reading->cell, reading->label) == CELL_OUTSIDE ||
 		dirty_has(&gathering->dirty, reading->window, reading->cell))
@@ -260,7 +260,7 @@ compare_by_cell(const void *a, const void *b, void *gathering)
 	CHECK_FOR_INTERRUPTS();
 	if (left->cell != right->cell)
 		return left->cell < right->cell ? -1 : 1;
-	return left->span - right->span;
+	return (left > right) - (left < right);
 }
 
 bool

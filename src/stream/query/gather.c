@@ -54,22 +54,52 @@ gathering_result(Gathering *gathering, CellId cell)
 	return tally_sketch(gathering->results, &(TallyKey){.cell = gathering->by_cell ? cell : 0});
 }
 
-Piece *
-gathering_find_piece(const Gathering *gathering, int span, CellId cell)
+/* Slices are only added past the last, so no window ever changes its slice. */
+static void
+note_slice(Gathering *gathering, WindowRange block)
 {
-	TallyEntry *entry =
-		tally_find(gathering->piece_index, &(TallyKey){.window = span, .cell = cell});
+	int count = gathering->slice_count;
+
+	if (count > 0 && block.end <= gathering->slices[count - 1].end)
+		return;
+	if (count == MAX_SLICES)
+		gathering->slices[count - 1].end = block.end;
+	else
+		gathering->slices[gathering->slice_count++] = block;
+}
+
+static TallyKey
+piece_key(const Gathering *gathering, int span, int64 window, CellId cell)
+{
+	int slice = 0;
+
+	while (slice < gathering->slice_count && window >= gathering->slices[slice].end)
+		slice++;
+	if (slice == gathering->slice_count || window < gathering->slices[slice].first)
+		slice = MAX_SLICES;
+	return (TallyKey){.window = slice * MAX_SPANS + span, .cell = cell};
+}
+
+Piece *
+gathering_find_piece(const Gathering *gathering, int span, int64 window, CellId cell)
+{
+	TallyKey	key = piece_key(gathering, span, window, cell);
+	TallyEntry *entry = tally_find(gathering->piece_index, &key);
 
 	return entry ? &gathering->pieces[entry->count - 1] : NULL;
 }
 
 static Piece *
-piece_for(Gathering *gathering, CellId cell)
+piece_for(Gathering *gathering, WindowRange windows, CellId cell)
 {
 	int			span = gathering->current_span;
-	TallyEntry *entry =
-		tally_entry(gathering->piece_index, &(TallyKey){.window = span, .cell = cell});
+	TallyKey	key;
+	TallyEntry *entry;
 
+	if (gathering->deadline != 0 && !gathering->spans[span].is_sealed)
+		note_slice(gathering, windows);
+	key = piece_key(gathering, span, windows.first, cell);
+	entry = tally_entry(gathering->piece_index, &key);
 	limit_memory(gathering);
 	if (entry->count == 0)
 	{
@@ -95,7 +125,7 @@ merge_or_count(void *context, WindowRange windows, const PackEntry *entry)
 							 entry->sketch_length);
 	else
 	{
-		Piece	  *piece = piece_for(gathering, entry->cell);
+		Piece	  *piece = piece_for(gathering, windows, entry->cell);
 		SketchLoss loss;
 
 		piece->held += sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
@@ -107,7 +137,8 @@ static void
 merge_if_included(void *context, WindowRange windows, const PackEntry *entry)
 {
 	Gathering	*gathering = context;
-	const Piece *piece = gathering_find_piece(gathering, gathering->current_span, entry->cell);
+	const Piece *piece =
+		gathering_find_piece(gathering, gathering->current_span, windows.first, entry->cell);
 
 	if (piece != NULL && piece->is_included &&
 		selection_relate(gathering->selection, entry->cell, entry->label) != CELL_OUTSIDE)

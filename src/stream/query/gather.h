@@ -20,6 +20,12 @@ typedef struct Span
 	bool		is_sealed;
 } Span;
 
+/*
+ * Under a deadline, pieces are also cut where stored blocks end. A table is mostly
+ * in time order, so a scan cut short has then finished some and not begun others.
+ */
+#define MAX_SLICES 64
+
 typedef struct Piece
 {
 	int		span;
@@ -42,16 +48,18 @@ typedef struct Gathering
 	bool			 by_cell;  /* a sketch for each cell, in place of one for all */
 
 	/* The rest starts as zeroes. */
-	Span	 spans[MAX_SPANS];
-	int		 span_count;
-	int		 current_span;
-	DirtySet dirty;
-	Tally	*results;
-	Tally	*piece_index; /* each count is a position in "pieces", plus one */
-	Piece	*pieces;
-	size_t	 piece_count;
-	size_t	 piece_capacity;
-	uint32	 steps;
+	Span		spans[MAX_SPANS];
+	int			span_count;
+	int			current_span;
+	WindowRange slices[MAX_SLICES];
+	int			slice_count;
+	DirtySet	dirty;
+	Tally	   *results;
+	Tally	   *piece_index; /* each count is a position in "pieces", plus one */
+	Piece	   *pieces;
+	size_t		piece_count;
+	size_t		piece_capacity;
+	uint32		steps;
 } Gathering;
 
 /* Cut a period into spans, in order. Returns how many. */
@@ -65,9 +73,9 @@ extern void gather_into(Sketch *into, Gathering gathering);
 
 /* Between gather.c and border.c. */
 extern Sketch *gathering_result(Gathering *gathering, CellId cell);
-extern Piece  *gathering_find_piece(const Gathering *gathering, int span, CellId cell);
-extern bool	   gathering_holds(const Gathering *gathering, const Reading *reading);
-extern void	   resolve_border(Gathering *gathering);
+extern Piece *gathering_find_piece(const Gathering *gathering, int span, int64 window, CellId cell);
+extern bool	  gathering_holds(const Gathering *gathering, const Reading *reading);
+extern void	  resolve_border(Gathering *gathering);
 
 /* Decide on the pieces not fully resolved, and record the loss. True if any is included. */
 extern bool settle_border(Gathering *gathering);
