@@ -19,6 +19,7 @@ if [[ -n $file ]]; then
 	load_file "$file"
 	demo_sql choose
 	demo_sql quantiles
+	demo_sql monitor
 else
 	demo_sql city -v windows=20
 	demo_sql map >build/map.svg

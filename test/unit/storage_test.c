@@ -1,0 +1,186 @@
+/* Packs, tallies, tiers and dirty sets, against plain arrays. */
+#include "core/random.h"
+#include "core/storage/dirty.h"
+#include "core/storage/tally.h"
+#include "harness.h"
+
+#define WINDOWS 60
+#define CELLS 5
+
+static void
+pack_layout_is_fixed(void)
+{
+	static const uint8_t expected[] = {
+		1,										 /* version */
+		1 << 2 | 1, 3, 2, 3, 'a',				 /* layer -2, cell (1, -2) */
+		2 << 2 | 3, 0, 0, 6, 1,	  'x', 'b', 'c', /* layer 0, cell (1, 1), a label */
+	};
+	PackWriter pack = {0};
+
+	pack_append(&pack, &(PackEntry){-2, cell_at(1, -2), NO_LABEL, (const uint8_t *) "a", 1});
+	pack_append(&pack, &(PackEntry){0, cell_at(1, 1), {"x", 1}, (const uint8_t *) "bc", 2});
+	CHECK(pack.length == sizeof(expected), "%zu bytes", pack.length);
+	CHECK(memcmp(pack.bytes, expected, sizeof(expected)) == 0, "other bytes");
+
+	for (size_t length = 2; length < 6; length++)
+	{
+		PackReader reader = pack_open(expected, length);
+
+		CHECK_FAILS(pack_next(&reader), "truncated");
+	}
+	CHECK_FAILS(pack_open((const uint8_t *) "\2", 1), "version 2");
+}
+
+static void
+tally_packs_and_unpacks(void)
+{
+	static const Label	 labels[] = {{NULL, 0}, {"", 0}, {"z", 1}, {"aa", 2}};
+	static const int32_t indexes[] = {-GRID_MAX_INDEX, -1, 0, 300, GRID_MAX_INDEX};
+	enum
+	{
+		KEYS = 3 * 5 * 5 * 4
+	};
+	TallyKey	 keys[KEYS];
+	int64_t		 counts[KEYS] = {0};
+	Random		 random = random_from_seed(1);
+	Tally		*tally = tally_create(0.01);
+	PackWriter	 pack = {0};
+	PackReader	 reader;
+	TallyEntry **sorted;
+
+	for (int i = 0; i < KEYS; i++)
+		keys[i] = (TallyKey){.layer = i / 100 - 1,
+							 .cell = cell_at(indexes[i / 20 % 5], indexes[i / 4 % 5]),
+							 .label = labels[i % 4]};
+	CHECK(tally_find(tally, &keys[0]) == NULL, "found in an empty tally");
+	for (int step = 0; step < 30000; step++)
+	{
+		uint64_t i = random_below(&random, KEYS);
+
+		sketch_add(tally_sketch(tally, &keys[i]), (double) i);
+		counts[i]++;
+	}
+	CHECK(tally_size(tally) == KEYS, "%zu keys", tally_size(tally));
+
+	sorted = tally_sorted(tally);
+	for (int i = 0; i < KEYS; i++)
+		pack_append_sketch(&pack, sorted[i]->key.layer, sorted[i]->key.cell, sorted[i]->key.label,
+						   sorted[i]->sketch);
+	reader = pack_open(pack.bytes, pack.length);
+	for (int i = 0; i < KEYS; i++)
+	{
+		const PackEntry *entry = pack_next(&reader);
+		Sketch			*sketch = sketch_decode(entry->sketch, entry->sketch_length);
+
+		CHECK(entry->layer == keys[i].layer && entry->cell == keys[i].cell, "key %d", i);
+		CHECK(label_compare(entry->label, keys[i].label) == 0, "label %d", i);
+		CHECK(sketch_count(sketch) == counts[i] && sketch_quantile(sketch, 0.5) == i, "sketch %d",
+			  i);
+	}
+	CHECK(pack_next(&reader) == NULL, "more entries");
+}
+
+/* Stored blocks are found by these widths, so they can never change. */
+static void
+tier_widths_are_fixed(void)
+{
+	static const int64_t expected[] = {1, 6, 30, 60, 480, 3840};
+	Tiers				 tiers = tiers_plan(60, 4000);
+
+	CHECK(tiers.count == 6 && memcmp(tiers.widths, expected, sizeof(expected)) == 0,
+		  "other widths");
+	for (int64_t coarse = 1; coarse < 5000; coarse++)
+	{
+		bool has_coarse = coarse == 1;
+
+		tiers = tiers_plan(coarse, 1000);
+		for (int tier = 1; tier < tiers.count; tier++)
+		{
+			CHECK(tiers.widths[tier] > tiers.widths[tier - 1] &&
+					  tiers.widths[tier] % tiers.widths[tier - 1] == 0,
+				  "tier %d for %lld", tier, (long long) coarse);
+			has_coarse |= tiers.widths[tier] == coarse;
+		}
+		CHECK(has_coarse, "%lld", (long long) coarse);
+	}
+}
+
+/* The first twenty windows are coarsened, four to a leaf. */
+static WindowRange
+leaf_of(int64_t window)
+{
+	return block_around(window, window < 20 ? 4 : 1);
+}
+
+static void
+mark_at_random(DirtySet *dirty, bool marked[WINDOWS][CELLS], Random *random)
+{
+	WindowRange windows = leaf_of((int64_t) random_below(random, WINDOWS - 8));
+	int			only = (int) random_below(random, CELLS + 1);
+
+	if (only < CELLS)
+		dirty_add_key(dirty, windows, only);
+	else
+	{
+		windows.end = leaf_of(windows.end + (int64_t) random_below(random, 4)).end;
+		dirty_add_range(dirty, windows);
+	}
+	for (int64_t window = windows.first; window < windows.end; window++)
+		for (int cell = 0; cell < CELLS; cell++)
+			marked[window][cell] |= only == CELLS || only == cell;
+}
+
+static void
+dirty_sets_match_a_table(void)
+{
+	Random random = random_from_seed(2);
+
+	for (int trial = 0; trial < 300; trial++)
+	{
+		bool	 marked[WINDOWS][CELLS] = {{false}};
+		DirtySet dirty = {0};
+		DirtySet widened;
+
+		for (int step = 0; step < trial % 25; step++)
+			mark_at_random(&dirty, marked, &random);
+		dirty_finish(&dirty);
+		widened = dirty_windows(&dirty);
+		for (int first = 0; first < WINDOWS; first++)
+		{
+			bool any = false;
+
+			for (int cell = 0; cell < CELLS; cell++)
+				CHECK(dirty_has(&dirty, first, cell) == marked[first][cell], "trial %d", trial);
+			for (int end = first + 1; end <= WINDOWS; end++)
+			{
+				any |= memchr(marked[end - 1], true, CELLS) != NULL;
+				CHECK(dirty_touches(&dirty, (WindowRange){first, end}) == any, "trial %d", trial);
+				CHECK(dirty_touches(&widened, (WindowRange){first, end}) == any, "trial %d", trial);
+			}
+		}
+	}
+}
+
+static void
+too_many_keys_become_a_range(void)
+{
+	DirtySet dirty = {0};
+
+	for (int64_t i = 0; i <= (int64_t) DIRTY_MAX_KEYS; i++)
+		dirty_add_key(&dirty, (WindowRange){i % 10, i % 10 + 1}, i);
+	dirty_finish(&dirty);
+	CHECK(dirty.key_count == 0, "%zu keys", dirty.key_count);
+	CHECK(dirty_has(&dirty, 0, 0) && dirty_has(&dirty, 9, 9), "a key was lost");
+	CHECK(!dirty_has(&dirty, -1, 0) && !dirty_has(&dirty, 10, 0), "too wide");
+}
+
+int
+main(void)
+{
+	RUN(pack_layout_is_fixed);
+	RUN(tally_packs_and_unpacks);
+	RUN(tier_widths_are_fixed);
+	RUN(dirty_sets_match_a_table);
+	RUN(too_many_keys_become_a_range);
+	return 0;
+}
