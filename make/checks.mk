@@ -1,4 +1,5 @@
-# What the scripts build besides the extension: unit tests, benchmark support and lint results.
+# What the scripts build besides the extension: unit tests, fuzz targets, benchmark support and
+# lint results.
 
 CORE_SOURCES = $(filter src/core/%,$(SOURCES))
 WARNINGS = -Wall -Wextra -Wshadow -Wno-unused-parameter -Wmissing-prototypes
@@ -16,6 +17,20 @@ build/sanitized/%.o: %.c
 build/unit/%: build/sanitized/test/unit/%_test.o $(UNIT_OBJS)
 	@mkdir -p $(@D)
 	$(CC) $(UNIT_CFLAGS) $^ -o $@ -lm -lsvm
+
+# Fuzz targets: the same, with the coverage that guides libFuzzer.
+FUZZ_CC = clang
+FUZZED_SOURCES = $(wildcard $(patsubst %,src/core/%/*.c,allocation sampling sketch storage))
+FUZZ_SUPPORT = $(filter-out %_fuzz.c,$(wildcard test/fuzz/*.c)) $(UNIT_SUPPORT)
+FUZZ_OBJS = $(patsubst %.c,build/fuzzed/%.o,$(FUZZED_SOURCES) $(FUZZ_SUPPORT))
+
+build/fuzzed/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(UNIT_CFLAGS) -fsanitize=fuzzer-no-link -c $< -o $@
+
+build/fuzz/%: build/fuzzed/test/fuzz/%_fuzz.o $(FUZZ_OBJS)
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(UNIT_CFLAGS) -fsanitize=fuzzer $^ -o $@ -lm -lsvm
 
 # SQL-callable functions that only the benchmarks need, over the same core objects.
 BENCH_OBJS = $(patsubst %.c,%.o,$(wildcard bench/support/*.c))

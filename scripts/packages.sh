@@ -39,3 +39,7 @@ need_build_packages() {
 	need_server_packages postgresql-% postgresql-server-dev-% postgresql-%-postgis-3 \
 		postgresql-%-postgis-3-scripts
 }
+
+need_fuzz_packages() {
+	need_packages clang libclang-rt-dev
+}

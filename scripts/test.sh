@@ -37,6 +37,15 @@ run_unit() {
 	build "build/unit/$1" && "build/unit/$1"
 }
 
+# A short run from the seeds alone. "make fuzz" is the long one.
+run_fuzz() {
+	local corpus=$logs/fuzz-$1
+
+	need_fuzz_packages && build "build/fuzz/$1" && mkdir "$corpus" &&
+		SEED_FOLDER=$corpus "build/fuzz/$1" -seed=1 -runs=20000 -verbosity=0 \
+			-artifact_prefix="$corpus-" "$corpus"
+}
+
 # compare_output DRIVER FOLDER NAME: run a pg_regress driver in a database of the test's own.
 compare_output() {
 	local status=0
@@ -83,6 +92,7 @@ if [[ -d test/t ]]; then
 fi
 
 suite unit test/unit _test.c
+suite fuzz test/fuzz _fuzz.c
 suite regress sql .sql
 suite isolation test/specs .spec
 suite tap test/t .pl

@@ -1,0 +1,78 @@
+/* The packs in which a stream keeps its sketches. */
+#include "core/storage/tally.h"
+#include "fuzz.h"
+
+void
+fuzz_seeds(void)
+{
+	for (int number = 0; number < 20; number++)
+	{
+		PackWriter pack = {0};
+
+		for (int i = 0; i <= number % 6; i++)
+			pack_append_sketch(&pack, i / 2 - 1, cell_at(i * number, -1000 * i),
+							   i % 3 ? NO_LABEL : (Label){"bus", number % 4},
+							   varied_sketch(3 * (number + i) + 1));
+		add_seed(pack.bytes, pack.length);
+	}
+}
+
+static void
+check_same_entries(PackReader a, PackReader b)
+{
+	for (const PackEntry *first; (first = pack_next(&a)) != NULL;)
+	{
+		const PackEntry *second = pack_next(&b);
+
+		CHECK(second != NULL && first->layer == second->layer && first->cell == second->cell &&
+				  label_compare(first->label, second->label) == 0 &&
+				  first->sketch_length == second->sketch_length &&
+				  memcmp(first->sketch, second->sketch, first->sketch_length) == 0,
+			  "copying changed an entry");
+	}
+	CHECK(pack_next(&b) == NULL, "copying added an entry");
+}
+
+/* As maintenance does: merge the sketches by key, and pack them again. */
+static void
+merge_entries(PackReader reader)
+{
+	Tally		*tally = tally_create(SKETCH_DEFAULT_EPSILON);
+	TallyEntry **merged;
+	PackWriter	 pack = {0};
+
+	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
+	{
+		TallyKey key = {.layer = entry->layer, .cell = entry->cell, .label = entry->label};
+
+		sketch_merge_encoded(tally_sketch(tally, &key), entry->sketch, entry->sketch_length);
+	}
+	stop_catching_failures();
+
+	merged = tally_sorted(tally);
+	for (size_t i = 0; i < tally_size(tally); i++)
+	{
+		TallyKey key = merged[i]->key;
+
+		pack_append_sketch(&pack, key.layer, key.cell, key.label, merged[i]->sketch);
+	}
+	reader = pack_open(pack.bytes, pack.length);
+	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
+		question_sketch(sketch_decode(entry->sketch, entry->sketch_length));
+}
+
+void
+fuzz_input(const uint8_t *bytes, size_t length)
+{
+	PackReader reader = pack_open(bytes, length);
+	PackWriter copy = {0};
+
+	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
+		pack_append(&copy, entry);
+	stop_catching_failures();
+	check_same_entries(pack_open(bytes, length), pack_open(copy.bytes, copy.length));
+
+	/* A pack does not vouch for its sketches: they are checked as they are merged. */
+	catch_next_failure();
+	merge_entries(pack_open(bytes, length));
+}
