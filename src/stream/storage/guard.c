@@ -55,3 +55,27 @@ run_guarded(Oid role, void (*step)(void *), void *argument)
 		ReThrowError(error);
 	return error == NULL;
 }
+
+bool
+run_computation(void (*step)(void *), void *argument)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	volatile bool succeeded = true;
+
+	PG_TRY();
+	{
+		step(argument);
+	}
+	PG_CATCH();
+	{
+		/* PostGIS reports bad coordinates as internal errors. */
+		if (geterrcode() != ERRCODE_INTERNAL_ERROR &&
+			ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		FlushErrorState();
+		succeeded = false;
+	}
+	PG_END_TRY();
+	return succeeded;
+}

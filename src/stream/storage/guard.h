@@ -8,4 +8,10 @@
  */
 extern bool run_guarded(Oid role, void (*step)(void *), void *argument);
 
+/*
+ * The same for a step that only computes, and so holds nothing that a rollback
+ * would have to release. This costs a tenth as much.
+ */
+extern bool run_computation(void (*step)(void *), void *argument);
+
 #endif

@@ -24,7 +24,7 @@ struct RowReader
 	Oid			  types[SOURCE_COLUMNS];
 	int			  last_column;
 	bool		  is_geography;
-	bool		  may_need_transform;
+	int32		  loaded_srid; /* the last that was transformed from */
 	Datum		  timezone;
 	Oid			  label_output; /* InvalidOid if the label is text already */
 
@@ -170,7 +170,6 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 		reader->types[role] = layout->types[role];
 	}
 	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
-	reader->may_need_transform = stream->srid != 0;
 	if (stream->timezone != NULL)
 		reader->timezone = CStringGetTextDatum(stream->timezone);
 	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
@@ -270,36 +269,45 @@ transform_point(void *argument)
 	transform->point = geometry_transform(transform->point, transform->srid);
 }
 
+/* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
 static bool
-take_position(const RowReader *reader, const TupleTableSlot *row, Reading *reading)
+transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
 {
-	Transform transform = {.srid = reader->stream->srid};
+	Transform transform = {point, reader->stream->srid};
+
+	if (srid == reader->loaded_srid
+			? !run_computation(transform_point, &transform)
+			: !run_guarded(reader->stream->owner, transform_point, &transform))
+		return false;
+	reader->loaded_srid = srid;
+	return geometry_point_xy(transform.point, &reading->x, &reading->y);
+}
+
+static bool
+take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
+{
+	int32 grid_srid = reader->stream->srid;
+	int32 srid = LONGITUDE_LATITUDE_SRID;
+	Datum point;
 
 	if (reader->positions[COLUMN_GEOM] < 0)
 	{
 		if (!take_number(reader, row, COLUMN_X, &reading->x) ||
 			!take_number(reader, row, COLUMN_Y, &reading->y))
 			return false;
-		if (!reader->may_need_transform || transform.srid == LONGITUDE_LATITUDE_SRID)
-			return true;
-		transform.point = geometry_point(reading->x, reading->y, LONGITUDE_LATITUDE_SRID);
+		return grid_srid == 0 || grid_srid == srid ||
+			   transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid,
+								 reading);
 	}
-	else
-	{
-		int32 srid;
 
-		if (!take_datum(reader, row, COLUMN_GEOM, &transform.point))
-			return false;
-		transform.point = reader->is_geography ? geometry_from_geography(transform.point)
-											   : PointerGetDatum(PG_DETOAST_DATUM(transform.point));
-		if (!geometry_point_xy(transform.point, &reading->x, &reading->y))
-			return false;
-		srid = reader->may_need_transform ? geometry_srid(transform.point) : 0;
-		if (srid == 0 || srid == transform.srid)
-			return true;
-	}
-	return run_guarded(reader->stream->owner, transform_point, &transform) &&
-		   geometry_point_xy(transform.point, &reading->x, &reading->y);
+	if (!take_datum(reader, row, COLUMN_GEOM, &point))
+		return false;
+	point = reader->is_geography ? geometry_from_geography(point)
+								 : PointerGetDatum(PG_DETOAST_DATUM(point));
+	srid = grid_srid != 0 ? geometry_srid(point) : 0;
+	if (srid == 0 || srid == grid_srid)
+		return geometry_point_xy(point, &reading->x, &reading->y);
+	return transform_to_grid(reader, point, srid, reading);
 }
 
 /* As a cast to text would give it. */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
@@ -21,7 +22,11 @@
 #define MAX_BOXES 1000
 
 /* An envelope is carried to another SRID by this many points a side. */
-#define SAMPLES 9
+#define SAMPLES 5
+
+/* What the planner does not know: reading a row, and transforming it, in operators. */
+#define READ_OPERATORS 5
+#define TRANSFORM_OPERATORS 25
 
 /* On a sphere a wider box no longer follows its parallels. */
 #define MAX_GEOGRAPHY_DEGREES 10
@@ -39,6 +44,7 @@ typedef struct Builder
 	StringInfoData	  sql;
 	ParamListInfo	  parameters;
 	int32			  column_srid;
+	bool			  is_exact; /* the column's coordinates are the grid's */
 	Envelope		  envelope;
 } Builder;
 
@@ -199,6 +205,17 @@ transform_envelope(void *argument)
 	builder->envelope.y = (Bounds){part_way(found.y, -0.05), part_way(found.y, 1.05)};
 }
 
+/* Set the envelope to that of some cells, as the column has it. False if that cannot be known. */
+static bool
+find_envelope(Builder *builder, const CellId *cells, size_t count)
+{
+	const SourceScan *scan = builder->scan;
+
+	builder->envelope = envelope_of(cells, count, scan->stream->cell_size);
+	return builder->is_exact ||
+		   (scan->may_miss_rows && run_guarded(scan->stream->owner, transform_envelope, builder));
+}
+
 static void
 append_between(Builder *builder, SourceColumn role, Bounds bounds)
 {
@@ -243,15 +260,14 @@ append_boxes(Builder *builder, const char *postgis)
 
 	for (size_t first = 0, end; first < scan->cell_count; first = end)
 	{
-		Envelope run;
-
 		if (boxes->nelems == MAX_BOXES)
 			return false;
 		for (end = first + 1;
 			 end < scan->cell_count && scan->cells[end] == scan->cells[end - 1] + 1;)
 			end++;
-		run = envelope_of(scan->cells + first, end - first, scan->stream->cell_size);
-		accumArrayResult(boxes, envelope_geometry(run, builder->column_srid), false,
+		if (!find_envelope(builder, scan->cells + first, end - first))
+			return false;
+		accumArrayResult(boxes, envelope_geometry(builder->envelope, builder->column_srid), false,
 						 geometry_type(), CurrentMemoryContext);
 	}
 	appendStringInfo(&builder->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)",
@@ -261,26 +277,32 @@ append_boxes(Builder *builder, const char *postgis)
 	return boxes->nelems > 1;
 }
 
+static double
+full_cost(const Builder *builder, SourcePlan plan)
+{
+	const Plan *tree = plan.statement->planTree;
+	int			operators = READ_OPERATORS + (builder->is_exact ? 0 : TRANSFORM_OPERATORS);
+
+	return tree->total_cost + tree->plan_rows * operators * cpu_operator_cost;
+}
+
 SourcePlan
 source_plan(const SourceScan *scan, const Layout *layout)
 {
-	const Stream *stream = scan->stream;
-	const char	 *postgis = quote_identifier(get_namespace_name(postgis_schema()));
-	Builder		  builder = {.scan = scan, .layout = layout};
-	SourcePlan	  plan;
-	bool		  exact;
+	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
+	Builder		builder = {.scan = scan, .layout = layout};
+	SourcePlan	plan;
 
 	begin_query(&builder);
 	if (scan->cell_count == 0)
 		return plan_query(&builder);
 
-	builder.column_srid = column_srid(stream, layout);
-	builder.envelope = envelope_of(scan->cells, scan->cell_count, stream->cell_size);
-	exact = matches_grid(stream, layout, builder.column_srid);
-	if (exact || (scan->may_miss_rows && run_guarded(stream->owner, transform_envelope, &builder)))
+	builder.column_srid = column_srid(scan->stream, layout);
+	builder.is_exact = matches_grid(scan->stream, layout, builder.column_srid);
+	if (find_envelope(&builder, scan->cells, scan->cell_count))
 		append_envelope(&builder, postgis);
 	plan = plan_query(&builder);
-	if (!exact || scan->cells_are_corners || layout->names[COLUMN_GEOM] == NULL)
+	if (scan->cells_are_corners || layout->types[COLUMN_GEOM] != geometry_type())
 		return plan;
 
 	/* A border is a thin ring. An index reads it best box by box; a plain scan does not. */
@@ -289,7 +311,7 @@ source_plan(const SourceScan *scan, const Layout *layout)
 	{
 		SourcePlan by_boxes = plan_query(&builder);
 
-		if (by_boxes.statement->planTree->total_cost < plan.statement->planTree->total_cost)
+		if (full_cost(&builder, by_boxes) < full_cost(&builder, plan))
 			return by_boxes;
 	}
 	return plan;
