@@ -17,13 +17,24 @@ REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=postgis --load-extension=sqm
 
 # No fused multiply-add, so that every processor computes the same bytes.
-PG_CPPFLAGS = -Isrc -I$(includedir)
+PG_CPPFLAGS = -Isrc -I$(includedir) -idirafter make/fallback
 PG_CFLAGS = -std=gnu11 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
 SHLIB_LINK = -lm -lsvm -lpq -Wl,--version-script=make/exports.map
 override with_llvm = no
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+ifneq ($(filter 9.% 10 11 12 13 14,$(MAJORVERSION)),)
+$(error sqm needs PostgreSQL 15 or later, but $(PG_CONFIG) is of $(MAJORVERSION); see docs/install.md)
+endif
+
+# A PostgreSQL that was built elsewhere may name a compiler that is not here, and its options.
+ifeq ($(shell command -v $(firstword $(CC))),)
+CC = cc
+override CFLAGS := -O2 -g -Wall -Wmissing-prototypes -Wdeclaration-after-statement -fwrapv \
+	-fno-strict-aliasing -fstack-protector-strong $(CFLAGS_SL) $(CFLAGS_SL_MODULE) $(COPT) $(PG_CFLAGS)
+endif
 
 $(DATA_built): $(SQL_SOURCES) scripts/join-sql.sh
 	scripts/join-sql.sh $(SQL_SOURCES) >$@
