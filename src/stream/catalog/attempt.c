@@ -38,7 +38,8 @@ attempt(void (*work)(const void *argument), const void *argument)
 	MemoryContextDelete(scratch);
 	CurrentResourceOwner = owner;
 
-	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED && !IsBackgroundWorker)
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		MyBackendType != B_BG_WORKER)
 		ReThrowError(error);
 	return error;
 }
