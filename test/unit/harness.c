@@ -68,9 +68,18 @@ host_free(void *block)
 	free(header);
 }
 
+static size_t cancel_check_count;
+
 void
 host_check_cancel(void)
 {
+	cancel_check_count++;
+}
+
+size_t
+cancel_checks(void)
+{
+	return cancel_check_count;
 }
 
 void

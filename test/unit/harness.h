@@ -35,6 +35,9 @@ extern void		   stop_catching_failures(void);
 extern const char *failure_message(void);
 extern bool		   failure_mentions(const char *fragment);
 
+/* How often host_check_cancel() has been called. */
+extern size_t cancel_checks(void);
+
 extern size_t bytes_allocated(void);
 extern void	  free_all_allocations(void);
 

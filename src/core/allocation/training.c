@@ -1,9 +1,8 @@
 /* Training: first the classifier, then the fuzzy sets, then the rules. */
 #include "core/allocation/training.h"
 
-#include <stdlib.h>
-
 #include "core/allocation/ranges.h"
+#include "core/merge_sort.h"
 #include "core/random.h"
 
 Outcome
@@ -97,7 +96,7 @@ training_run(Outcome *outcomes, int count, const TrainingOptions *options)
 	if (count < MODEL_MIN_ROWS || count > MODEL_MAX_ROWS)
 		host_fail(FAIL_PARAMETER, "training needs between %d and %d rows, not %d", MODEL_MIN_ROWS,
 				  MODEL_MAX_ROWS, count);
-	qsort(outcomes, count, sizeof(Outcome), compare_outcomes);
+	merge_sort(outcomes, count, sizeof(Outcome), compare_outcomes);
 	model->classifier = train_classifier(outcomes, count, options);
 
 	for (int v = 0; v < VARIABLE_COUNT; v++)

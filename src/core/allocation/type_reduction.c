@@ -1,9 +1,8 @@
 /* Centre-of-sets type reduction, by a scan for the switch point. */
 #include "core/allocation/type_reduction.h"
 
-#include <stdlib.h>
-
 #include "core/allocation/ranges.h"
+#include "core/merge_sort.h"
 
 /* Small enough that no sum overflows. */
 #define MAX_CENTROID 1e300
@@ -27,9 +26,8 @@ type_reduction_sort(const Bounds *centroids, int count, CentroidEnd *left, Centr
 		left[rule] = (CentroidEnd){centroids[rule].low, rule};
 		right[rule] = (CentroidEnd){-centroids[rule].high, rule};
 	}
-	qsort(left, count, sizeof(CentroidEnd), compare_ends);
-	host_check_cancel();
-	qsort(right, count, sizeof(CentroidEnd), compare_ends);
+	merge_sort(left, count, sizeof(CentroidEnd), compare_ends);
+	merge_sort(right, count, sizeof(CentroidEnd), compare_ends);
 }
 
 /*
