@@ -90,6 +90,7 @@ SELECT sqm_query_complexity(repeat('x', 262145));
 SELECT sqm_query_complexity('x', ARRAY[repeat('x', 262145)], '{1}');
 SELECT sqm_query_complexity(repeat('(', 50000), ARRAY[repeat('(', 50000)], '{1}');
 SELECT sqm_query_complexity('x', array_fill('x'::text, '{100001}'), '{1}');
+SELECT sqm_query_complexity('', array_fill(repeat('(', 262144), '{129}'), array_fill(1, '{129}'));
 SELECT sqm_query_complexity('x', '{x}');
 SELECT sqm_query_complexity('x', '{}', '{}');
 SELECT sqm_query_complexity('x', '{x,y}', '{1}');

@@ -188,7 +188,13 @@ read_examples(const Example *examples, int count, const Statement *statement)
 {
 	Statement *read = HOST_ARRAY(Statement, count);
 	double	   tokens = 0;
+	size_t	   bytes = 0;
 
+	for (int i = 0; i < count; i++)
+		bytes += strlen(examples[i].statement);
+	if (bytes > COMPLEXITY_MAX_TOTAL_BYTES)
+		host_fail(FAIL_LIMIT, "examples must be at most %d bytes long in all, not %zu",
+				  COMPLEXITY_MAX_TOTAL_BYTES, bytes);
 	for (int i = 0; i < count; i++)
 	{
 		host_check_cancel();

@@ -10,6 +10,9 @@
 /* Of the statement, and of each example. */
 #define COMPLEXITY_MAX_BYTES 262144
 
+/* Of all the examples, whose tokens can take sixteen times as much memory. */
+#define COMPLEXITY_MAX_TOTAL_BYTES 33554432
+
 typedef struct Example
 {
 	int			complexity_class; /* from 1, the simplest */
