@@ -7,6 +7,7 @@
 
 #include "api/allocation/model.h"
 #include "api/compat.h"
+#include "api/hex.h"
 
 PG_FUNCTION_INFO_V1(sqm_allocation_model_in);
 PG_FUNCTION_INFO_V1(sqm_allocation_model_out);
@@ -69,22 +70,16 @@ validated(const char *bytes, size_t length)
 Datum
 sqm_allocation_model_in(PG_FUNCTION_ARGS)
 {
-	const char *digits = PG_GETARG_CSTRING(0);
-	size_t		length = strlen(digits);
-	char	   *bytes = palloc(length / 2 + 1);
+	bytea *stored =
+		bytes_from_hex(PG_GETARG_CSTRING(0), "sqm_allocation_model", "sqm_allocation_train");
 
-	return validated(bytes, hex_decode(digits, length, bytes));
+	return validated(VARDATA(stored), VARSIZE(stored) - VARHDRSZ);
 }
 
 Datum
 sqm_allocation_model_out(PG_FUNCTION_ARGS)
 {
-	const bytea *stored = PG_GETARG_BYTEA_PP(0);
-	size_t		 length = VARSIZE_ANY_EXHDR(stored);
-	char		*digits = palloc(2 * length + 1);
-
-	digits[hex_encode(VARDATA_ANY(stored), length, digits)] = '\0';
-	PG_RETURN_CSTRING(digits);
+	PG_RETURN_CSTRING(bytes_to_hex(PG_GETARG_BYTEA_PP(0)));
 }
 
 Datum

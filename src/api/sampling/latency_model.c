@@ -11,6 +11,7 @@
 
 #include "api/arguments.h"
 #include "api/compat.h"
+#include "api/hex.h"
 #include "api/sampling/latency_model.h"
 
 PG_FUNCTION_INFO_V1(sqm_latency_model_in);
@@ -83,10 +84,8 @@ latency_to_interval(double microseconds)
 Datum
 sqm_latency_model_in(PG_FUNCTION_ARGS)
 {
-	const char	*digits = PG_GETARG_CSTRING(0);
-	char		*bytes = palloc(strlen(digits) / 2 + 1);
-	size_t		 length = hex_decode(digits, strlen(digits), bytes);
-	LatencyModel model = latency_model_decode((uint8_t *) bytes, length);
+	bytea *stored = bytes_from_hex(PG_GETARG_CSTRING(0), "sqm_latency_model", "sqm_latency_train");
+	LatencyModel model = model_from_datum(PointerGetDatum(stored));
 
 	return model_to_datum(&model);
 }
@@ -94,11 +93,7 @@ sqm_latency_model_in(PG_FUNCTION_ARGS)
 Datum
 sqm_latency_model_out(PG_FUNCTION_ARGS)
 {
-	bytea *stored = PG_GETARG_BYTEA_PP(0);
-	char  *digits = palloc0(2 * VARSIZE_ANY_EXHDR(stored) + 1);
-
-	hex_encode(VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored), digits);
-	PG_RETURN_CSTRING(digits);
+	PG_RETURN_CSTRING(bytes_to_hex(PG_GETARG_BYTEA_PP(0)));
 }
 
 Datum
