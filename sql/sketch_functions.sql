@@ -27,6 +27,12 @@ SELECT readings, sqm_mean(sqm_from_array(readings)), sqm_trimmed_mean(sqm_from_a
 FROM (VALUES ('{1e308, 1e308, 1e308}'::float8[]), ('{1, Infinity}'), ('{-Infinity, Infinity}'),
              ('{1, NaN}')) r (readings);
 
+-- Trimming leaves nothing of an outlier, however the fraction rounds.
+SELECT min(mean), max(mean)
+FROM generate_series(1, 49) cut,
+     sqm_trimmed_mean(sqm_from_array(array_fill(-3.4e38, ARRAY[cut]) || array_fill(1.0, ARRAY[100 - 2 * cut])
+                                     || array_fill(3.4e38, ARRAY[cut])), cut / 100.0, 1 - cut / 100.0) mean;
+
 -- Histograms of awkward ranges lose no reading.
 SELECT r.readings AS of, h.low, h.high, h.readings
 FROM (VALUES ('{7, 7}'::float8[]), ('{NaN}'), ('{-Infinity, 0, 4, NaN}'), ('{-1e308, 1e308}'),

@@ -1,4 +1,6 @@
 /* What a sketch can tell besides quantiles. These describe the readings held, whatever was lost. */
+#include <float.h>
+
 #include "core/sketch/summary.h"
 
 double
@@ -28,12 +30,21 @@ sketch_mean(Sketch *sketch)
 	return mean_within(sketch->sum, (double) sketch->count, sketch_min(sketch), sketch_max(sketch));
 }
 
+/* 0.29 of 100 is 28.999... in binary, and that sliver of a trimmed outlier could swamp a mean. */
+static double
+trimming_rank(double fraction, int64_t count)
+{
+	double rank = fraction * (double) count;
+
+	return fabs(rank - round(rank)) <= 4 * DBL_EPSILON * rank ? round(rank) : rank;
+}
+
 /* Integrates the staircase midway between the two, which in an exact summary is the true one. */
 double
 sketch_trimmed_mean(Sketch *sketch, double low, double high)
 {
-	double reached = low * (double) sketch->count;
-	double end = high * (double) sketch->count;
+	double reached = trimming_rank(low, sketch->count);
+	double end = trimming_rank(high, sketch->count);
 	Sum	   sum = {0};
 	double weight = 0;
 	Bounds used = {0};
