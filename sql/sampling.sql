@@ -41,6 +41,16 @@ FROM (SELECT sqm_merge(sketch) AS merged
             FROM readings GROUP BY i % 200) groups) m,
      unnest('{0.1,0.5,0.9}'::float8[]) phi;
 
+-- Groups that begin alike need seeds of their own, or none. A tenth of these readings are zero.
+SELECT count(*) FILTER (WHERE abs(sqm_rank(own, 0) - 0.1) > sqm_error(own, 0.5, 1 - 1e-12)) AS own_seeds_miss,
+       count(*) FILTER (WHERE abs(sqm_rank(fresh, 0) - 0.1) > sqm_error(fresh, 0.5, 1 - 1e-12)) AS no_seed_misses
+FROM (SELECT sqm_merge(own) AS own, sqm_merge(fresh) AS fresh
+      FROM (SELECT trial, sqm_sample_agg(v, 1, 0.01, 100 * trial + part ORDER BY v) AS own,
+                   sqm_sample_agg(v, 1 ORDER BY v) AS fresh
+            FROM generate_series(1, 50) trial, generate_series(1, 100) part, generate_series(0, 9) v
+            GROUP BY trial, part) parts
+      GROUP BY trial) trials;
+
 -- NULLs are neither counted nor kept, and odd values are values.
 SELECT sqm_count(sqm_sample_agg(v, 2)) AS counted, sqm_quantiles(sqm_sample_agg(v, 3), '{0,0.5,1}')
 FROM unnest('{NULL,NaN,-Infinity,NULL,1}'::float8[]) v;
