@@ -29,7 +29,7 @@ BEGIN
     END IF;
 END $$;
 
--- Each takes the stream's name for %1$s.
+-- Each takes the stream's name for %1$s. random() keeps the exact aggregate on the coordinator.
 CREATE TABLE questions (position serial, question text, statement text);
 INSERT INTO questions (question, statement) VALUES
     ('monitor', $$SELECT sqm_monitor_at('%1$s_region', '2024-01-05 03:30Z')$$),
