@@ -17,7 +17,7 @@ show() {
 }
 
 echo "Starting a coordinator and three edge servers, with 200,000 bus speeds each."
-start_sqm
+start_sqm "autovacuum = off"
 run_sql -o /dev/null -f demo/cluster/coordinator.sql
 for node in north south west; do
 	start_server "$node" "${ports[$node]}"

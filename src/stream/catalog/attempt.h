@@ -4,8 +4,7 @@
 
 /*
  * Run "work" in a subtransaction, with a new snapshot and scratch memory. Returns
- * its error, or NULL. A cancel is thrown again, except in a background worker,
- * for which it is one more way for the work to fail.
+ * its error, or NULL. A cancel is thrown again.
  */
 extern ErrorData *attempt(void (*work)(const void *argument), const void *argument);
 

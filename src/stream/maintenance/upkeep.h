@@ -21,7 +21,7 @@ typedef struct StepFailure
 
 /*
  * Do one step in a subtransaction, as the stream's owner, and keep _sqm_failures
- * up to date. Only a user's cancel is thrown. Unless "even_if_idle", a step with nothing
+ * up to date. Only a cancel is thrown. Unless "even_if_idle", a step with nothing
  * to do writes nothing. The transaction must be READ COMMITTED.
  */
 extern StepFailure attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle);
