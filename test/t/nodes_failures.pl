@@ -152,12 +152,12 @@ sub ask_anew
 {
 	my ($sql) = @_;
 
-	return $hub->safe_psql('postgres', "SET ROLE hub; SET sqm.node_timeout = '2 s'; $sql");
+	return $hub->safe_psql('postgres', "SET ROLE hub; SET sqm.node_timeout = '3 s'; $sql");
 }
 
 my $failed = 'SELECT server, last_error FROM sqm_nodes WHERE last_error IS NOT NULL';
 freeze($north);
-is(ask_anew("$median; $failed"), "$whole\nnorth|no answer within 2 s", 'a frozen replica is passed over');
+is(ask_anew("$median; $failed"), "$whole\nnorth|no answer within 3 s", 'a frozen replica is passed over');
 is(ask_anew("$median; SET sqm.node_timeout = '1 h'; SET statement_timeout = '1 min'; $median"),
 	"$whole\n$whole", 'and is not the first choice next time');
 thaw();

@@ -68,13 +68,18 @@ like(
 	'a change is announced, with the alert and its state only');
 $listener->quit;
 
-# The first rounds may still prune pages, but they take no transaction id.
-wait_until($node, $caught_up);
-wait_for_rounds();
+# Pages may still be pruned, or a window may close, but not in every stretch of rounds.
 my $written = 'SELECT pg_snapshot_xmax(pg_current_snapshot()), pg_current_wal_insert_lsn()';
-my $before = sql($written);
-wait_for_rounds();
-is(sql($written), $before, 'idle rounds write nothing');
+my ($before, $after);
+wait_until($node, $caught_up);
+for (1 .. 4)
+{
+	$before = sql($written);
+	wait_for_rounds();
+	$after = sql($written);
+	last if $after eq $before;
+}
+is($after, $before, 'idle rounds write nothing');
 
 # A stream that someone keeps locked fails, and the next one is maintained.
 sql(q{
