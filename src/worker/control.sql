@@ -21,7 +21,8 @@ COMMENT ON FUNCTION sqm_start_worker IS
 CREATE FUNCTION sqm_stop_worker() RETURNS boolean
 LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION sqm_stop_worker IS
-    'Stops this database''s maintenance worker for good, and returns whether one was running.';
+    'Stops this database''s maintenance worker, and returns whether one was running. It stays '
+    'stopped, through restarts too, until sqm_start_worker.';
 
 CREATE FUNCTION _sqm_worker_pid() RETURNS int
 LANGUAGE c VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_worker_pid';

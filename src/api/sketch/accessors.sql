@@ -4,7 +4,7 @@ CREATE FUNCTION sqm_quantile(sketch sqm_sketch, phi float8)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_quantile';
 COMMENT ON FUNCTION sqm_quantile(sqm_sketch, float8) IS
-'The phi-quantile of the readings in a sketch. It is always one of the readings.';
+'The phi-quantile of the readings in a sketch, for phi from 0 to 1. It is always one of the readings, and sqm_error bounds how far off its rank is.';
 
 CREATE FUNCTION sqm_quantiles(sketch sqm_sketch, phis float8[])
 RETURNS float8[] LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
@@ -42,31 +42,31 @@ CREATE FUNCTION sqm_count(sketch sqm_sketch)
 RETURNS bigint LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_count';
 COMMENT ON FUNCTION sqm_count(sqm_sketch) IS
-'The number of readings that a sketch stands for.';
+'The number of readings that a sketch stands for, with their weights and with any that sampling passed over.';
 
 CREATE FUNCTION sqm_min(sketch sqm_sketch)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_min';
 COMMENT ON FUNCTION sqm_min(sqm_sketch) IS
-'The least reading in a sketch.';
+'The least reading in a sketch. After sampling it is the least of the sample.';
 
 CREATE FUNCTION sqm_max(sketch sqm_sketch)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_max';
 COMMENT ON FUNCTION sqm_max(sqm_sketch) IS
-'The greatest reading in a sketch. NaN is greater than any other value.';
+'The greatest reading in a sketch, where NaN is greater than any other value. After sampling it is the greatest of the sample.';
 
 CREATE FUNCTION sqm_mean(sketch sqm_sketch)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_mean';
 COMMENT ON FUNCTION sqm_mean(sqm_sketch) IS
-'The mean of the readings in a sketch, from their sum rather than an estimate.';
+'The mean of the readings in a sketch. It comes from their running sum, so epsilon does not affect it.';
 
 CREATE FUNCTION sqm_trimmed_mean(sketch sqm_sketch, low float8, high float8)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_trimmed_mean';
 COMMENT ON FUNCTION sqm_trimmed_mean(sqm_sketch, float8, float8) IS
-'The estimated mean of the readings between the low-quantile and the high-quantile.';
+'The estimated mean of the readings between two quantiles, such as 0.1 and 0.9.';
 
 CREATE FUNCTION sqm_epsilon(sketch sqm_sketch)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
@@ -78,4 +78,4 @@ CREATE FUNCTION sqm_inspect(sketch sqm_sketch)
 RETURNS jsonb LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_inspect';
 COMMENT ON FUNCTION sqm_inspect(sqm_sketch) IS
-'The version, epsilon, count, entries, extra, missing and variance of a sketch.';
+'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance.';

@@ -62,7 +62,7 @@ CREATE AGGREGATE sqm_agg(value float8, epsilon float8) (
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE sqm_agg(float8, float8) IS
-'A sketch of the values, at an epsilon from 0.00001 to 0.5.';
+'A sketch of the values, whose epsilon is the rank error promised at the median, from 0.00001 to 0.5.';
 
 CREATE FUNCTION _sqm_agg_step(internal, float8, float8, bigint)
 RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
@@ -90,7 +90,7 @@ CREATE AGGREGATE sqm_quantile(value float8, phi float8) (
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE sqm_quantile(float8, float8) IS
-'The phi-quantile of the values, with a rank error of at most 0.01, and less towards the tails.';
+'The phi-quantile of the values, in place of percentile_disc. Its rank error is at most 0.01 plus one rank, and less towards the tails.';
 
 CREATE FUNCTION _sqm_quantile_step(internal, float8, float8, float8)
 RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
@@ -104,7 +104,7 @@ CREATE AGGREGATE sqm_quantile(value float8, phi float8, epsilon float8) (
     DESERIALFUNC = _sqm_group_deserialize, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE sqm_quantile(float8, float8, float8) IS
-'The phi-quantile of the values, with a rank error of at most epsilon, and less towards the tails.';
+'The phi-quantile of the values, with a rank error of at most epsilon plus one rank, and less towards the tails.';
 
 CREATE FUNCTION _sqm_quantiles_step(internal, float8, float8[])
 RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE

@@ -10,7 +10,7 @@ CREATE FUNCTION sqm_compact(sketch sqm_sketch, epsilon float8)
 RETURNS sqm_sketch LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_compact';
 COMMENT ON FUNCTION sqm_compact(sqm_sketch, float8) IS
-'The smallest form of a sketch that keeps the promise of an epsilon, which must be at least its own.';
+'Shrinks a sketch as far as the promise of an epsilon allows. The epsilon must be at least the sketch''s own.';
 
 CREATE FUNCTION _sqm_concat(sqm_sketch, sqm_sketch)
 RETURNS sqm_sketch LANGUAGE c IMMUTABLE PARALLEL SAFE

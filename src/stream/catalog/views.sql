@@ -30,8 +30,8 @@ SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::o
 FROM _sqm_streams s, _sqm_stream_details(s.id) d
 WHERE _sqm_stream_is_visible(s.id);
 COMMENT ON VIEW sqm_streams IS
-    'The streams that the caller owns or may read, with their settings and state. pending counts '
-    'batches, and dirty keys, that await maintenance.';
+    'The streams that the caller owns or may read, with their settings and state. Awaiting '
+    'maintenance are the batches in pending, and the changed cells and windows in dirty.';
 
 CREATE VIEW sqm_monitors WITH (security_barrier) AS
 SELECT m.name COLLATE "default" AS name, s.name COLLATE "default" AS stream, m.region, m.span, m.phis,

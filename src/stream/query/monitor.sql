@@ -3,7 +3,8 @@
 CREATE FUNCTION sqm_monitor_at(name text, at timestamptz)
 RETURNS SETOF sqm_answer LANGUAGE c STABLE ROWS 3 COST 1000 AS 'MODULE_PATHNAME', 'sqm_monitor_at';
 COMMENT ON FUNCTION sqm_monitor_at IS
-    'A monitor''s rows at a time: the newest windows of its span, with the one that holds that time.';
+    'The rows of a monitor''s view for another time, from the readings that are there now. They '
+    'cover the span that ends with the window that holds that time.';
 
 CREATE FUNCTION sqm_monitor_sketch(name text, during tstzrange DEFAULT NULL)
 RETURNS sqm_sketch LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'sqm_monitor_sketch';

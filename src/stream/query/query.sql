@@ -14,21 +14,23 @@ CREATE FUNCTION sqm_query(
     bound float8 DEFAULT NULL, label text DEFAULT NULL, deadline interval DEFAULT NULL)
 RETURNS SETOF sqm_answer LANGUAGE c STABLE ROWS 3 COST 10000 AS 'MODULE_PATHNAME', 'sqm_query';
 COMMENT ON FUNCTION sqm_query IS
-    'The quantiles of a stream in a region over a period. It reads as much of the border from the '
-    'source as the bound needs and the deadline allows.';
+    'The quantiles of a stream in a region over a period; a NULL region or label means all. It reads '
+    'as much of the border from the source as the bound needs and the deadline allows.';
 
 CREATE FUNCTION sqm_region_sketch(
     stream text, region geometry, during tstzrange, bound float8 DEFAULT NULL,
     label text DEFAULT NULL, deadline interval DEFAULT NULL)
 RETURNS sqm_sketch LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_region_sketch';
 COMMENT ON FUNCTION sqm_region_sketch IS
-    'The sketch that sqm_query answers from, or NULL if there are no readings.';
+    'The sketch of a stream in a region over a period, from which sqm_query answers. It is NULL if '
+    'there are no readings.';
 
 CREATE FUNCTION sqm_cells_sketch(
     stream text, cells bigint[], during tstzrange, label text DEFAULT NULL)
 RETURNS sqm_sketch LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_cells_sketch';
 COMMENT ON FUNCTION sqm_cells_sketch IS
-    'The sketch of whole cells over a period, or NULL if there are no readings.';
+    'The sketch of a stream in whole cells, named as by sqm_cell, over a period. It is NULL if there '
+    'are no readings.';
 
 CREATE FUNCTION sqm_heatmap(
     stream text, during tstzrange, phi float8 DEFAULT 0.5, region geometry DEFAULT NULL,
@@ -36,4 +38,5 @@ CREATE FUNCTION sqm_heatmap(
 RETURNS TABLE (cell bigint, geom geometry, value float8, readings bigint, error float8)
 LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_heatmap';
 COMMENT ON FUNCTION sqm_heatmap IS
-    'One quantile for each whole cell that has readings and that the region touches.';
+    'One quantile for each whole cell that has readings and that the region touches, with the '
+    'cell''s polygon in the stream''s SRID. A NULL region is everywhere.';

@@ -15,5 +15,5 @@ BEGIN ATOMIC
     ORDER BY k.period, k.cell, k.label;
 END;
 COMMENT ON FUNCTION sqm_verify IS
-    'The unsealed keys whose sketches and source differ in count. There are none unless writes '
-    'went past the stream''s triggers; sqm_rebuild then mends them.';
+    'Each unsealed label, cell and window whose sketches and source differ in count. There are none '
+    'unless writes went past the stream''s triggers; sqm_rebuild then mends them.';
