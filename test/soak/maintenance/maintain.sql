@@ -1,0 +1,9 @@
+-- Beside the worker. A rebuild would hide any damage to its stream, so "speeds" never gets one.
+\set choice random(1, 10)
+\if :choice = 1
+SELECT sqm_rebuild('ageing');
+\elif :choice <= 4
+DELETE FROM recent WHERE ts < (SELECT sealed_before FROM sqm_streams WHERE name = 'ageing');
+\else
+CALL sqm_maintain();
+\endif
