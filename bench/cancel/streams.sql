@@ -37,7 +37,7 @@ BEGIN
     PERFORM sqm_sim_wait('city');
 EXCEPTION WHEN query_canceled THEN
     INSERT INTO waits
-    SELECT nextval('waits_position_seq'), 'sqm_sim_wait', ms, true, ms - 300
+    SELECT nextval('waits_position_seq'), 'sqm_sim_wait', ms, 'cancelled', ms - 300
     FROM CAST(1000 * extract(epoch FROM clock_timestamp() - statement_timestamp()) AS int) ms;
 END $$;
 RESET statement_timeout;

@@ -3,7 +3,7 @@ LANGUAGE c AS 'sqm_bench', 'bench_watch_interrupts';
 CREATE FUNCTION longest_wait_ms() RETURNS float8
 LANGUAGE c AS 'sqm_bench', 'bench_longest_wait_ms';
 
-CREATE TABLE waits (position serial, call text, ran_ms int, cancelled bool, longest_wait_ms int);
+CREATE TABLE waits (position serial, call text, ran_ms int, outcome text, longest_wait_ms int);
 
 SET bench.calls = :'calls';
 SET bench.patience_ms = :patience_ms;
@@ -29,7 +29,9 @@ BEGIN
     EXECUTE statement;
     longest := longest_wait_ms();
     RAISE SQLSTATE 'UNDO0';
-EXCEPTION WHEN query_canceled OR SQLSTATE 'UNDO0' THEN
+EXCEPTION WHEN query_canceled OR program_limit_exceeded OR SQLSTATE 'UNDO0' THEN
     longest := coalesce(longest, longest_wait_ms());
-    INSERT INTO waits VALUES (DEFAULT, call, bench.cpu_ms() - started, SQLSTATE <> 'UNDO0', longest);
+    INSERT INTO waits
+    VALUES (DEFAULT, call, bench.cpu_ms() - started,
+            CASE SQLSTATE WHEN 'UNDO0' THEN 'finished' WHEN '57014' THEN 'cancelled' ELSE SQLERRM END, longest);
 END $$;
