@@ -69,7 +69,7 @@ SELECT what, pg_temp.refusal(call) FROM (VALUES
     ('example', $$sqm_query_complexity('a', ARRAY[repeat('a', 262145)], '{1}')$$),
     ('examples', $$sqm_query_complexity('a', array_fill('a'::text, '{100001}'), '{1}')$$),
     ('classes', $$sqm_query_complexity('a', '{a}', '{2000000000}')$$),
-    ('pairs of tokens', $$sqm_query_complexity(long, array_fill(long, '{200}'), array_fill(1, '{200}')) FROM repeat('a+', 131072) long$$),
+    ('pairs of tokens', $$sqm_query_complexity(long, ARRAY[long], '{1}') FROM repeat('a+', 131072) long$$),
     ('long examples', $$sqm_query_complexity('a', array_fill(repeat('a', 262144), '{200}'), array_fill(1, '{200}'))$$),
 
     ('name', $$sqm_create_stream(repeat('n', 64), 1, '1 s')$$),
