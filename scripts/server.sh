@@ -36,14 +36,23 @@ remove_scratch() {
 	rm -rf "$SCRATCH"
 }
 
-# Build sqm and install it under $SCRATCH, whose programs then lead the PATH.
-stage_extension() {
+# rebase_path PROGRAM ROOT PATH: put ROOT before a path that is compiled into the program.
+# Conda's programs cannot find their files by themselves. It writes the paths in as it installs
+# them, and leaves room for longer ones.
+rebase_path() {
+	root=$2 path=$3 perl -0777 -pi -e '
+		my $room = length $ENV{root};
+		s/\Q$ENV{path}\E\0{$room}(?=\0)/$ENV{root}$ENV{path}/g
+			or die "cannot run a copy of $ARGV from another folder\n"' "$1"
+}
+
+# Put PostgreSQL, without sqm, under $SCRATCH/root, whose programs then lead the PATH.
+stage_postgres() {
 	local folder root
 
 	need_build_packages
 	# The staged copy of pg_config must not take over.
 	PG_CONFIG=$(command -v "$PG_CONFIG")
-	build all
 	SCRATCH=$(mktemp -d "${TMPDIR:-/tmp}/sqm.XXXXXX")
 	trap remove_scratch EXIT
 	root=$SCRATCH/root
@@ -56,10 +65,19 @@ stage_extension() {
 	folder=$("$PG_CONFIG" --bindir)
 	mkdir -p "$root$folder"
 	cp -L "$folder"/{postgres,initdb,psql,pgbench,createdb,pg_*} "$root$folder"
-	build install DESTDIR="$root"
-	chmod -R a+rX "$root"
+	if [[ $("$root$folder/pg_config" --sharedir) == "$("$PG_CONFIG" --sharedir)" ]]; then
+		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --sharedir)"
+		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --pkglibdir)"
+	fi
 	((EUID != 0)) || chown nobody "$SCRATCH"
 	export PATH=$root$folder:$PATH PGHOST=$SCRATCH PGUSER=postgres SCRATCH
+}
+
+# install_staged [FOLDER]: build the sqm in that folder, and add it to the staged PostgreSQL.
+install_staged() {
+	build -C "${1:-.}" all
+	build -C "${1:-.}" install DESTDIR="$SCRATCH/root"
+	chmod -R a+rX "$SCRATCH/root"
 }
 
 # start_server NAME PORT [SETTING=VALUE ...]: the port only names the socket.
@@ -79,7 +97,8 @@ start_server() {
 
 # start_sqm [SETTING=VALUE ...]: one server, with sqm in the database that psql opens.
 start_sqm() {
-	stage_extension
+	stage_postgres
+	install_staged
 	start_server main 5432 "$@"
 	export PGPORT=5432 PGDATABASE=sqm
 	createdb sqm

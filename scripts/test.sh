@@ -8,10 +8,14 @@ passed=0
 failed=0
 
 # check SUITE NAME: run one test, and show its output only if it fails.
+# A test that does not apply says why, and exits with 77.
 check() {
-	local log=$logs/$1-$2.log started=$SECONDS
+	local log=$logs/$1-$2.log started=$SECONDS status=0
 
-	if "run_$1" "$2" >"$log" 2>&1; then
+	"run_$1" "$2" >"$log" 2>&1 || status=$?
+	if ((status == 77)); then
+		printf 'skipped %s: %s\n' "$1/$2" "$(tail -n 1 "$log")"
+	elif ((status == 0)); then
 		passed=$((passed + 1))
 		printf 'ok      %-44s %3d s\n' "$1/$2" $((SECONDS - started))
 	else
@@ -76,14 +80,23 @@ run_tap() {
 	return "$status"
 }
 
+run_release() {
+	"test/release/$1.sh"
+}
+
 run_script() {
 	"test/scripts/$1.sh"
 }
 
-need_packages libipc-run-perl gdal-bin
+need_packages git libipc-run-perl gdal-bin
 start_sqm "max_prepared_transactions = 4"
 drivers=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
-tap_modules=${TAP_MODULES:-$drivers/perl}
+tap_modules=$drivers/perl
+if [[ ! -d $tap_modules ]]; then
+	# Some builds ship none. Debian's drive any version.
+	need_packages postgresql-client
+	tap_modules=$(printf '%s\n' /usr/lib/postgresql/*/lib/pgxs/src/test/perl | tail -n 1)
+fi
 rm -rf "$logs"
 mkdir -p "$logs"
 if [[ -d test/t ]]; then
@@ -97,6 +110,7 @@ suite regress sql .sql
 suite isolation test/specs .spec
 suite tap test/t .pl
 suite script test/scripts .sh
+suite release test/release .sh
 
 cp "$SCRATCH/main.log" "$logs/server.log"
 echo "$passed passed, $failed failed"
