@@ -10,11 +10,12 @@ OBJS = $(SOURCES:.c=.o)
 DATA_built = sqm--$(SQM_VERSION).sql
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 
-# "make demo DATA=file" must not reach PGXS, which would install that file.
-override DATA =
+# With override, so that "make demo DATA=file" does not have PGXS install that file.
+override DATA = $(wildcard upgrades/sqm--*--*.sql)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
-REGRESS_OPTS = --load-extension=postgis --load-extension=sqm
+REGRESS_OPTS = --encoding=UTF8 --no-locale --load-extension=postgis --load-extension=sqm
+NO_INSTALLCHECK = 1
 
 # No fused multiply-add, so that every processor computes the same bytes.
 PG_CPPFLAGS = -Isrc -I$(includedir) -idirafter make/fallback
@@ -38,6 +39,14 @@ endif
 
 $(DATA_built): $(SQL_SOURCES) scripts/join-sql.sh
 	scripts/join-sql.sh $(SQL_SOURCES) >$@
+
+# As PGXS's own, but each test has a new database.
+.PHONY: installcheck
+installcheck:
+	@mkdir -p build/installcheck; failed=; for test in $(REGRESS); do \
+		$(top_builddir)/src/test/regress/pg_regress --bindir='$(bindir)' $(REGRESS_OPTS) \
+			--outputdir=build/installcheck/$$test $$test || failed="$$failed $$test"; \
+	done; test -z "$$failed" || { echo "Failed:$$failed"; false; }
 
 # Objects built for one PostgreSQL are of no use to another.
 BUILT_FOR = build/for-$(subst /,-,$(pkglibdir))

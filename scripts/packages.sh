@@ -43,3 +43,7 @@ need_build_packages() {
 need_fuzz_packages() {
 	need_packages clang libclang-rt-dev
 }
+
+server_is_from_debian() {
+	dpkg-query -S "$("$PG_CONFIG" --bindir)/postgres" &>/dev/null
+}
