@@ -1,0 +1,50 @@
+-- Judge the database that history.sql made against exact SQL, as it is and after more writes.
+-- A wrong answer says "WRONG". Needs test/oracle.sql.
+SET timezone = UTC;
+SET datestyle = ISO;
+SET intervalstyle = postgres;
+
+SELECT name, source, filter, expired_before, coarsened_before, sealed_before
+FROM sqm_streams ORDER BY name;
+SELECT name, skipped, pending > 0 AS pending, dirty > 0 AS dirty
+FROM sqm_streams WHERE name <> 'city' ORDER BY name;
+SELECT name, stream, span, phis, bound, label, view FROM sqm_monitors ORDER BY name;
+SELECT name, monitor, phi, below, hold, clear_at, state FROM sqm_alerts;
+
+CREATE TEMP VIEW verdicts AS
+SELECT 'everything' AS question, oracle.audit('speeds', 'truth', 1) AS verdict
+UNION ALL
+SELECT format('%s, %s windows', question, state), oracle.judge(sketch, readings)
+FROM (VALUES ('coarsened', oracle.hours(0, 1)), ('sealed', oracle.hours(1.5, 2)),
+             ('open', oracle.hours(2, 4))) periods(state, during),
+     ST_MakeEnvelope(0, 25, 49.999999, 99.999999) cells,
+     LATERAL (VALUES
+         ('some cells', sqm_cells_sketch('speeds', ARRAY(SELECT cell FROM sqm_cover(cells, 25)), during),
+          oracle.exact('truth', cells, during)),
+         ('trams', sqm_region_sketch('speeds', NULL, during, label => 'tram'),
+          oracle.exact('truth', NULL, during, 'tram')),
+         ('the monitor park', sqm_monitor_sketch('park', during),
+          oracle.exact('truth', oracle.park(), during)),
+         ('the monitor buses', sqm_monitor_sketch('buses', during),
+          oracle.exact('truth', NULL, during, 'bus'))) questions(question, sketch, readings)
+UNION ALL
+SELECT 'ingested', oracle.judge(sqm_region_sketch('sensors', ST_MakeEnvelope(-20, -10, 10, 20), '(,)'),
+                                ARRAY(SELECT generate_series(1, 6000)::float8));
+
+SELECT * FROM verdicts ORDER BY question COLLATE "C";
+SELECT phi, readings FROM buses;
+SELECT readings, sqm_count(sqm_region_sketch('city', NULL, '(,)')) + lost AS accounted_for
+FROM sqm_sim_windows;
+
+SELECT oracle.judge(sketch, ARRAY(SELECT generate_series(1, 1000)::float8)) AS sketch,
+       sqm_latency_predict(latency, 500) AS latency_of_500,
+       (sqm_allocation_score(0.5, 3, 0.5, 0.1, 2, allocation)).score >
+       (sqm_allocation_score(0.5, 3, 0.5, 0.9, 2, allocation)).score AS prefers_idle_nodes
+FROM kept;
+
+-- The stream goes on: late and new rows, changes, and maintenance of the old pending rows and marks.
+INSERT INTO readings SELECT * FROM oracle.readings(1001, 1200);
+UPDATE readings SET value = value / 2 WHERE id % 10 = 3 AND ts >= '2024-01-01 02:00Z';
+CALL sqm_maintain();
+SELECT name, pending, dirty FROM sqm_streams ORDER BY name;
+SELECT * FROM verdicts ORDER BY question COLLATE "C";
