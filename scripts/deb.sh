@@ -8,7 +8,7 @@ if ! server_is_from_debian; then
 	echo "ERROR:  \"make deb\" needs a PostgreSQL from Debian packages, and $PG_CONFIG is not" >&2
 	exit 1
 fi
-need_packages build-essential debhelper postgresql-server-dev-all
+need_packages build-essential debhelper
 major=$(basename "$(dirname "$("$PG_CONFIG" --bindir)")")
 
 # The package's build cleans its tree and writes beside it, so it gets a copy.
@@ -16,11 +16,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/sqm" build/dist
 tar -c --exclude=./.git --exclude=./build . | tar -x -C "$work/sqm"
-(
-	cd "$work/sqm"
-	export PG_SUPPORTED_VERSIONS=$major MAKEFLAGS=''
-	pg_buildext updatecontrol
-	dpkg-buildpackage --build=binary --no-sign
-)
+sed -i -E "s/(postgresql(-server-dev)?)-[0-9]+/\1-$major/g" "$work/sqm/debian/control"
+MAKEFLAGS='' env -C "$work/sqm" dpkg-buildpackage --build=binary --no-sign
 cp "$work"/*.deb build/dist
 ls build/dist/postgresql-"$major"-sqm_*.deb
