@@ -73,10 +73,10 @@ stage_postgres() {
 	export PATH=$root$folder:$PATH PGHOST=$SCRATCH PGUSER=postgres SCRATCH
 }
 
-# install_staged [FOLDER]: build the sqm in that folder, and add it to the staged PostgreSQL.
+# install_staged FOLDER: build the sqm in that folder, and add it to the staged PostgreSQL.
 install_staged() {
-	build -C "${1:-.}" all
-	build -C "${1:-.}" install DESTDIR="$SCRATCH/root"
+	build -C "$1" all
+	build -C "$1" install DESTDIR="$SCRATCH/root"
 	chmod -R a+rX "$SCRATCH/root"
 }
 
@@ -98,7 +98,7 @@ start_server() {
 # start_sqm [SETTING=VALUE ...]: one server, with sqm in the database that psql opens.
 start_sqm() {
 	stage_postgres
-	install_staged
+	install_staged .
 	start_server main 5432 "$@"
 	export PGPORT=5432 PGDATABASE=sqm
 	createdb sqm
