@@ -9,20 +9,17 @@
 #include "stream/catalog/attempt.h"
 
 ErrorData *
-attempt(void (*work)(const void *argument), const void *argument)
+in_subtransaction(void (*work)(void *argument), void *argument)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext scratch = AllocSetContextCreate(caller, "sqm attempt", ALLOCSET_DEFAULT_SIZES);
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller);
 	PG_TRY();
 	{
-		MemoryContextSwitchTo(scratch);
-		PushActiveSnapshot(GetLatestSnapshot());
 		work(argument);
-		PopActiveSnapshot();
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
@@ -34,10 +31,39 @@ attempt(void (*work)(const void *argument), const void *argument)
 	}
 	PG_END_TRY();
 	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
 	CurrentResourceOwner = owner;
 
 	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
+	return error;
+}
+
+typedef struct Attempt
+{
+	void (*work)(const void *argument);
+	const void	 *argument;
+	MemoryContext scratch;
+} Attempt;
+
+static void
+work_afresh(void *argument)
+{
+	const Attempt *job = argument;
+
+	MemoryContextSwitchTo(job->scratch);
+	PushActiveSnapshot(GetLatestSnapshot());
+	job->work(job->argument);
+	PopActiveSnapshot();
+}
+
+ErrorData *
+attempt(void (*work)(const void *argument), const void *argument)
+{
+	Attempt job = {
+		work, argument,
+		AllocSetContextCreate(CurrentMemoryContext, "sqm attempt", ALLOCSET_DEFAULT_SIZES)};
+	ErrorData *error = in_subtransaction(work_afresh, &job);
+
+	MemoryContextDelete(job.scratch);
 	return error;
 }

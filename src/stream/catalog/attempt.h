@@ -2,10 +2,10 @@
 #ifndef SQM_STREAM_ATTEMPT_H
 #define SQM_STREAM_ATTEMPT_H
 
-/*
- * Run "work" in a subtransaction, with a new snapshot and scratch memory. Returns
- * its error, or NULL. A cancel is thrown again.
- */
+/* Run "work" in a subtransaction. Returns its error, or NULL. A cancel is thrown again. */
+extern ErrorData *in_subtransaction(void (*work)(void *argument), void *argument);
+
+/* The same, with a new snapshot and scratch memory. */
 extern ErrorData *attempt(void (*work)(const void *argument), const void *argument);
 
 #endif

@@ -7,7 +7,7 @@ CREATE FUNCTION _sqm_node_answer(stream text, cell_size float8, unit_window_micr
     may_be_partial boolean, askers bytea,
     OUT pack bytea, OUT covered_start timestamptz, OUT covered_end timestamptz,
     OUT missing_shards text, OUT sources bytea, OUT load float8)
-LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'sqm_node_answer';
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sqm_node_answer';
 COMMENT ON FUNCTION _sqm_node_answer IS
     'Internal: answers a coordinator''s question from this server''s stream and its own nodes.';
 

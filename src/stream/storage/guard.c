@@ -1,9 +1,7 @@
 /* Running what may fail on a particular row, without failing the statement. */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "utils/resowner.h"
-
+#include "stream/catalog/attempt.h"
 #include "stream/catalog/sql.h"
 #include "stream/storage/guard.h"
 
@@ -23,33 +21,27 @@ is_transient(int sqlstate)
 	}
 }
 
+typedef struct GuardedStep
+{
+	Oid role;
+	void (*step)(void *);
+	void *argument;
+} GuardedStep;
+
+static void
+step_as_role(void *argument)
+{
+	const GuardedStep *guarded = argument;
+	SavedRole		   saved = role_assume(guarded->role);
+
+	guarded->step(guarded->argument);
+	role_restore(saved);
+}
+
 bool
 run_guarded(Oid role, void (*step)(void *), void *argument)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner resources = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		SavedRole saved = role_assume(role);
-
-		step(argument);
-		role_restore(saved);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = resources;
+	ErrorData *error = in_subtransaction(step_as_role, &(GuardedStep){role, step, argument});
 
 	if (error != NULL && is_transient(error->sqlerrcode))
 		ReThrowError(error);
