@@ -45,7 +45,7 @@ run_unit() {
 run_fuzz() {
 	local corpus=$logs/fuzz-$1
 
-	need_fuzz_packages && build "build/fuzz/$1" && mkdir "$corpus" &&
+	build "build/fuzz/$1" && mkdir "$corpus" &&
 		SEED_FOLDER=$corpus "build/fuzz/$1" -seed=1 -runs=20000 -verbosity=0 \
 			-artifact_prefix="$corpus-" "$corpus"
 }
@@ -88,7 +88,9 @@ run_script() {
 	"test/scripts/$1.sh"
 }
 
-need_packages git libipc-run-perl gdal-bin
+# All at the start, so that sudo does not ask for a password halfway.
+need_packages libipc-run-perl gdal-bin git build-essential debhelper
+need_fuzz_packages
 start_sqm "max_prepared_transactions = 4"
 drivers=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
 tap_modules=$drivers/perl

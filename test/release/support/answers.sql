@@ -24,7 +24,7 @@ FROM (VALUES ('coarsened', oracle.hours(0, 1)), ('sealed', oracle.hours(1.5, 2))
          ('trams', sqm_region_sketch('speeds', NULL, during, label => 'tram'),
           oracle.exact('truth', NULL, during, 'tram')),
          ('the monitor park', sqm_monitor_sketch('park', during),
-          oracle.exact('truth', oracle.park(), during)),
+          oracle.exact('truth', (SELECT region FROM sqm_monitors WHERE name = 'park'), during)),
          ('the monitor buses', sqm_monitor_sketch('buses', during),
           oracle.exact('truth', NULL, during, 'bus'))) questions(question, sketch, readings)
 UNION ALL
