@@ -37,7 +37,7 @@ createdb -T sqm demo_city
 output=$(PGDATABASE=demo_city demo_sql city -v windows=16)
 expect '^ +[0-9]+( +[0-9.]+ ± *[0-9.]+%){3}' 16
 expect '± *[1-9][0-9.]+%.* fails: [0-9]+ readings lost' 1
-output=$(psql -XAt -d demo_city -c 'SELECT state FROM sqm_alerts')
+output=$(psql -XAt -d demo_city -c 'SELECT DISTINCT state FROM sqm_alert_log')
 expect '^firing$' 1
 output=$(PGDATABASE=demo_city demo_sql map)
 psql -Xq -d demo_city -v ON_ERROR_STOP=1 -v map="$output" -o /dev/null <<<"SELECT xmlparse(DOCUMENT :'map')"

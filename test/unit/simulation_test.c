@@ -71,6 +71,22 @@ create_devices(int readings, uint64_t seed)
 	return devices_create(&(DeviceSettings){3000, 3, readings, 2, EXTENT, seed});
 }
 
+/* By this clock all errors cost the same, so one station is timed and stands for the rest. */
+static void
+calibrate(City *city)
+{
+	double errors[CITY_MAX_STATIONS] = {0};
+
+	for (int i = 0; i < city->station_count; i++)
+	{
+		errors[i] = city->stations[i].error;
+		city->stations[i].error = 0.05;
+	}
+	pace_calibrate(city);
+	for (int i = 0; i < city->station_count; i++)
+		city->stations[i].error = errors[i];
+}
+
 static Fixture *
 create_fixture(int readings, double cell_size, uint64_t seed)
 {
@@ -90,7 +106,7 @@ create_fixture(int readings, double cell_size, uint64_t seed)
 		.window_seconds = 2,
 		.seed = seed,
 	};
-	pace_calibrate(fixture->simulation.city);
+	calibrate(fixture->simulation.city);
 	for (int i = 0; i < WATCHES; i++)
 	{
 		Disc *disc = &fixture->discs[i];

@@ -135,7 +135,7 @@ empty_inbox(Round *round, Inbox *inbox)
 		double selected[MAX_INBOX];
 
 		host_check_cancel();
-		if (feed->area == NULL)
+		if (inbox->positions == NULL || feed->area == NULL)
 			deal(round, piece, inbox->receiver, inbox->values, inbox->count);
 		else
 			deal(round, piece, inbox->receiver, selected,

@@ -3,7 +3,6 @@
 
 #include <time.h>
 
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -112,7 +111,7 @@ append(ArrayBuildState *array, Datum element)
 }
 
 static void
-build_arrays(const Round *round, List *monitors, SqlArgument *arrays)
+build_arrays(const Round *round, List *monitors, ArrayType **arrays)
 {
 	static const Oid types[ARRAY_COLUMNS] = {FLOAT8OID, FLOAT8OID, INT8OID, INT8OID,
 											 INT4OID,	INT4OID,   TEXTOID, INT4OID};
@@ -142,8 +141,7 @@ build_arrays(const Round *round, List *monitors, SqlArgument *arrays)
 		append(columns[MERGERS], Int32GetDatum(round->watches[i].merged_by + 1));
 	}
 	for (int i = 0; i < ARRAY_COLUMNS; i++)
-		arrays[i] = (SqlArgument){get_array_type(types[i]),
-								  makeArrayResult(columns[i], CurrentMemoryContext), false};
+		arrays[i] = DatumGetArrayTypeP(makeArrayResult(columns[i], CurrentMemoryContext));
 }
 
 void
@@ -159,7 +157,7 @@ play_window(const Simulation *simulation, const SimulationSettings *settings, Wr
 	Round	   *round;
 	RoundTotals totals;
 	int64		worker_memory;
-	SqlArgument arrays[ARRAY_COLUMNS];
+	ArrayType  *arrays[ARRAY_COLUMNS];
 
 	round = simulation_run_window(simulation, number - 1, watches_of(monitors, stream),
 								  list_length(monitors), recorder);
@@ -169,17 +167,22 @@ play_window(const Simulation *simulation, const SimulationSettings *settings, Wr
 	writer_flush(writer);
 
 	build_arrays(round, monitors, arrays);
-	CATALOG_SQL("INSERT INTO @._sqm_sim_windows "
-				"SELECT $1, $2, tstzrange($3, $4), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, "
-				"$15, $16, $17, $18, $19, $20, coalesce(jsonb_object_agg(monitor, station), '{}') "
-				"FROM unnest($21, $22) merges (monitor, station)",
-				SQL_INT8(stream->id), SQL_INT8(number),
-				(SqlArgument){TIMESTAMPTZOID, TimestampTzGetDatum(period.start), false},
-				(SqlArgument){TIMESTAMPTZOID, TimestampTzGetDatum(period.end), false},
-				SQL_INT8(round->readings), SQL_INT8(totals.shed), SQL_INT8(totals.lost),
-				SQL_FLOAT8(round->planning_time), SQL_FLOAT8(totals.slowest_sketch),
-				SQL_FLOAT8(totals.sketching_time), SQL_FLOAT8(processor_seconds() - started),
-				SQL_INT8(totals.bytes_sent), SQL_INT8(totals.memory), SQL_INT8(worker_memory),
-				arrays[STATION_TIMES], arrays[UNIT_LATENCIES], arrays[RECEIVED], arrays[SKETCHED],
-				arrays[DOWN], arrays[STRAGGLERS], arrays[MONITOR_NAMES], arrays[MERGERS]);
+	CATALOG_SQL(
+		"INSERT INTO @._sqm_sim_windows "
+		"SELECT $1, $2, tstzrange($3, $4), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, "
+		"$15, $16, $17, $18, $19, $20, coalesce(jsonb_object_agg(monitor, station), '{}') "
+		"FROM unnest($21, $22) merges (monitor, station)",
+		SQL_INT8(stream->id), SQL_INT8(number),
+		(SqlArgument){TIMESTAMPTZOID, TimestampTzGetDatum(period.start), false},
+		(SqlArgument){TIMESTAMPTZOID, TimestampTzGetDatum(period.end), false},
+		SQL_INT8(round->readings), SQL_INT8(totals.shed), SQL_INT8(totals.lost),
+		SQL_FLOAT8(round->planning_time), SQL_FLOAT8(totals.slowest_sketch),
+		SQL_FLOAT8(totals.sketching_time), SQL_FLOAT8(processor_seconds() - started),
+		SQL_INT8(totals.bytes_sent), SQL_INT8(totals.memory), SQL_INT8(worker_memory),
+		SQL_POINTER(FLOAT8ARRAYOID, arrays[STATION_TIMES]),
+		SQL_POINTER(FLOAT8ARRAYOID, arrays[UNIT_LATENCIES]),
+		SQL_POINTER(INT8ARRAYOID, arrays[RECEIVED]), SQL_POINTER(INT8ARRAYOID, arrays[SKETCHED]),
+		SQL_POINTER(INT4ARRAYOID, arrays[DOWN]), SQL_POINTER(INT4ARRAYOID, arrays[STRAGGLERS]),
+		SQL_POINTER(TEXTARRAYOID, arrays[MONITOR_NAMES]),
+		SQL_POINTER(INT4ARRAYOID, arrays[MERGERS]));
 }
