@@ -10,7 +10,7 @@ SCRIPTED = test lint fuzz soak bench demo demo-cluster psql reference dist deb
 .PHONY: $(SCRIPTED)
 
 # A file name is taken as typed, even with a dollar sign in it.
-demo: export DEMO_FILE := $(value DATA)
+demo bench: export DEMO_FILE := $(value DATA)
 unexport DATA
 
 $(SCRIPTED):
