@@ -59,7 +59,13 @@ drop_databases() {
 trap drop_databases EXIT
 
 check_pages template1 manual_readme README.md
-check_pages template1 manual_tutorial docs/tutorial.md docs/integrations.md
+
+cp docs/integrations.md "$work"
+if [[ $(psql -X -At -c 'SELECT postgis_libprotobuf_version() IS NULL') == t ]]; then
+	echo "This PostGIS was built without ST_AsMVT, so the section on vector tiles is left out."
+	sed -i '/^## /h; G; /\n## Vector tiles$/d; s/\n.*//' "$work/integrations.md"
+fi
+check_pages template1 manual_tutorial docs/tutorial.md "$work/integrations.md"
 
 # The other pages take the tutorial's tables, which its first section makes.
 sed '/^## 2/,$d' docs/tutorial.md >"$work/tables.md"
