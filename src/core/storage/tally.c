@@ -1,6 +1,5 @@
 /* An open-addressed hash table of sketches. */
-#include <stdlib.h>
-
+#include "core/merge_sort.h"
 #include "core/random.h"
 #include "core/storage/tally.h"
 
@@ -139,6 +138,6 @@ tally_sorted(const Tally *tally)
 	for (size_t i = 0; i < tally->slot_count; i++)
 		if (tally->slots[i].entry != NULL)
 			entries[count++] = tally->slots[i].entry;
-	qsort(entries, count, sizeof(TallyEntry *), compare_entries);
+	merge_sort(entries, count, sizeof(TallyEntry *), compare_entries);
 	return entries;
 }

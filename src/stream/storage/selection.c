@@ -3,6 +3,7 @@
 
 #include "lib/qunique.h"
 
+#include "core/merge_sort.h"
 #include "stream/storage/selection.h"
 
 static int
@@ -17,7 +18,7 @@ compare_cells(const void *a, const void *b)
 size_t
 cells_sort(CellId *cells, size_t count)
 {
-	qsort(cells, count, sizeof(CellId), compare_cells);
+	merge_sort(cells, count, sizeof(CellId), compare_cells);
 	return qunique(cells, count, sizeof(CellId), compare_cells);
 }
 
