@@ -18,6 +18,10 @@ typedef struct Label
 
 #define NO_LABEL ((Label){NULL, 0})
 
+/* A label is stored with each of its cells and windows, and limits on memory count on its being
+ * short. */
+#define LABEL_MAX_BYTES 4096
+
 /*
  * A stream's sketches lie in layers. Layer 0 has one for each cell and label. A
  * monitor has a layer n > 0, its fold, with one sketch of its whole region, and

@@ -68,6 +68,10 @@ sqm_ingest(PG_FUNCTION_ARGS)
 	Writer	*writer;
 
 	PreventCommandIfReadOnly("sqm_ingest()");
+	if (batch.label.length > LABEL_MAX_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("label must be at most %d bytes long, not %zu", LABEL_MAX_BYTES,
+					   batch.label.length));
 	batch.times = column_argument(fcinfo, ARG_TS, "ts", &batch.count);
 	batch.xs = column_argument(fcinfo, ARG_X, "x", &batch.count);
 	batch.ys = column_argument(fcinfo, ARG_Y, "y", &batch.count);

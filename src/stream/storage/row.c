@@ -348,5 +348,5 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 		!reading_locate(reading, reader->stream))
 		return ROW_SKIPPED;
 	reading->label = take_label(reader, row);
-	return ROW_READ;
+	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : ROW_SKIPPED;
 }
