@@ -6,16 +6,28 @@
 
 #include "core/host.h"
 
+#define ZEROED_AT_ONCE ((size_t) 32 << 20)
+
 void *
 host_alloc(size_t size)
 {
 	return MemoryContextAllocHuge(CurrentMemoryContext, size);
 }
 
+/* Touching a gigabyte for the first time can take over a second. */
 void *
 host_alloc_zero(size_t size)
 {
-	return palloc_extended(size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	char  *block = host_alloc(size);
+	size_t done = 0;
+
+	for (; size - done > ZEROED_AT_ONCE; done += ZEROED_AT_ONCE)
+	{
+		memset(block + done, 0, ZEROED_AT_ONCE);
+		CHECK_FOR_INTERRUPTS();
+	}
+	memset(block + done, 0, size - done);
+	return block;
 }
 
 void *

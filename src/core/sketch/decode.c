@@ -1,8 +1,6 @@
 /* Reading the stored form. Whatever passes here is a summary that the rest can trust. */
 #include "core/sketch/format.h"
 
-#define CANCEL_CHECK_MASK 0xFFFFF
-
 static _Noreturn void
 corrupt(const char *reason)
 {
@@ -163,8 +161,7 @@ take_steps(ByteReader reader, int flags, Part *part, Step *steps)
 		steps[i] = (Step){key_from_code(code, coding), (int64_t) lower, (int64_t) upper};
 		if (shape < SHAPE_SUMMARY)
 			sum_add(&part->sum, key_value(steps[i].key), (double) (int64_t) lower);
-		if ((i & CANCEL_CHECK_MASK) == CANCEL_CHECK_MASK)
-			host_check_cancel();
+		check_cancel_at(i);
 	}
 	if (least != count)
 		corrupt("its counts disagree");

@@ -138,6 +138,7 @@ sketch_encode(Sketch *sketch, uint8_t *out)
 		Step	step = entry_step(sketch->entries, i);
 		int64_t code = code_from_key(step.key, coding);
 
+		check_cancel_at(i);
 		if (i > 0)
 			next = put_varint(next, (uint64_t) code - (uint64_t) previous);
 		else if (coding == CODING_FLOAT8)

@@ -120,6 +120,7 @@ search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t
 		nodes = pad_level(levels[top + 1], nodes - 1);
 	}
 
+	host_check_cancel();
 	memset(buckets, 0, count * sizeof(uint32_t));
 	for (; top >= 0; top--)
 	{

@@ -126,7 +126,10 @@ begin_intake(const Sketch *sketch, int64_t readings)
 		readings += sketch->entries[count - 1].least;
 		intake.held = HOST_ARRAY(Step, count);
 		for (size_t i = 0; i < count; i++)
+		{
+			check_cancel_at(i);
 			intake.held[i] = entry_step(sketch->entries, i);
+		}
 	}
 	intake.budget = growing_budget(sketch, readings);
 	return intake;
@@ -158,6 +161,7 @@ take_tallies(const Sketch *sketch, Intake *intake)
 		Tally *ties = &intake->tallies[2 * i + 1];
 		Tally *gap = ties + 1;
 
+		check_cancel_at(i);
 		intake->held[i].least += ties->least;
 		intake->held[i].most += ties->most;
 		passed.least += ties->least;
@@ -190,6 +194,7 @@ merge_steps(const Step *held, size_t held_count, const Step *added, size_t added
 		bool		from_held = j == added_count || (i < held_count && held[i].key <= added[j].key);
 		const Step *step = from_held ? &held[i++] : &added[j++];
 
+		check_cancel_at(i + j);
 		count += step->key != total.key;
 		total = (Entry){step->key, total.least + step->least, total.most + step->most};
 		out[count - 1] = total;
@@ -207,6 +212,7 @@ install_entries(Sketch *sketch, Entry *entries, size_t count, bool trim)
 	if (count > SKETCH_MAX_ENTRIES)
 		host_fail(FAIL_LIMIT, "a sketch holds at most %d entries, not %zu", SKETCH_MAX_ENTRIES,
 				  count);
+	host_check_cancel();
 	if (count > sketch->entry_capacity)
 	{
 		size_t capacity = trim && sketch->entries == NULL ? count : count + count / 2;
@@ -369,6 +375,7 @@ sift_steps(const Sketch *sketch, Intake *intake, Step *out)
 		return 0;
 	for (size_t i = 0; i < count; i++)
 	{
+		check_cancel_at(i);
 		out[left] = steps[i];
 		left += intake->tallies[intake->buckets[i]].least > 0;
 	}

@@ -28,6 +28,14 @@
 /* Keeps the stored form under a gigabyte, and any one pass over the entries under a second. */
 #define SKETCH_MAX_ENTRIES 30000000
 
+/* For each turn of a loop over entries: one pass over the largest sketch takes about a second. */
+static inline void
+check_cancel_at(size_t position)
+{
+	if (__builtin_expect((position & 0xFFFFF) == 0xFFFFF, false))
+		host_check_cancel();
+}
+
 /* As many as leave a sketch, and a small header before it, within 256 bytes. */
 #define SKETCH_INLINE_VALUES 13
 
