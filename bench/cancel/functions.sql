@@ -24,6 +24,7 @@ CALL watch('sqm_agg', 'SELECT sqm_agg(v, 0.00001) IS NULL FROM (SELECT unnest(ma
 CALL watch('sqm_merge', 'SELECT sqm_merge(fine) IS NULL FROM sketches, generate_series(1, 100000)', 0.5);
 CALL watch('largest sketch: text', 'SELECT largest::text::sqm_sketch IS NULL FROM sketches');
 CALL watch('largest sketch: ||', 'SELECT largest || largest IS NULL FROM sketches', 4);
+CALL watch('largest sketch: sqm_merge', 'SELECT sqm_merge(s) IS NULL FROM sketches, unnest(ARRAY[fine, largest]) s', 4);
 CALL watch('largest sketch: sqm_compact', 'SELECT sqm_compact(largest, 0.00001) IS NULL FROM sketches');
 CALL watch('largest sketch: sqm_trimmed_mean', 'SELECT sqm_trimmed_mean(largest, 0.1, 1) FROM sketches');
 CALL watch('sqm_quantiles', 'SELECT sqm_quantiles(fine, many) IS NULL FROM sketches, numbers');

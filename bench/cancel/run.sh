@@ -7,7 +7,7 @@ cd "$(dirname "$0")"
 if [[ $SCALE == quick ]]; then
 	sizes=(-v million=20000 -v patience_ms=200)
 else
-	sizes=(-v million=1000000 -v patience_ms="${PATIENCE_MS:-3000}")
+	sizes=(-v million=1000000 -v patience_ms=3000)
 fi
 psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off "${sizes[@]}" -v calls="${CALLS:-.}" \
 	-f watch.sql -f functions.sql -f streams.sql -f memory.sql -f report.sql

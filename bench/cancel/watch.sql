@@ -1,3 +1,5 @@
+SET client_min_messages = warning;
+
 CREATE FUNCTION watch_interrupts(cancel_after_ms float8) RETURNS void
 LANGUAGE c AS 'sqm_bench', 'bench_watch_interrupts';
 CREATE FUNCTION longest_wait_ms() RETURNS float8
