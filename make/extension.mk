@@ -54,4 +54,9 @@ $(OBJS): $(BUILT_FOR)
 $(BUILT_FOR):
 	@mkdir -p build && rm -f build/for-* && touch $@
 
+# PGXS makes every target secondary, and make would not miss a secondary file.
+ifeq ($(wildcard $(BUILT_FOR)),)
+.PHONY: $(BUILT_FOR)
+endif
+
 -include $(OBJS:.o=.d)
