@@ -87,7 +87,9 @@ done
 calm=$((duration / 2))
 echo "No more crashes for $calm s."
 start_clients "$calm"
-for ((end = SECONDS + calm - 1; SECONDS < end; )); do
+end=$((SECONDS + calm - 1))
+sleep $((calm / 5)) # New sessions fill their caches.
+while ((SECONDS < end)); do
 	run_sql -c 'CALL sample_memory()'
 	check_log
 	sleep 1
