@@ -45,6 +45,7 @@ step w_rewrite	{ ALTER TABLE readings ADD COLUMN id serial; }
 step w_truncate	{ TRUNCATE early; }
 step w_detach	{ ALTER TABLE readings DETACH PARTITION early; }
 step w_drop		{ DROP TABLE late; }
+step w_unstream	{ SET LOCAL client_min_messages = warning; DO $$ BEGIN PERFORM sqm_drop_stream('speeds', true); END $$; }
 step w_commit	{ COMMIT; }
 
 session other
@@ -63,6 +64,7 @@ session maintainer
 setup			{ SET test.gated = on; }
 step m_begin	{ BEGIN; }
 step m_maintain	{ CALL sqm_maintain('speeds'); }
+step m_all		{ CALL sqm_maintain(); }
 step m_rebuild	{ DO $$ BEGIN PERFORM sqm_rebuild('speeds'); END $$; }
 step m_seal		{ DO $$ BEGIN PERFORM sqm_seal('speeds', '2024-01-02Z'); END $$; }
 step m_age		{ DO $$ BEGIN PERFORM sqm_alter_stream('speeds', seal_after => '1 day'); END $$; }
@@ -84,6 +86,9 @@ permutation shut m_maintain w_insert w_delete o_update o_read open judge m_maint
 
 # Two maintainers.
 permutation shut m_maintain w_insert o_maintain open judge
+
+# A stream that is dropped during a round is no failure.
+permutation w_begin w_unstream m_all w_commit
 
 # A rewrite would hide the rows from a snapshot that was taken before it.
 permutation w_begin w_rewrite m_maintain w_commit judge

@@ -78,6 +78,9 @@ attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 	StepFailure failure = {attempt(do_task, &(Task){stream_id, step, even_if_idle}), false};
 
 	PushActiveSnapshot(GetTransactionSnapshot());
+	/* A stream that was dropped while the step waited for it needs no upkeep. */
+	if (failure.error != NULL && stream_by_id(stream_id) == NULL)
+		failure.error = NULL;
 	failure.is_new = record_outcome(stream_id, step, failure.error);
 	PopActiveSnapshot();
 	return failure;
