@@ -42,6 +42,7 @@ step w_serial	{ BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step w_insert	{ INSERT INTO readings VALUES ('2024-01-01Z', 'POINT(2 2)', 32); }
 step w_delete	{ DELETE FROM readings WHERE value = 1; }
 step w_rewrite	{ ALTER TABLE readings ADD COLUMN id serial; }
+step w_rename	{ ALTER TABLE readings RENAME value TO speed; }
 step w_truncate	{ TRUNCATE early; }
 step w_detach	{ ALTER TABLE readings DETACH PARTITION early; }
 step w_drop		{ DROP TABLE late; }
@@ -104,6 +105,9 @@ permutation w_begin w_rewrite o_dirty w_commit o_dirty
 permutation o_snapshot w_truncate o_clean o_dirty o_commit
 permutation o_snapshot w_detach o_dirty o_commit
 permutation o_snapshot w_drop o_dirty o_clean o_commit
+
+# A reader that waits for a rename uses the new name.
+permutation w_begin w_rename o_dirty w_commit
 
 # A rebuild neither loses nor repeats what is written around it, and blocks no writer.
 permutation w_begin w_insert w_delete m_rebuild w_commit judge

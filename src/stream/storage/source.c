@@ -4,6 +4,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "portability/instr_time.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -191,6 +192,8 @@ source_scan(SourceScan *scan)
 	if (scan->deadline != 0)
 		set_local_option("enable_bitmapscan", "off");
 
+	/* The query is written with names, which must not change under it. */
+	LockRelationOid(scan->stream->source, AccessShareLock);
 	receiver.layout = stream_layout(scan->stream);
 	plan = source_plan(scan, receiver.layout);
 	check_rows_are_visible(scan);
