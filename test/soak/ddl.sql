@@ -36,6 +36,7 @@ $$;
 CREATE PROCEDURE toggle_partition() LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT (SELECT relispartition FROM pg_class WHERE oid = 'annex'::regclass) THEN
+        PERFORM pg_advisory_xact_lock(1);
         CALL fill_annex();
         ALTER TABLE readings ATTACH PARTITION annex FOR VALUES FROM ('2024-01-01 04:00Z') TO (MAXVALUE);
     ELSIF random() < 0.5 THEN

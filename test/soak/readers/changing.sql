@@ -1,5 +1,7 @@
--- TRUNCATE and DETACH do not respect snapshots, so the lock comes before the snapshot.
+-- Exact SQL sees TRUNCATE, DETACH and ATTACH whatever its snapshot, so locks keep them out. The
+-- advisory lock is for ATTACH, which does not wait for readers.
 BEGIN READ ONLY;
+SELECT pg_advisory_xact_lock_shared(1);
 LOCK readings IN ACCESS SHARE MODE;
 SELECT judge_query('speeds', 'readings', random_region(), random_hours(),
                    (ARRAY[0.01, 0.1, 1])[1 + floor(3 * random())], CASE WHEN random() < 0.3 THEN 'bus' END);
