@@ -1,10 +1,13 @@
 /* Running a scan of the source. */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "portability/instr_time.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -103,6 +106,17 @@ remove_filters(Plan *plan)
 			remove_filters(lfirst(cell));
 }
 
+static _Noreturn void
+source_changed(const Stream *stream)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not read the source of stream \"%s\" due to a concurrent change",
+				   stream->name),
+			errdetail("One of its tables was truncated, rewritten, attached, detached or dropped "
+					  "after this snapshot was taken."),
+			errhint("Try again."));
+}
+
 static bool
 is_still_a_part(const Stream *stream, Datum part_id)
 {
@@ -144,13 +158,51 @@ check_rows_are_visible(const SourceScan *scan)
 		bool		 has_new_file = DatumGetBool(part[2]);
 
 		if (has_new_file || (may_have_left && !is_still_a_part(stream, part[0])))
-			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-					errmsg("could not read the source of stream \"%s\" due to a concurrent change",
-						   stream->name),
-					errdetail("One of its tables was truncated, rewritten, detached or dropped "
-							  "after this snapshot was taken."),
-					errhint("Try again."));
+			source_changed(stream);
 	}
+}
+
+static List *
+part_relations(const Stream *stream, Snapshot snapshot)
+{
+	List	 *relations = NIL;
+	ListCell *cell;
+
+	PushActiveSnapshot(snapshot);
+	foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
+							   SQL_INT8(stream->id)))
+		relations = lappend_oid(relations, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+	PopActiveSnapshot();
+	return relations;
+}
+
+static bool
+has_visible_rows(Oid oid)
+{
+	Relation		table = table_open(oid, AccessShareLock);
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	TableScanDesc	scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+	bool			found = table_scan_getnextslot(scan, ForwardScanDirection, row);
+
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(row);
+	table_close(table, NoLock);
+	return found;
+}
+
+/* Attaching a table shows its rows even to older snapshots, which see no sketches of them. */
+static void
+check_no_rows_joined(const Stream *stream, const List *planned)
+{
+	ListCell *cell;
+
+	if (list_length(planned) < 2)
+		return;
+	foreach (cell, list_difference_oid(planned, part_relations(stream, GetActiveSnapshot())))
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
+			has_visible_rows(lfirst_oid(cell)) &&
+			list_member_oid(part_relations(stream, GetLatestSnapshot()), lfirst_oid(cell)))
+			source_changed(stream);
 }
 
 static void
@@ -197,6 +249,7 @@ source_scan(SourceScan *scan)
 	receiver.layout = stream_layout(scan->stream);
 	plan = source_plan(scan, receiver.layout);
 	check_rows_are_visible(scan);
+	check_no_rows_joined(scan->stream, plan.statement->relationOids);
 	receiver.expected_rows = plan.statement->planTree->plan_rows;
 	if (scan->deadline != 0)
 		remove_filters(plan.statement->planTree);
