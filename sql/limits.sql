@@ -79,7 +79,7 @@ SELECT what, pg_temp.refusal(call) FROM (VALUES
     ('age', $$sqm_alter_stream('pings', retention => '100000000 years')$$),
     ('phis of a monitor', $$sqm_create_monitor('m', 'pings', NULL, '1 s', pg_temp.halves(10001))$$),
     ('monitors', $$pg_temp.one_monitor_too_many()$$),
-    ('label', $$sqm_ingest('pings', ARRAY[now()], '{1}', '{1}', '{1}', repeat('x', 4097))$$),
+    ('label', $$sqm_ingest('pings', ARRAY[now()], '{1}', '{1}', '{1}', repeat('x', 65537))$$),
     ('steps', $$sqm_monitor_series('everywhere', '[0001-01-01Z, 200000-01-01Z)', '1 us')$$),
     ('a vast region', $$sqm_query('pings', ST_Buffer('POINT(0 0)', 1e9), '(,)')$$),
     ('a vast monitor', $$sqm_monitor_sketch(sqm_create_monitor('m', 'pings', ST_Buffer('POINT(0 0)', 1e9), '100000000 days')::text)$$),
@@ -97,7 +97,7 @@ SELECT what, pg_temp.refusal(call) FROM (VALUES
 CREATE TABLE labelled (ts timestamptz, geom geometry, value float8, label text);
 SELECT FROM sqm_create_stream('labelled', 1, '1 s', 'labelled', label_column => 'label');
 INSERT INTO labelled
-SELECT now(), ST_Point(n, n), n, repeat('x', length) FROM unnest('{4096, 4097}'::int[]) length, generate_series(1, 3) n;
+SELECT now(), ST_Point(n, n), n, repeat('x', length) FROM unnest('{65536, 65537}'::int[]) length, generate_series(1, 3) n;
 SELECT 'skipped, and counted', skipped, sqm_count(sqm_region_sketch(name, NULL, '(,)'))
 FROM sqm_streams WHERE name = 'labelled';
 

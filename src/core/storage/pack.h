@@ -20,7 +20,7 @@ typedef struct Label
 
 /* A label is stored with each of its cells and windows, and limits on memory count on its being
  * short. */
-#define LABEL_MAX_BYTES 4096
+#define LABEL_MAX_BYTES 65536
 
 /*
  * A stream's sketches lie in layers. Layer 0 has one for each cell and label. A
