@@ -32,6 +32,7 @@ step w_delete	{ DELETE FROM early WHERE value = 1; }
 step w_ingest	{ SELECT sqm_ingest('speeds', ARRAY[timestamptz '2024-01-01Z'], ARRAY[1], ARRAY[1], ARRAY[16]); }
 step w_read		{ SELECT held(sqm_region_sketch('speeds', ST_MakeEnvelope(0, 0, 5, 5), '(,)')), exact FROM exact; }
 step w_attach	{ ALTER TABLE readings ATTACH PARTITION late FOR VALUES FROM ('2024-01-02Z') TO ('2024-01-03Z'); }
+step w_list		{ SELECT name, value_column FROM sqm_streams; }
 step w_commit	{ COMMIT; }
 
 session definer
@@ -88,6 +89,7 @@ permutation d_stream d_attach w_begin w_insert d_detach w_direct w_commit stream
 permutation d_stream w_begin w_insert d_drop w_commit leftovers
 permutation d_fed w_begin w_ingest d_drop w_commit leftovers
 permutation d_fed d_begin d_drop w_ingest d_commit leftovers
+permutation d_stream d_begin d_drop w_list d_commit w_list
 permutation d_stream w_snapshot d_drop w_insert w_commit leftovers
 
 # An old snapshot gets the answer of its own time.

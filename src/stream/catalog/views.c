@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -19,9 +20,11 @@ enum
 	DETAILS = DETAIL_HORIZONS + 3,
 };
 
+/* The lock waits out a drop, which the snapshot does not show. */
 static bool
 has_layout(const Stream *stream)
 {
+	LockRelationOid(stream->anchor, STREAM_READ_LOCK);
 	return get_rel_name(stream->source) != NULL && get_rel_name(stream->anchor) != NULL;
 }
 
