@@ -53,5 +53,5 @@ build/lint/%.passed: %.c .clang-tidy
 .PHONY: lint-c
 lint-c: $(LINT_SOURCES:%.c=build/lint/%.passed)
 
-.SECONDARY:
+.PRECIOUS: build/sanitized/%.o build/fuzzed/%.o
 -include $(BENCH_OBJS:.o=.d) $(shell find build -name '*.d' 2>/dev/null)

@@ -49,7 +49,7 @@ installcheck:
 	done; test -z "$$failed" || { echo "Failed:$$failed"; false; }
 
 # Objects built for one PostgreSQL are of no use to another.
-BUILT_FOR = build/for-$(subst /,-,$(pkglibdir))
+BUILT_FOR = build/for-$(VERSION)$(subst /,-,$(pkglibdir))
 $(OBJS): $(BUILT_FOR)
 $(BUILT_FOR):
 	@mkdir -p build && rm -f build/for-* && touch $@

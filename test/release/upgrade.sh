@@ -69,7 +69,7 @@ rehearse() {
 	version=$(run_sql -d current -Atc "SELECT extversion FROM pg_extension WHERE extname = 'sqm'")
 
 	mkdir -p "$next"/{build,upgrades}
-	cp -a Makefile sqm.control make scripts src test "$next"
+	cp -a Makefile sqm.control bench make scripts src test "$next"
 	cp -a build/for-* "$next/build"
 	sed -i "/^default_version/s/'.*'/'next'/" "$next/sqm.control"
 	change="ALTER TABLE _sqm_monitors ADD note text; CREATE FUNCTION sqm_news() RETURNS int RETURN 1;"
