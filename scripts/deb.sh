@@ -9,7 +9,7 @@ if ! server_is_from_debian; then
 	exit 1
 fi
 need_packages build-essential debhelper
-major=$(basename "$(dirname "$("$PG_CONFIG" --bindir)")")
+major=$(debian_major)
 
 # The package's build cleans its tree and writes beside it, so it gets a copy.
 work=$(mktemp -d)
