@@ -165,6 +165,6 @@ dirty_windows(const DirtySet *dirty)
 		dirty_add_range(&widened, dirty->ranges[i]);
 	for (size_t position = 0; dirty_next_leaf(dirty, &position, &leaf);)
 		dirty_add_range(&widened, leaf);
-	dirty_finish(&widened);
+	join_ranges(&widened);
 	return widened;
 }

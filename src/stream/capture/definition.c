@@ -99,8 +99,11 @@ load_definition(int64 stream_id)
 
 	LockRelationOid(stream->anchor, STREAM_WRITE_LOCK);
 	definition = palloc(sizeof(Definition));
-	*definition =
-		(Definition){CurrentMemoryContext, stream_id, stream->anchor, stream->source, true};
+	*definition = (Definition){.memory = CurrentMemoryContext,
+							   .stream_id = stream_id,
+							   .anchor = stream->anchor,
+							   .source = stream->source,
+							   .is_current = true};
 	loading = definition;
 	PG_TRY();
 	{

@@ -56,13 +56,13 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 	for (size_t i = 0; i < count; i++)
 	{
 		const TallyKey *key = &entries[i]->key;
-		const TallyKey *next = i + 1 < count ? &entries[i + 1]->key : NULL;
 
 		if (key->window < windows.first || key->window >= windows.end)
 			continue;
 		CHECK_FOR_INTERRUPTS();
 		pack_append_sketch(&pack, key->layer, key->cell, key->label, entries[i]->sketch);
-		if (next != NULL && next->window == key->window && next->revises == key->revises)
+		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
+			entries[i + 1]->key.revises == key->revises)
 			continue;
 		visit(context, &(PendingRow){key->window, writer->definition->stream->last_layer,
 									 key->revises, 0, pack.bytes, pack.length});
@@ -263,7 +263,7 @@ limit_memory(Writer *writer)
 		return;
 	limit = batch_memory_limit();
 	if (MemoryContextMemAllocated(writers_memory, true) > limit &&
-		MemoryContextMemAllocated(writer->memory, false) > limit / (2 * list_length(writers)))
+		MemoryContextMemAllocated(writer->memory, false) * 2 * list_length(writers) > limit)
 		writer_flush(writer);
 }
 

@@ -29,7 +29,8 @@ store_layer(const Drain *drain, TallyEntry *const *entries, size_t count)
 
 	if (layer > CELL_LAYER && holds_nothing(entries[0]->sketch))
 		return;
-	block_merge(&(Block){drain->round->stream, layer, drain->leaf}, entries, count);
+	block_merge(&(Block){.stream = drain->round->stream, .layer = layer, .windows = drain->leaf},
+				entries, count);
 	if (layer >= CELL_LAYER)
 		tiers_absorb(drain->round, layer, drain->leaf, entries, count);
 }
@@ -125,7 +126,7 @@ take_row(void *context, const PendingRow *row)
 void
 drain_pending(Round *round, const DirtySet *dirty)
 {
-	Drain drain = {round, dirty};
+	Drain drain = {.round = round, .dirty = dirty};
 
 	drain.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm drain", ALLOCSET_DEFAULT_SIZES);
 	pending_take(round->stream, take_row, &drain);

@@ -27,10 +27,13 @@ refold_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
 	if (leaf.first >= stream_unsealed_from(stream))
 		fold_stored_leaf(&folding, leaf);
 	else
-		gather_into(fold.sketch,
-					(Gathering){stream, &folding.selection, stream_period(stream, leaf), 1});
+		gather_into(fold.sketch, (Gathering){.stream = stream,
+											 .selection = &folding.selection,
+											 .period = stream_period(stream, leaf),
+											 .bound = 1});
 	if (sketch_count(fold.sketch) > 0 || sketch_loss(fold.sketch).missing > 0)
-		block_merge(&(Block){stream, monitor->layer, leaf}, &entries, 1);
+		block_merge(&(Block){.stream = stream, .layer = monitor->layer, .windows = leaf}, &entries,
+					1);
 }
 
 void
@@ -91,14 +94,18 @@ erase_keys(Round *round, const DirtySet *dirty, const DirtyKey *keys, size_t cou
 	ListCell   *cell;
 
 	tiers_void(round, CELL_LAYER, leaf);
-	block_erase_dirty(&(Block){round->stream, CELL_LAYER, leaf}, dirty);
+	block_erase_dirty(&(Block){.stream = round->stream, .layer = CELL_LAYER, .windows = leaf},
+					  dirty);
 	foreach (cell, round->monitors)
 	{
 		Monitor *monitor = lfirst(cell);
 
 		if (!reaches_monitor(round, monitor, keys, count))
 			continue;
-		block_erase_dirty(&(Block){round->stream, BORDER_LAYER(monitor->layer), leaf}, dirty);
+		block_erase_dirty(&(Block){.stream = round->stream,
+								   .layer = BORDER_LAYER(monitor->layer),
+								   .windows = leaf},
+						  dirty);
 		refold(round, monitor, leaf);
 	}
 }

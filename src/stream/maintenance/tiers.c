@@ -120,8 +120,9 @@ build_block(Block block, bool only_if_worthwhile)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
-	Builder		  builder = {block,
-							 AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
+	Builder		  builder = {
+			  .block = block,
+			  .memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
 	BlockRead	 read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &builder};
 	double		 parts_cost;
 	TallyEntry **entries;
@@ -150,7 +151,8 @@ build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows
 {
 	while ((windows.first = first_stored_window(stream, layer, windows)) < windows.end)
 	{
-		Block block = {stream, layer, block_around(windows.first, width)};
+		Block block = {
+			.stream = stream, .layer = layer, .windows = block_around(windows.first, width)};
 		Block found;
 		bool  exists = block_find(stream, layer, width, block.windows, &found);
 

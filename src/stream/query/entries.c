@@ -30,8 +30,10 @@ take_marks(void *context, WindowRange windows, const CellId *cells, size_t count
 DirtySet
 read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
-	MarkReader reader = {
-		stream, range_intersection(leaves, windows_from(stream_unsealed_from(stream))), selection};
+	MarkReader reader = {.stream = stream,
+						 .leaves =
+							 range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
+						 .selection = selection};
 
 	if (!range_is_empty(reader.leaves))
 	{

@@ -121,7 +121,8 @@ add_cut_leaves(Sketch *into, Sketch **leaves, int count)
 void
 fold_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
 {
-	Folding folding = {stream, monitor->layer, monitor_selection(monitor, stream)};
+	Folding folding = {
+		.stream = stream, .layer = monitor->layer, .selection = monitor_selection(monitor, stream)};
 	Span	spans[MAX_SPANS];
 	int		span_count = split_period(stream, period, spans);
 	Sketch *cut[MAX_SPANS];
@@ -134,7 +135,10 @@ fold_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
 			Period leaf = stream_period(stream, span->leaves);
 			Period part = {Max(leaf.start, period.start), Min(leaf.end, period.end)};
 
-			gather_into(into, (Gathering){stream, &folding.selection, part, stream->epsilon});
+			gather_into(into, (Gathering){.stream = stream,
+										  .selection = &folding.selection,
+										  .period = part,
+										  .bound = stream->epsilon});
 			continue;
 		}
 		folding.into = into;

@@ -65,18 +65,18 @@ sqm_monitor_sketch(PG_FUNCTION_ARGS)
 
 /* Counted from the start each time, so that the 31st stays the 31st after February. */
 static TimestampTz
-step_boundary(TimestampTz start, const Interval *step, int steps, Datum timezone)
+step_boundary(TimestampTz start, const Interval *step, int steps, Datum zone)
 {
 	Interval *offset = DatumGetIntervalP(
 		DirectFunctionCall2(interval_mul, PointerGetDatum(step), Float8GetDatum(steps)));
 	Interval calendar = {.day = offset->day, .month = offset->month};
 	Interval clock = {.time = offset->time};
 	Datum	 instant = TimestampTzGetDatum(start);
-	Datum	 local = DirectFunctionCall2(timestamptz_zone, timezone, instant);
+	Datum	 local = DirectFunctionCall2(timestamptz_zone, zone, instant);
 
 	if (calendar.day != 0 || calendar.month != 0)
 		instant = DirectFunctionCall2(
-			timestamp_zone, timezone,
+			timestamp_zone, zone,
 			DirectFunctionCall2(timestamp_pl_interval, local, PointerGetDatum(&calendar)));
 	pfree(offset);
 	return DatumGetTimestampTz(
@@ -109,7 +109,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	Stream		 *stream = monitor_stream(monitor);
 	Period		  during = period_argument(fcinfo, 1, "during");
 	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
-	Datum		  timezone = required_argument(fcinfo, 3, "timezone");
+	Datum		  zone = required_argument(fcinfo, 3, "timezone");
 	Period		  period = {.end = during.start};
 	MemoryContext per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
@@ -120,7 +120,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	caller = MemoryContextSwitchTo(per_step);
 	for (int steps = 1; period.end < during.end; steps++)
 	{
-		TimestampTz	  boundary = step_boundary(during.start, step, steps, timezone);
+		TimestampTz	  boundary = step_boundary(during.start, step, steps, zone);
 		Answer		  answer;
 		NullableDatum sketch;
 

@@ -90,7 +90,7 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "stream")));
 	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
 	Period		period = stream_period(stream, unsealed);
-	Counter		counter = {fcinfo, stream};
+	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
 
 	stream_check_reader(stream);
 	InitMaterializedSRF(fcinfo, 0);
