@@ -29,8 +29,9 @@ store_layer(const Drain *drain, TallyEntry *const *entries, size_t count)
 
 	if (layer > CELL_LAYER && holds_nothing(entries[0]->sketch))
 		return;
-	block_merge(&(Block){.stream = drain->round->stream, .layer = layer, .windows = drain->leaf},
-				entries, count);
+	block_merge(
+		&(TierBlock){.stream = drain->round->stream, .layer = layer, .windows = drain->leaf},
+		entries, count);
 	if (layer >= CELL_LAYER)
 		tiers_absorb(drain->round, layer, drain->leaf, entries, count);
 }

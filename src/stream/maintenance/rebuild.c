@@ -32,8 +32,8 @@ refold_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
 											 .period = stream_period(stream, leaf),
 											 .bound = 1});
 	if (sketch_count(fold.sketch) > 0 || sketch_loss(fold.sketch).missing > 0)
-		block_merge(&(Block){.stream = stream, .layer = monitor->layer, .windows = leaf}, &entries,
-					1);
+		block_merge(&(TierBlock){.stream = stream, .layer = monitor->layer, .windows = leaf},
+					&entries, 1);
 }
 
 void
@@ -94,7 +94,7 @@ erase_keys(Round *round, const DirtySet *dirty, const DirtyKey *keys, size_t cou
 	ListCell   *cell;
 
 	tiers_void(round, CELL_LAYER, leaf);
-	block_erase_dirty(&(Block){.stream = round->stream, .layer = CELL_LAYER, .windows = leaf},
+	block_erase_dirty(&(TierBlock){.stream = round->stream, .layer = CELL_LAYER, .windows = leaf},
 					  dirty);
 	foreach (cell, round->monitors)
 	{
@@ -102,9 +102,9 @@ erase_keys(Round *round, const DirtySet *dirty, const DirtyKey *keys, size_t cou
 
 		if (!reaches_monitor(round, monitor, keys, count))
 			continue;
-		block_erase_dirty(&(Block){.stream = round->stream,
-								   .layer = BORDER_LAYER(monitor->layer),
-								   .windows = leaf},
+		block_erase_dirty(&(TierBlock){.stream = round->stream,
+									   .layer = BORDER_LAYER(monitor->layer),
+									   .windows = leaf},
 						  dirty);
 		refold(round, monitor, leaf);
 	}

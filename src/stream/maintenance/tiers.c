@@ -14,7 +14,7 @@
 
 typedef struct Builder
 {
-	Block		  block;
+	TierBlock	  block;
 	MemoryContext memory;
 	Tally		 *gathered;
 	bool		  has_spilled;
@@ -57,7 +57,7 @@ tiers_absorb(const Round *round, int32 layer, WindowRange leaf, TallyEntry *cons
 	{
 		int64		width = stream->tiers.widths[tier];
 		WindowRange around = block_around(leaf.first, width);
-		Block		block;
+		TierBlock	block;
 
 		if (width <= leaf.end - leaf.first || !block_find(stream, layer, width, around, &block))
 			continue;
@@ -116,7 +116,7 @@ gather_entry(void *context, WindowRange windows, const PackEntry *entry)
 
 /* The block must not exist. */
 static void
-build_block(Block block, bool only_if_worthwhile)
+build_block(TierBlock block, bool only_if_worthwhile)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
@@ -151,10 +151,10 @@ build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows
 {
 	while ((windows.first = first_stored_window(stream, layer, windows)) < windows.end)
 	{
-		Block block = {
+		TierBlock block = {
 			.stream = stream, .layer = layer, .windows = block_around(windows.first, width)};
-		Block found;
-		bool  exists = block_find(stream, layer, width, block.windows, &found);
+		TierBlock found;
+		bool	  exists = block_find(stream, layer, width, block.windows, &found);
 
 		if (block.windows.end > windows.end)
 			return;

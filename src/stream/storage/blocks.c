@@ -19,13 +19,13 @@ enum
 #define ROW_BYTES 8000
 
 static int64
-block_width(const Block *block)
+block_width(const TierBlock *block)
 {
 	return block->windows.end - block->windows.first;
 }
 
 static TableCursor
-open_block(const Block *block, CellId from)
+open_block(const TierBlock *block, CellId from)
 {
 	int64 key[] = {block->stream->id, block->layer, block_width(block), block->windows.first, from};
 
@@ -47,7 +47,7 @@ open_row(TableCursor *cursor)
 }
 
 bool
-block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts, Block *block)
+block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts, TierBlock *block)
 {
 	TableCursor cursor;
 	bool		found;
@@ -57,8 +57,8 @@ block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts, B
 	cursor = open_tier(stream, layer, width, starts.first);
 	found = cursor_next(&cursor) && cursor.numbers[BLOCK_FIRST_WINDOW] < starts.end;
 	if (found)
-		*block = (Block){stream, layer, block_around(cursor.numbers[BLOCK_FIRST_WINDOW], width),
-						 cursor.numbers[BLOCK_RETRY_AFTER]};
+		*block = (TierBlock){stream, layer, block_around(cursor.numbers[BLOCK_FIRST_WINDOW], width),
+							 cursor.numbers[BLOCK_RETRY_AFTER]};
 	cursor_close(&cursor);
 	return found;
 }
@@ -67,7 +67,7 @@ int64
 first_stored_window(const Stream *stream, int32 layer, WindowRange windows)
 {
 	WindowRange coarsened = range_intersection(windows, windows_before(stream->coarsened_before));
-	Block		leaf;
+	TierBlock	leaf;
 
 	if (block_find(stream, layer, stream->coarse_width, coarsened, &leaf) ||
 		block_find(stream, layer, 1, windows, &leaf))
@@ -76,7 +76,7 @@ first_stored_window(const Stream *stream, int32 layer, WindowRange windows)
 }
 
 static size_t
-read_block(const BlockRead *read, const Block *block, bool has_dirty_keys)
+read_block(const BlockRead *read, const TierBlock *block, bool has_dirty_keys)
 {
 	TableCursor cursor = open_block(block, read->cells.first);
 	size_t		cost = 0;
@@ -104,7 +104,7 @@ read_tier(const BlockRead *read, int tier, WindowRange windows)
 {
 	const Stream *stream = read->stream;
 	WindowRange	  starts;
-	Block		  block;
+	TierBlock	  block;
 	size_t		  cost = 0;
 
 	if (tier < 0 || range_is_empty(windows))
@@ -136,13 +136,13 @@ blocks_read(const BlockRead *read, WindowRange leaves)
 /* Writes entries in order, starting a new row when one is full. */
 typedef struct RowWriter
 {
-	const Block *block;
-	PackWriter	 pack;
-	PackWriter	 scratch;
+	const TierBlock *block;
+	PackWriter		 pack;
+	PackWriter		 scratch;
 } RowWriter;
 
 static void
-write_row(const Block *block, CellId last_cell, int64 retry_after, PackWriter *pack)
+write_row(const TierBlock *block, CellId last_cell, int64 retry_after, PackWriter *pack)
 {
 	int64 numbers[] = {block->stream->id,	 block->layer, block_width(block),
 					   block->windows.first, last_cell,	   retry_after};
@@ -222,7 +222,7 @@ merge_row(RowWriter *rows, PackReader pack, CellId last_cell, TallyEntry *const 
 }
 
 void
-block_merge(const Block *block, TallyEntry *const *entries, size_t count)
+block_merge(const TierBlock *block, TallyEntry *const *entries, size_t count)
 {
 	RowWriter	rows = {.block = block};
 	size_t		done = 0;
@@ -249,7 +249,7 @@ block_merge(const Block *block, TallyEntry *const *entries, size_t count)
 }
 
 void
-block_erase_dirty(const Block *block, const DirtySet *dirty)
+block_erase_dirty(const TierBlock *block, const DirtySet *dirty)
 {
 	RowWriter	rows = {.block = block};
 	TableCursor cursor = open_block(block, PG_INT64_MIN);
@@ -277,7 +277,7 @@ block_erase_dirty(const Block *block, const DirtySet *dirty)
 }
 
 void
-block_decline(const Block *block, int64 retry_after)
+block_decline(const TierBlock *block, int64 retry_after)
 {
 	write_row(block, BEYOND_ALL_CELLS, retry_after, &(PackWriter){0});
 }

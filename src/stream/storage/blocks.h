@@ -9,13 +9,13 @@
 #include "core/storage/tally.h"
 #include "stream/catalog/stream.h"
 
-typedef struct Block
+typedef struct TierBlock
 {
 	const Stream *stream;
 	int32		  layer;
 	WindowRange	  windows;
 	int64		  retry_after; /* above zero if declined: see block_decline() */
-} Block;
+} TierBlock;
 
 /* Cell ids from the first to the last, both included. */
 typedef struct CellSpan
@@ -48,20 +48,20 @@ extern size_t blocks_read(const BlockRead *read, WindowRange leaves);
 
 /* The first block of a width that starts within "starts". */
 extern bool block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts,
-					   Block *block);
+					   TierBlock *block);
 
 /* The first window within "windows" for which a layer has a leaf, or windows.end. */
 extern int64 first_stored_window(const Stream *stream, int32 layer, WindowRange windows);
 
 /* Merge sorted entries into a block, which is created if need be. */
-extern void block_merge(const Block *block, TallyEntry *const *entries, size_t count);
-extern void block_erase_dirty(const Block *block, const DirtySet *dirty);
+extern void block_merge(const TierBlock *block, TallyEntry *const *entries, size_t count);
+extern void block_erase_dirty(const TierBlock *block, const DirtySet *dirty);
 
 /*
  * Record that a tier's block would not be smaller than its parts, so that it is
  * not tried again until "retry_after" more bytes have arrived.
  */
-extern void block_decline(const Block *block, int64 retry_after);
+extern void block_decline(const TierBlock *block, int64 retry_after);
 
 /* Delete the blocks of one width that hold any of the windows. */
 extern void blocks_delete(const Stream *stream, int32 layer, int64 width, WindowRange windows);
