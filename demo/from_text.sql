@@ -1,12 +1,15 @@
--- The table readings, from the text that GDAL put in file_rows. Its first row is the header, and
--- its last column is a spare. What could be read in two ways is refused, with the row that shows it.
+-- The table readings, from the text that GDAL put in file_rows. Its second row is the header, and
+-- a spare column follows that row's last. What could be read in two ways is refused, with the row
+-- that shows it.
 
 SET timezone = 'UTC';
 
--- A field as it is interpreted: trimmed, and empty if it says that there is no value.
+CREATE FUNCTION pg_temp.bare(field text) RETURNS text IMMUTABLE RETURN btrim(field, E' \t"');
+
+-- A field as it is interpreted: bare, and empty if it says that there is no value.
 CREATE FUNCTION pg_temp.tidy(field text) RETURNS text IMMUTABLE
-RETURN CASE WHEN lower(btrim(field, ' "')) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-')
-            THEN '' ELSE btrim(field, ' "') END;
+RETURN CASE WHEN lower(pg_temp.bare(field)) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-')
+            THEN '' ELSE pg_temp.bare(field) END;
 
 -- With every digit a zero, a million fields have a few dozen shapes, and only those need checking.
 CREATE FUNCTION pg_temp.shape(field text) RETURNS text IMMUTABLE
@@ -20,22 +23,22 @@ DECLARE
 BEGIN
     EXECUTE offenders || ' ORDER BY 1 LIMIT 1' INTO number, shown;
     IF number IS NOT NULL THEN
-        RAISE 'data row %: %', number - 1, format(problem, left(shown, 100)) USING HINT = hint;
+        RAISE 'data row %: %', number, format(problem, left(shown, 100)) USING HINT = hint;
     END IF;
 END $$;
 
 -- Pick the four columns by name, and leave out blank rows and repeats of the header.
 DO $$
 DECLARE
-    header jsonb := (SELECT to_jsonb(f) - 'number' FROM file_rows f WHERE number = 1);
+    header jsonb := (SELECT jsonb_strip_nulls(to_jsonb(f) - 'number') FROM file_rows f WHERE number = 2);
     width int := (SELECT count(*) FROM jsonb_object_keys(header));
-    all_fields text := (SELECT string_agg('field_' || n, ', ') FROM generate_series(1, width) n);
+    all_fields text := (SELECT string_agg('field_' || n, ', ') FROM generate_series(1, width + 1) n);
     name text;
     matches text[];
     picked text[];
 BEGIN
     FOREACH name IN ARRAY '{ts, lon, lat, value}'::text[] LOOP
-        matches := ARRAY(SELECT key FROM jsonb_each_text(header) WHERE lower(btrim(value, ' "')) = name);
+        matches := ARRAY(SELECT key FROM jsonb_each_text(header) WHERE lower(pg_temp.bare(value)) = name);
         IF cardinality(matches) <> 1 THEN
             RAISE 'the header must have one column named %, not %', name, cardinality(matches)
                 USING HINT = 'Name each of ts, lon, lat and value once, with one kind of separator.';
@@ -44,17 +47,20 @@ BEGIN
     END LOOP;
     EXECUTE format($query$
         CREATE TEMP TABLE fields AS
-        SELECT number, pg_temp.tidy(%I) AS ts, pg_temp.tidy(%I) AS lon, pg_temp.tidy(%I) AS lat,
-               pg_temp.tidy(%I) AS value, btrim(field_%s) AS spare, concat_ws('|', %s) AS whole
+        SELECT number - 2 AS number, pg_temp.tidy(%I) AS ts, pg_temp.tidy(%I) AS lon,
+               pg_temp.tidy(%I) AS lat, pg_temp.tidy(%I) AS value, field_%s IS NULL AS is_short,
+               pg_temp.bare(field_%s) AS spare, concat_ws('|', %s) AS whole
         FROM file_rows
-        WHERE btrim(concat(%6$s), E' \t') <> '' AND lower(btrim(%1$I, ' "')) IS DISTINCT FROM 'ts'
-        $query$, picked[1], picked[2], picked[3], picked[4], width, all_fields);
+        WHERE number > 2 AND pg_temp.bare(concat(%7$s)) <> ''
+          AND lower(pg_temp.bare(%1$I)) IS DISTINCT FROM 'ts'
+        $query$, picked[1], picked[2], picked[3], picked[4], width, width + 1, all_fields);
 END $$;
 DROP TABLE file_rows;
 
 CALL pg_temp.refuse(
-    $$SELECT number, split_part(whole, E'\n', 1) FROM fields
-      WHERE strpos(whole, E'\n') > 0 AND whole ~ '\n([^\n|]*[,;\t]){3}'$$,
+    format($$SELECT number, split_part(whole, E'\n', 1) FROM fields
+             WHERE strpos(whole, E'\n') > 0 AND whole ~ '\n([^\n|]*[,;\t%s]){3}'$$,
+           CASE :'separator' WHEN ' ' THEN ' ' END),
     'an unclosed quote swallows the rows after "%s"', 'Close the quote, or remove it.');
 
 -- A separator at the end of every row is harmless. On some rows only, it means shifted fields.
@@ -62,9 +68,12 @@ CALL pg_temp.refuse(
     $$SELECT number, whole FROM fields
       WHERE spare <> '' OR spare = '' AND EXISTS (SELECT FROM fields WHERE spare IS NULL)$$,
     '"%s" has more fields than the header',
-    'In a file separated by commas, write 10.28 for 10,28, and quote text that holds a comma.');
+    'Quote text that holds the separator. Between commas, write 10.28 for 10,28.');
+
+-- Between spaces an empty field leaves no trace, so any short row may have shifted.
 CALL pg_temp.refuse(
-    'SELECT number, whole FROM fields WHERE num_nulls(ts, lon, lat, value) > 0',
+    format($$SELECT number, whole FROM fields
+             WHERE num_nulls(ts, lon, lat, value) > 0 OR is_short AND %L = ' '$$, :'separator'),
     '"%s" has fewer fields than the header', 'Remove the row if it is a note, or was cut short.');
 
 CREATE TEMP VIEW named_fields AS
@@ -92,15 +101,54 @@ CALL pg_temp.refuse(
     '%s is ambiguous: its comma may mark decimals or thousands',
     'Use one decimal mark in the whole file, and no thousands separator.');
 
--- Times. Zone names are left out: CST has several meanings, and PostgreSQL reads UTC+2 as west.
+-- Times. These rewritings, in order, turn other spellings into the forms that follow. Each applies
+-- to shapes as it does to times, so the rows are read only for those that the file needs.
+DO $$
+DECLARE
+    pattern text;
+    plain text;
+BEGIN
+    FOR pattern, plain IN VALUES
+        ('  +| at |(?<=\d)_(?=\d)', ' '),
+        ('^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ', ''),
+        ('(\d)(st|nd|rd|th)\M( of)?', '\1'),
+        ('([ap])\.m\.', '\1m'),
+        ('Etc/UTC$', 'UTC'),
+        ('(:\d\d),(\d+)', '\1.\2'),
+        -- An offset, whatever name comes with it: GMT+0100 (Central European Standard Time)
+        ('(:\d\d(?:\.\d+)?) (?:GMT)?([+-]\d{4})(?: \(.*\)| [a-z]{3,5})?$', '\1\2'),
+        -- Feb 7 14:30:00 UTC 2016; 14:30 7 Feb 2016
+        ('^([a-z]+ \d\d?) (\d\d?:.*) (\d{4})$', '\1 \3 \2'),
+        ('^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.*\d)$', '\2 \1'),
+        -- Feb. 7, 2016; 2016-Feb-07; 07FEB2016; 07/Feb/2016:14:30:00
+        ('^([a-z]{3,9})[-/. ]+(\d\d?)[-/., ]+(\d{4})', '\2 \1 \3'),
+        ('^(\d{4})[-/ ]([a-z]{3,9})[-/ ](\d\d?)(?![:\d])', '\3 \2 \1'),
+        ('^(\d\d?)[-/. ]*([a-z]{3,9})[-/., ]*(\d{4})', '\1 \2 \3'),
+        ('( \d{4}):', '\1 '),
+        -- 7. 2. 2016; 2016:02:07; 2016年2月7日; 20160207 143000; 14.30.00
+        ('^(\d\d?)\. (\d\d?)\. (\d{4})', '\1.\2.\3'),
+        ('^(\d{4})(?::|年)(\d\d?)(?::|月)(\d\d?)(?:日)?', '\1-\2-\3'),
+        ('^(\d{8}) ?(\d{6})(?!\d)', '\1T\2'),
+        ('([ T]\d\d)[-.](\d\d)[-.](\d\d)(?!\d)', '\1:\2:\3')
+    LOOP
+        UPDATE shapes SET shape = regexp_replace(shape, pattern, plain, 'gi')
+        WHERE name = 'ts' AND shape <> regexp_replace(shape, pattern, plain, 'gi');
+        IF FOUND THEN
+            UPDATE fields SET ts = regexp_replace(ts, pattern, plain, 'gi');
+        END IF;
+    END LOOP;
+END $$;
+
+-- Zone names are left out: CST has several meanings, PostgreSQL reads UTC+2 as west, and
+-- Europe/Paris has one hour twice a year.
 UPDATE shapes SET form = forms.form
 FROM (VALUES ('year first', '0000[-/.]00?[-/.]00?'),
              ('year last', '00?[-/.]00?[-/.]0000'),
-             ('month name', '([a-z]{3,9},? )?(00?[- ][a-z]{3,9}[- ]|[a-z]{3,9} 00?,? )0000'),
+             ('month name', '00? [a-z]{3,9} 0000'),
              ('compact', '00000000(T000000(\.0+)?(Z|[+-]0000)?)?')) forms(form, date)
 WHERE name = 'ts'
   AND shape ~* ('^' || date || '((T|,? +)00?:00(:00(\.0+)?)?( ?[AP]M)? ?(Z|UTC|GMT|[+-]00(:?00)?)?)?$');
-UPDATE shapes SET form = 'Unix' WHERE name = 'ts' AND example ~ '^1\d{9}(\d{3}|\.\d+)?$';
+UPDATE shapes SET form = 'Unix' WHERE name = 'ts' AND example ~ '^1\d{9}(\d{3}){0,3}(\.\d+)?$';
 
 CALL pg_temp.refuse(
     $$SELECT number, example FROM shapes WHERE name = 'ts' AND form IS NULL$$,
@@ -127,8 +175,7 @@ CALL pg_temp.refuse(
 CREATE TEMP TABLE typed AS
 SELECT number,
        CASE WHEN ltrim(ts, '0123456789.') <> '' OR length(split_part(ts, '.', 1)) < 9 THEN ts::timestamptz
-            WHEN length(split_part(ts, '.', 1)) = 13 THEN to_timestamp(ts::float8 / 1000)
-            ELSE to_timestamp(ts::float8) END AS ts,
+            ELSE to_timestamp(ts::float8 / 10 ^ (length(split_part(ts, '.', 1)) - 10)) END AS ts,
        replace(lon, ',', '.')::float8 AS lon, replace(lat, ',', '.')::float8 AS lat,
        replace(value, ',', '.')::float8 AS value
 FROM fields WHERE '' NOT IN (ts, lon, lat, value);
@@ -159,9 +206,9 @@ VACUUM ANALYZE readings;
 
 SELECT concat(
     format('Read %s readings, from %s to %s.', count(*), min(ts), max(ts)),
-    (SELECT format(E'\nSkipped %s rows with an empty field, the first at data row %s.', count(*), min(number) - 1)
+    (SELECT format(E'\nSkipped %s rows with an empty field, the first at data row %s.', count(*), min(number))
      FROM fields WHERE '' IN (ts, lon, lat, value) HAVING count(*) > 0),
-    (SELECT format(E'\nSkipped %s rows off the globe, the first at data row %s.', count(*), min(number) - 1)
+    (SELECT format(E'\nSkipped %s rows off the globe, the first at data row %s.', count(*), min(number))
      FROM off_globe HAVING count(*) > 0)) AS summary
 FROM readings \gset
 \echo :summary

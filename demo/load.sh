@@ -13,38 +13,65 @@ refuse_file() {
 	return 1
 }
 
-# Keep the lines that have this column name as a field.
-lines_naming() {
-	LC_ALL=C grep -aiE "(^|[,;"$'\t'"]|^[0-9]+:)[ \"]*$1[ \"]*([,;"$'\t'"]|\$)"
+# header_line FILE SEPARATOR: the number of the line that names all four columns, or nothing.
+# A title may name them too, so it is the last such line above the first row.
+header_line() {
+	LC_ALL=C awk -F "$2" '
+		{
+			split("", named)
+			for (i = 1; i <= NF; i++) {
+				name = tolower($i)
+				gsub(/^[ \t"#]+|[ \t"]+$/, "", name)
+				named[name]
+			}
+		}
+		"ts" in named && "lon" in named && "lat" in named && "value" in named { header = NR; next }
+		header && NF > 1 && /[0-9]/ || NR == 10000 { exit }
+		END { print header }' <"$1"
 }
 
-# The number of the line that names all four columns.
-header_line() {
-	local top header name missing=()
+refuse_header() {
+	local name missing=()
 
-	top=$(head -n 100 "$1" | tr -d '\0' | LC_ALL=C grep -an '') || true
-	header=$(lines_naming ts <<<"$top" | lines_naming lon | lines_naming lat | lines_naming value) &&
-		echo "${header%%:*}" && return
 	for name in ts lon lat value; do
-		lines_naming "$name" <<<"$top" >/dev/null || missing+=("$name")
+		LC_ALL=C grep -aqiw "$name" <(head -n 10000 "$1") || missing+=("$name")
 	done
 	refuse_file "the file has no header with the columns: ${missing[*]:-ts lon lat value}" \
-		"It must be UTF-8 text with a line that names ts, lon, lat and value, separated by commas, semicolons or tabs."
+		"It must be UTF-8 text with a line that names ts, lon, lat and value, separated by commas, semicolons, tabs, pipes or spaces."
+}
+
+# table_for_gdal FILE HEADER_LINE SEPARATOR: the file from its header on, under a line of our own.
+# GDAL guesses the separator from the first line, and drops the fields past that line's last. Ours
+# holds one kind of separator, and a spare column to catch those fields.
+table_for_gdal() {
+	local separator=$3 tidy=''
+
+	case $separator in
+	'|') separator=';' tidy='y/|;/;|/' ;; # GDAL before 3.8 knows no pipes
+	' ') tidy='s/[ \t]+/ /g; s/^ | $//g' ;;
+	esac
+	tail -n "+$2" "$1" | LC_ALL=C sed -E "1s/^[# ]+//; $tidy
+		1{h; s/[^$separator]//g; s/./x&/g; s/\$/x${separator}x/; G}"
 }
 
 # load_file FILE: CSV, plain or gzipped.
 load_file() {
-	local text=$SCRATCH/upload.txt table=$SCRATCH/upload.csv log=$SCRATCH/upload.log header
+	local text=$SCRATCH/upload.txt table=$SCRATCH/upload.csv log=$SCRATCH/upload.log header separator
+	local line_ends='1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g'
+	local blanks='s/\xc2\xa0/ /g; s/\xe2\x80\xaf/ /g; s/[\f\x1a]//g'
 
 	# GDAL would read part of a truncated gzip and report success.
-	gzip -cdf <"$1" | LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' >"$text" ||
+	gzip -cdf <"$1" | LC_ALL=C sed "$line_ends; $blanks" >"$text" ||
 		refuse_file "\"$1\" is a damaged or truncated gzip file" "Download or compress it again." ||
 		return
 	[[ -s $text ]] || refuse_file "\"$1\" is empty" "Export it again." || return
-	header=$(header_line "$text") || return
 
-	# GDAL drops the fields past the first line's last. A spare column there catches them.
-	tail -n "+$header" "$text" | LC_ALL=C sed -E '1s/([,;\t]).*/&\1spare/' >"$table"
+	for separator in ',' ';' $'\t' '|' ' '; do
+		header=$(header_line "$text" "$separator")
+		[[ -z $header ]] || break
+	done
+	[[ -n $header ]] || refuse_header "$text" || return
+	table_for_gdal "$text" "$header" "$separator" >"$table"
 
 	# Only ASCII is interpreted, and LATIN1 carries any other byte through unchanged.
 	if ! ogr2ogr -f PGDUMP /vsistdout/ "CSV:$table" -oo HEADERS=NO -nln file_rows -nlt NONE \
@@ -56,5 +83,5 @@ load_file() {
 		return
 	fi
 	rm "$text" "$table" "$log"
-	PGCLIENTENCODING=LATIN1 demo_sql from_text
+	PGCLIENTENCODING=LATIN1 demo_sql from_text -v separator="$separator"
 }

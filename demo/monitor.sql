@@ -6,8 +6,8 @@ SELECT cell_size, unit_window, region, upper(during) AS until FROM choices \gset
 \echo
 \echo 'A monitor of that region over its newest three windows takes two calls:'
 \set ECHO queries
-SELECT sqm_create_stream('readings', :cell_size, :'unit_window', 'readings') \gset
-SELECT sqm_create_monitor('live', 'readings', region, 3 * unit_window) FROM choices \gset
+SELECT sqm_create_stream('demo', cell_size => :cell_size, unit_window => :'unit_window', source => 'readings') \gset
+SELECT sqm_create_monitor('live', 'demo', region, span => 3 * unit_window) FROM choices \gset
 \set ECHO none
 
 CREATE TEMP VIEW judged AS
@@ -23,5 +23,5 @@ INSERT INTO readings SELECT now(), geom, value FROM readings WHERE ts < :'until'
 TABLE judged;
 
 \echo 'As many more arrive, each 10 higher, and the view follows with no refresh:'
-INSERT INTO readings SELECT now(), geom, value + 10 FROM readings WHERE ts < :'until' LIMIT 20000;
+INSERT INTO readings SELECT now(), geom, value::numeric + 10 FROM readings WHERE ts < :'until' LIMIT 20000;
 TABLE judged;

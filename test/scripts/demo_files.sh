@@ -72,6 +72,27 @@ same "month first" < <(edit 's|2016-02-0?([0-9]+)T|2/\1/2016 |; s/14:30:00Z/2:30
 same "month names" < <(edit '2s/2016-02-07T/Sun 7 Feb 2016 /; 3s/2016-02-07T/February 7 2016 /')
 same "compact times" < <(edit 's/(....)-(..)-(..T..):(..):/\1\2\3\4/')
 same "Unix times" < <(edit '2s/^[^,]*/1454855400/; 3s/^[^,]*/1454855465000/; 4s/^[^,]*/1455850859.0/')
+same "finer Unix times" < <(edit '2s/^[^,]*/1454855400000000/; 3s/^[^,]*/1454855465000000000/')
+same pipes < <(edit 's/,/ | /g; s/\./,/g; s/$/|"a|b; c"/')
+same "aligned by spaces" < <(edit 's/,/   /g; 1s/^/# /; 2s/^/ /; 3s/^([^T]*)T([^ ]*)/"\1 \2"/')
+same "commas and tabs" < <(edit 's/,/,\t/g')
+same "another separator in the header" < <(edit 's/,/;/g; s/^/"a,b";/; s/$/;speed, km/')
+same "a title that names the columns" < <(edit '1s/^/Export, ts, lon, lat, value\nMade in 2016\n/')
+same "a long title" < <(seq -f '# note %g' 200 | cat - "$clean")
+same "rows of odd blanks" < <(edit '2s/$/\n\xc2\xa0\n\f\n"","","",""/; 4s/$/\n\x1a/')
+
+# spelled TIME TIME TIME: the clean file's three times, written in other ways.
+spelled() {
+	same "times like $1" < <(paste -d , <(printf '"%s"\n' ts "$@") <(cut -d , -f 2- "$clean"))
+}
+spelled 'Sun Feb  7 14:30:00 2016' 'Sun Feb 07 15:31:05 +0100 2016' 'Friday, February 19th, 2016 at 3:00:59 a.m.'
+spelled '07FEB2016:14:30:00' '07/Feb/2016:09:31:05 -0500' '2016-feb-19 03:00:59,000'
+spelled '20160207143000' '20160207_143105' '2016-02-19T03-00-59z'
+spelled '2:30 PM 7 Feb 2016' '7. 2. 2016 14.31.05' '19. 2. 2016 03.00.59'
+spelled '2016年2月7日 14:30' '2016:02:07 14:31:05' 'Feb. 19, 2016 03:00:59 Etc/UTC'
+spelled 'Sun Feb 07 2016 15:30:00 GMT+0100 (Central European Standard Time)' \
+	'2016-02-07 08:31:05.0 -0600 CST' $'2/19/2016, 3:00:59\xe2\x80\xafAM'
+
 same "missing values" "Skipped 2 rows" < <(edit '2s/$/\n2016-02-07,1,2,N\/A\n,1,2,3/')
 
 refused empty "is empty" </dev/null
@@ -82,6 +103,12 @@ refused "repeated column" "one column named lat, not 2" < <(edit 's/$/,lat/')
 refused "ambiguous date" '"07/02/2016 14:30:00Z" is ambiguous' < <(edit '4d; s|2016-02-07T|07/02/2016 |')
 refused "two-digit year" "ambiguous" < <(edit 's|2016-02-(..)T|\1/02/16 |')
 refused "zone name" "ambiguous" < <(edit 's/Z/ UTC+2/')
+refused "zone name after a date" '"19-02-2016 CST" is not' < <(edit '4s/^[^,]*/19-02-2016 CST/')
+refused "ambiguous date, respelled" '"14:30 07.02.2016" is ambiguous' < <(edit '2s/^[^,]*/14:30 07.02.2016/')
+refused "a gap between spaces" "row 2: \"2016-02-07T14:31:05Z|-97.5|0|7\" has fewer fields" \
+	< <(edit 's/,30.5,/,,/; s/$/,7/; s/,/ /g')
+refused "unclosed quote between spaces" "unclosed quote" < <(edit 's/$/,note/; 2s/note/"note/; s/,/ /g')
+refused "unclosed quote between pipes" "unclosed quote" < <(edit 's/$/,note/; 2s/note/"note/; s/,/|/g')
 refused "unquoted decimal comma" "row 1: \"2016-02-07T14:30:00Z|-97.75|30.25|10|28\" has more fields" \
 	< <(edit 's/10\.28/10,28/')
 refused "the same before an empty column" "more fields" < <(edit 's/$/,/; s/10\.28/10,28/')
