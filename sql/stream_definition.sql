@@ -69,6 +69,11 @@ SELECT sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
 -- A crash empties an unlogged table, but not its sketches.
 CREATE UNLOGGED TABLE unlogged (LIKE reading_columns);
 SELECT sqm_create_stream('unlogged', 10, '1 hour', 'unlogged'), sqm_drop_stream('unlogged');
+ALTER TABLE unlogged SET LOGGED;
+SELECT sqm_create_stream('unlogged', 10, '1 hour', 'unlogged');
+ALTER TABLE unlogged SET UNLOGGED;
+ALTER TABLE unlogged ADD note text;
+SELECT sqm_drop_stream('unlogged');
 
 -- The default coarsen_to need not suit a stream that does not coarsen.
 SELECT sqm_create_stream('odd', 10, '7 minutes', 'readings'), sqm_create_stream('daily', 10, '1 day', 'readings'),

@@ -11,8 +11,10 @@
 
 #if PG_VERSION_NUM >= 170000
 #define create_wait_event_set(size) CreateWaitEventSet(NULL, size)
+#define sets_expression(action) ((action)->subtype == AT_SetExpression)
 #else
 #define create_wait_event_set(size) CreateWaitEventSet(CurrentMemoryContext, size)
+#define sets_expression(action) false
 #endif
 
 #if PG_VERSION_NUM >= 180000

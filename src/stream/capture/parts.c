@@ -158,6 +158,16 @@ void_windows(const Stream *stream, WindowRange windows)
 		writer_mark_windows(writer, windows);
 }
 
+void
+part_warn_if_unlogged(const char *stream, Oid table)
+{
+	if (get_rel_persistence(table) == RELPERSISTENCE_UNLOGGED)
+		ereport(WARNING,
+				errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not",
+					   get_rel_name(table), stream),
+				errhint("After a crash has emptied the table, call sqm_rebuild."));
+}
+
 static void
 check_table(const Stream *stream, Relation table)
 {
@@ -172,11 +182,7 @@ check_table(const Stream *stream, Relation table)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" cannot follow \"%s\", which is a temporary table",
 					   stream->name, name));
-	if (table->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED)
-		ereport(WARNING,
-				errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not", name,
-					   stream->name),
-				errhint("After a crash has emptied the table, call sqm_rebuild."));
+	part_warn_if_unlogged(stream->name, RelationGetRelid(table));
 }
 
 static void

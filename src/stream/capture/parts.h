@@ -19,6 +19,8 @@ extern void parts_enable_always(const Stream *stream);
 
 extern void parts_forget(int64 stream_id);
 
+extern void part_warn_if_unlogged(const char *stream, Oid table);
+
 /* The windows that one of the tables can hold. */
 extern WindowRange part_windows(const Stream *stream, Oid table);
 

@@ -7,6 +7,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "api/compat.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
@@ -17,17 +18,27 @@
 	"(SELECT objid FROM pg_event_trigger_dropped_objects() "                                       \
 	"WHERE classid = 'pg_class'::regclass AND objsubid = 0)"
 
-/* Run an action for each id that a query gives, each under the latest snapshot. */
-static void
-for_each_id(const char *sql, void (*action)(int64 id))
+#define CHANGED_RELATIONS                                                                          \
+	"SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass"
+
+static List *
+latest_rows(const char *sql)
 {
-	List	 *rows;
-	ListCell *cell;
+	List *rows;
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	rows = catalog_sql(sql, NULL, 0);
 	PopActiveSnapshot();
-	foreach (cell, rows)
+	return rows;
+}
+
+/* Run an action for each id that a query gives, each under the latest snapshot. */
+static void
+for_each_id(const char *sql, void (*action)(int64 id))
+{
+	ListCell *cell;
+
+	foreach (cell, latest_rows(sql))
 	{
 		PushActiveSnapshot(GetLatestSnapshot());
 		action(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
@@ -72,19 +83,79 @@ restore_triggers(int64 stream_id)
 				errhint("Use sqm_drop_stream to stop following the table."));
 }
 
+static void
+void_all_windows(int64 stream_id)
+{
+	Writer *writer = writer_open(stream_id);
+
+	if (writer != NULL)
+		writer_mark_windows(writer, ALL_WINDOWS);
+}
+
 /* Sketches hold labels as text. Writers that are under way may still use the old name. */
 static void
 relabel(int64 stream_id)
 {
 	Stream *stream = whole_stream(stream_id);
-	Writer *writer;
 
 	if (stream == NULL)
 		return;
 	LockRelationOid(stream->anchor, STREAM_DEFINE_LOCK);
-	writer = writer_open(stream_id);
-	if (writer != NULL)
-		writer_mark_windows(writer, ALL_WINDOWS);
+	void_all_windows(stream_id);
+}
+
+/* A new expression rewrites a generated column, and no row trigger fires. */
+static void
+follow_expression(const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, latest_rows("WITH RECURSIVE rewritten(objid) AS (" CHANGED_RELATIONS
+							   "    UNION SELECT inhrelid FROM pg_inherits "
+							   "    JOIN rewritten ON inhparent = objid) "
+							   "SELECT DISTINCT stream FROM @._sqm_parts "
+							   "WHERE relation::oid IN (TABLE rewritten) ORDER BY 1"))
+	{
+		Stream *stream;
+
+		PushActiveSnapshot(GetLatestSnapshot());
+		stream = whole_stream(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
+		if (stream != NULL &&
+			bms_is_member(get_attnum(stream->source, column), stream_layout(stream)->columns))
+			void_all_windows(stream->id);
+		PopActiveSnapshot();
+	}
+}
+
+static void
+warn_of_unlogged_parts(void)
+{
+	ListCell *cell;
+
+	foreach (cell, latest_rows("SELECT DISTINCT s.name, relation::oid FROM @._sqm_parts p "
+							   "JOIN @._sqm_streams s ON s.id = p.stream "
+							   "WHERE relation::oid IN (" CHANGED_RELATIONS ") ORDER BY 1"))
+	{
+		const Datum *part = ((SqlRow *) lfirst(cell))->values;
+
+		part_warn_if_unlogged(TextDatumGetCString(part[0]), DatumGetObjectId(part[1]));
+	}
+}
+
+static void
+follow_actions(const AlterTableStmt *command)
+{
+	ListCell *cell;
+
+	foreach (cell, command->cmds)
+	{
+		const AlterTableCmd *action = lfirst_node(AlterTableCmd, cell);
+
+		if (action->subtype == AT_SetUnLogged)
+			warn_of_unlogged_parts();
+		else if (sets_expression(action))
+			follow_expression(action->name);
+	}
 }
 
 static bool
@@ -109,9 +180,14 @@ PG_FUNCTION_INFO_V1(sqm_after_ddl);
 Datum
 sqm_after_ddl(PG_FUNCTION_ARGS)
 {
+	const Node *command;
+
 	if (!is_ready(fcinfo))
 		PG_RETURN_VOID();
-	if (renames_enum_value(((EventTriggerData *) fcinfo->context)->parsetree))
+	command = ((EventTriggerData *) fcinfo->context)->parsetree;
+	if (IsA(command, AlterTableStmt))
+		follow_actions((const AlterTableStmt *) command);
+	if (renames_enum_value(command))
 		for_each_id("WITH RECURSIVE renamed(type) AS ("
 					"    SELECT objid FROM pg_event_trigger_ddl_commands() "
 					"    UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = type) "
@@ -120,8 +196,7 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 					relabel);
 	else
 		for_each_id(
-			"WITH changed AS (SELECT objid FROM pg_event_trigger_ddl_commands() "
-			"                 WHERE classid = 'pg_class'::regclass) "
+			"WITH changed AS (" CHANGED_RELATIONS ") "
 			"SELECT DISTINCT stream FROM @._sqm_parts WHERE relation::oid IN (TABLE changed "
 			"    UNION SELECT inhparent FROM pg_inherits JOIN changed ON inhrelid = objid) "
 			"ORDER BY 1",

@@ -164,6 +164,24 @@ check_source_columns(Oid source, char *const columns[SOURCE_COLUMNS], const char
 }
 
 void
+check_columns_are_stored(const Stream *stream)
+{
+	Bitmapset *columns = stream_layout(stream)->columns;
+
+	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+	{
+		char generated = get_attgenerated(stream->source, (AttrNumber) column);
+
+		if (generated != '\0' && generated != ATTRIBUTE_GENERATED_STORED)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("stream \"%s\" cannot use \"%s\", which is a virtual generated column",
+						   stream->name, get_attname(stream->source, (AttrNumber) column, false)),
+					errdetail("Triggers do not see the values of such columns."),
+					errhint("Use a column that is GENERATED ALWAYS AS (...) STORED."));
+	}
+}
+
+void
 check_grid(double cell_size, int32 srid)
 {
 	List *systems;

@@ -160,6 +160,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	{
 		Stream *stream = stream_by_id(id);
 
+		check_columns_are_stored(stream);
 		parts_follow(stream);
 		rebuild_stream(stream, "backfill");
 	}
