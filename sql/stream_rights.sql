@@ -147,16 +147,24 @@ RESET SESSION AUTHORIZATION;
 :audit;
 ALTER TABLE readings DISABLE ROW LEVEL SECURITY;
 
--- A stream goes with its table to a new owner.
+-- A stream goes with its table to a new owner, and so do the monitors of the old one, with their grants.
 SELECT sqm_create_stream('plain', 10, '1 hour', 'other');
 SELECT sqm_drop_stream('meddling');
+SET SESSION AUTHORIZATION regress_owner;
+SELECT sqm_create_monitor('bequeathed', 'plain', NULL, '1 hour');
+GRANT SELECT ON bequeathed TO regress_dashboard;
+RESET SESSION AUTHORIZATION;
 ALTER TABLE other OWNER TO regress_heir;
 SET SESSION AUTHORIZATION regress_owner;
 SELECT oracle.refusal($$SELECT sqm_rebuild('plain')$$);
+SELECT oracle.refusal($$SELECT sqm_monitor_sketch('bequeathed', '(,)')$$);
+SET SESSION AUTHORIZATION regress_dashboard;
+SELECT count(*) FROM bequeathed;
 SET SESSION AUTHORIZATION regress_heir;
 DELETE FROM other WHERE id = 1;
 SELECT owner, oracle.audit(name) FROM sqm_streams WHERE name = 'plain';
-SELECT sqm_drop_stream('plain');
+SELECT owner FROM sqm_monitors WHERE name = 'bequeathed';
+SELECT sqm_drop_monitor('bequeathed'), sqm_drop_stream('plain');
 RESET SESSION AUTHORIZATION;
 
 \set VERBOSITY sqlstate

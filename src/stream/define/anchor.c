@@ -10,9 +10,11 @@
 #include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 
@@ -110,11 +112,11 @@ analyze_with_filter(const char *select, const char *filter, Oid owner)
 }
 
 static void
-give_anchor(Oid anchor, Oid owner)
+give_view(Oid view, Oid owner)
 {
 	SavedRole saved = role_assume(extension_owner());
 
-	ATExecChangeOwner(anchor, owner, false, AccessExclusiveLock);
+	ATExecChangeOwner(view, owner, false, AccessExclusiveLock);
 	role_restore(saved);
 	CommandCounterIncrement();
 }
@@ -130,7 +132,7 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 
 	catalog_sql(psprintf("CREATE VIEW @.%s AS %s", name, select), NULL, 0);
 	anchor = get_relname_relid(name, extension_schema());
-	give_anchor(anchor, owner);
+	give_view(anchor, owner);
 	if (filtered != NULL)
 	{
 		StoreViewQuery(anchor, filtered, true);
@@ -153,9 +155,29 @@ relation_owner(Oid relation)
 	return owner;
 }
 
+/* Whoever owns a monitor's view can read the readings, and let others do so. */
+static void
+give_monitors(const Stream *stream, Oid heir)
+{
+	ListCell *cell;
+
+	foreach (cell, stream_monitors(stream))
+	{
+		Oid view = ((Monitor *) lfirst(cell))->view;
+
+		if (get_rel_name(view) != NULL && has_privs_of_role(relation_owner(view), stream->owner) &&
+			!has_privs_of_role(relation_owner(view), heir))
+			give_view(view, heir);
+	}
+}
+
 void
 anchor_follow_owner(const Stream *stream)
 {
-	if (relation_owner(stream->source) != stream->owner)
-		give_anchor(stream->anchor, relation_owner(stream->source));
+	Oid owner = relation_owner(stream->source);
+
+	if (owner == stream->owner)
+		return;
+	give_monitors(stream, owner);
+	give_view(stream->anchor, owner);
 }

@@ -8,7 +8,7 @@
 extern Oid anchor_create(int64 stream_id, Oid owner, Oid source,
 						 char *const columns[SOURCE_COLUMNS], const char *filter);
 
-/* A stream belongs to whoever owns its source. */
+/* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
 extern void anchor_follow_owner(const Stream *stream);
 
 extern Oid relation_owner(Oid relation);
