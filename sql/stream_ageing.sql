@@ -141,3 +141,35 @@ TRUNCATE truth;
 INSERT INTO truth TABLE readings;
 TRUNCATE readings;
 SELECT oracle.audit('aged', 'truth', bound => 1);
+
+-- A purge that runs ahead of the seal loses readings, so it gets a warning. Other deletes do not.
+CREATE TABLE purged (LIKE reading_columns) PARTITION BY RANGE (ts);
+CREATE TABLE purged_old PARTITION OF purged FOR VALUES FROM (MINVALUE) TO ('2024-01-01 02:00');
+CREATE TABLE purged_due PARTITION OF purged FOR VALUES FROM ('2024-01-01 02:00') TO ('2024-01-01 03:00');
+CREATE TABLE purged_new PARTITION OF purged FOR VALUES FROM ('2024-01-01 03:00') TO (MAXVALUE);
+SELECT sqm_create_stream('purged', 10, '1 hour', 'purged');
+INSERT INTO purged SELECT i, '2024-01-01'::timestamptz + i * interval '1 minute', ST_Point(1, 1), i
+FROM generate_series(0, 299) i;
+SELECT sqm_alter_stream('purged', seal_after => oracle.age_of(2.5));
+DELETE FROM purged WHERE id < 10;
+DELETE FROM purged WHERE id >= 290;
+CALL sqm_maintain('purged');
+DELETE FROM purged WHERE id < 60;
+TRUNCATE purged_old;
+DROP TABLE purged_old;
+-- The window that the age cuts is not sealed.
+DELETE FROM purged WHERE id < 130;
+SELECT sqm_count(sqm_region_sketch('purged', NULL, '(,)')) = 300 - 3 * 10;
+TRUNCATE purged_new;
+TRUNCATE purged_due;
+DROP TABLE purged_due;
+
+-- Bounds in local time are judged in their zone: the first partition ends at 02:00 UTC.
+CREATE TABLE local_purged (ts timestamp, geom geometry(Point), value float8) PARTITION BY RANGE (ts);
+CREATE TABLE local_old PARTITION OF local_purged FOR VALUES FROM (MINVALUE) TO ('2024-01-01 11:00');
+CREATE TABLE local_due PARTITION OF local_purged FOR VALUES FROM ('2024-01-01 11:00') TO ('2024-01-01 12:00');
+CREATE TABLE local_new PARTITION OF local_purged FOR VALUES FROM ('2024-01-01 12:00') TO (MAXVALUE);
+SELECT sqm_create_stream('local', 10, '1 hour', 'local_purged', timezone => 'Asia/Tokyo', seal_after => oracle.age_of(2.5));
+CALL sqm_maintain('local');
+DROP TABLE local_old, local_new;
+DROP TABLE local_due;

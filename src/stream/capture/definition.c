@@ -52,17 +52,6 @@ retire_stale_definitions(void)
 	}
 }
 
-static Stream *
-latest_stream(int64 stream_id)
-{
-	Stream *stream;
-
-	PushActiveSnapshot(GetLatestSnapshot());
-	stream = stream_by_id(stream_id);
-	PopActiveSnapshot();
-	return stream;
-}
-
 static void
 read_definition(Definition *definition)
 {

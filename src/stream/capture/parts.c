@@ -17,6 +17,7 @@
 #include "utils/timestamp.h"
 
 #include "stream/capture/parts.h"
+#include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 
@@ -148,6 +149,27 @@ part_windows(const Stream *stream, Oid table)
 	return windows;
 }
 
+/* Undo the margin of bound_window(), which would bring a warning to every sound purge. */
+static TimestampTz
+bound_instant(const Stream *stream, int64 window, int direction)
+{
+	TimestampTz instant = stream_window_start(stream, window);
+
+	if (stream->timezone == NULL || !local_time_converts(instant))
+		return instant;
+	return DatumGetTimestampTz(
+		DirectFunctionCall2(timestamp_zone, CStringGetTextDatum(stream->timezone),
+							TimestampGetDatum(instant - direction * USECS_PER_DAY)));
+}
+
+void
+part_warn_if_overdue(const Stream *stream, WindowRange windows)
+{
+	if (stream->seal_after != NULL && !range_is_empty(windows))
+		warn_if_overdue(stream->id, (Period){bound_instant(stream, windows.first, -1),
+											 bound_instant(stream, windows.end, 1)});
+}
+
 static void
 void_windows(const Stream *stream, WindowRange windows)
 {
@@ -213,10 +235,11 @@ remove_part(const Stream *stream, int64 part_id)
 	SqlRow *part = linitial(CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2 "
 										"RETURNING relation, first_window, end_window",
 										SQL_INT8(stream->id), SQL_INT8(part_id)));
+	WindowRange windows = {DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])};
 
 	drop_triggers(stream->id, DatumGetObjectId(part->values[0]));
-	void_windows(stream,
-				 (WindowRange){DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])});
+	void_windows(stream, windows);
+	part_warn_if_overdue(stream, windows);
 }
 
 void

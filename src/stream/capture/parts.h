@@ -24,4 +24,7 @@ extern void part_warn_if_unlogged(const char *stream, Oid table);
 /* The windows that one of the tables can hold. */
 extern WindowRange part_windows(const Stream *stream, Oid table);
 
+/* Call when the rows of a table with these windows go. */
+extern void part_warn_if_overdue(const Stream *stream, WindowRange windows);
+
 #endif

@@ -6,6 +6,7 @@
 #include "utils/rel.h"
 
 #include "stream/capture/parts.h"
+#include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 
 /* Kept for one statement and one table. Without a reader the trigger has nothing to do. */
@@ -13,6 +14,7 @@ typedef struct Capture
 {
 	int64	   stream_id;
 	RowReader *reader;
+	Period	   overdue; /* where a delete may deserve a warning */
 } Capture;
 
 static Capture *
@@ -31,6 +33,7 @@ begin_capture(const TriggerData *trigger)
 	if (writer == NULL)
 		return capture;
 	definition = writer_definition(writer);
+	capture->overdue = overdue_period(definition->stream);
 	if (definition->layout != NULL &&
 		list_member_oid(definition->parts, RelationGetRelid(trigger->tg_relation)))
 		capture->reader = row_reader_create(definition->stream, definition->layout,
@@ -46,8 +49,21 @@ is_same_reading(const Reading *a, const Reading *b)
 		   label_compare(a->label, b->label) == 0;
 }
 
+/* The definition's seal may lag, so the first suspect row reads it anew. One warning is enough. */
 static void
-capture_row(const Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new_row)
+check_deletion(Capture *capture, TimestampTz time)
+{
+	Period removed = {time, time + 1};
+
+	if (!periods_overlap(capture->overdue, removed))
+		return;
+	capture->overdue = warn_if_overdue(capture->stream_id, removed);
+	if (periods_overlap(capture->overdue, removed))
+		capture->overdue = (Period){0, 0};
+}
+
+static void
+capture_row(Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new_row)
 {
 	Reading	   before;
 	Reading	   after;
@@ -63,6 +79,8 @@ capture_row(const Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new
 
 	if (was == ROW_READ)
 		writer_mark(writer, before.window, before.cell);
+	if (was == ROW_READ && new_row == NULL)
+		check_deletion(capture, before.time);
 	if (is == ROW_SKIPPED)
 		writer_skip(writer, 1);
 	else if (is == ROW_READ && old_row == NULL)
@@ -74,10 +92,14 @@ capture_row(const Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new
 static void
 capture_truncate(const Capture *capture, Oid table)
 {
-	Writer *writer = writer_open(capture->stream_id);
+	Writer	   *writer = writer_open(capture->stream_id);
+	WindowRange windows;
 
-	if (writer != NULL)
-		writer_mark_windows(writer, part_windows(writer_stream(writer), table));
+	if (writer == NULL)
+		return;
+	windows = part_windows(writer_stream(writer), table);
+	writer_mark_windows(writer, windows);
+	part_warn_if_overdue(writer_stream(writer), windows);
 }
 
 PG_FUNCTION_INFO_V1(sqm_capture);
@@ -86,7 +108,7 @@ Datum
 sqm_capture(PG_FUNCTION_ARGS)
 {
 	const TriggerData *trigger = (TriggerData *) fcinfo->context;
-	const Capture	  *capture = fcinfo->flinfo->fn_extra;
+	Capture			  *capture = fcinfo->flinfo->fn_extra;
 
 	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_AFTER(trigger->tg_event) ||
 		TRIGGER_FIRED_FOR_ROW(trigger->tg_event) == TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))

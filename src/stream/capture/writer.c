@@ -4,25 +4,19 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "access/xact.h"
-#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 #include "stream/storage/table.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
-
-/* Those who mark share this lock on the anchor, only so that sealing can tell who they are. */
-#define CHANGE_LOCK_ID 1
-#define CHANGE_WAIT_STEPS 100
-#define CHANGE_WAIT_STEP_MICROSECONDS 10000
 
 struct Writer
 {
@@ -339,42 +333,12 @@ writer_skip(Writer *writer, int64 rows)
 	writer->skipped += rows;
 }
 
-static LOCKTAG
-change_lock(Oid anchor)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, anchor, CHANGE_LOCK_ID);
-	return tag;
-}
-
 static void
 announce_change(Writer *writer)
 {
-	LOCKTAG tag = change_lock(writer->definition->anchor);
-
 	if (!writer->holds_change_lock)
-		LockAcquire(&tag, ShareLock, false, false);
+		take_change_lock(writer->definition->stream);
 	writer->holds_change_lock = true;
-}
-
-bool
-changes_have_finished(const Stream *stream)
-{
-	LOCKTAG				  tag = change_lock(stream->anchor);
-	VirtualTransactionId *changer = GetLockConflicts(&tag, ExclusiveLock, NULL);
-
-	for (int step = 0; VirtualTransactionIdIsValid(*changer);)
-	{
-		if (VirtualXactLock(*changer, false))
-			changer++;
-		else if (++step > CHANGE_WAIT_STEPS)
-			return false;
-		else
-			pg_usleep(CHANGE_WAIT_STEP_MICROSECONDS);
-		CHECK_FOR_INTERRUPTS();
-	}
-	return true;
 }
 
 void

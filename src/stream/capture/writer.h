@@ -57,7 +57,4 @@ extern void writers_read(const Stream *stream, WindowRange windows, PendingVisit
 extern void writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit,
 							   void *context);
 
-/* Wait a moment for those now updating or deleting, and block no one. False if any goes on. */
-extern bool changes_have_finished(const Stream *stream);
-
 #endif

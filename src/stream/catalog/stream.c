@@ -80,6 +80,17 @@ stream_by_id(int64 id)
 }
 
 Stream *
+latest_stream(int64 stream_id)
+{
+	Stream *stream;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	stream = stream_by_id(stream_id);
+	PopActiveSnapshot();
+	return stream;
+}
+
+Stream *
 stream_find(const char *name)
 {
 	return only_stream(CATALOG_SQL(SELECT_STREAMS "WHERE s.name = $1", SQL_TEXT(name)));
@@ -207,6 +218,13 @@ stream_period(const Stream *stream, WindowRange windows)
 {
 	return (Period){stream_window_start(stream, windows.first),
 					stream_window_start(stream, windows.end)};
+}
+
+TimestampTz
+instant_of_age(TimestampTz now, const Interval *age)
+{
+	return DatumGetTimestamp(
+		DirectFunctionCall2(timestamp_mi_interval, TimestampGetDatum(now), PointerGetDatum(age)));
 }
 
 Datum

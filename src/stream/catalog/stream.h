@@ -59,6 +59,9 @@ extern Stream *stream_find(const char *name);
 extern Stream *stream_by_name(const char *name);
 extern List	  *all_streams(void);
 
+/* Whatever the snapshot. NULL if it is gone. */
+extern Stream *latest_stream(int64 stream_id);
+
 extern bool stream_is_readable(const Stream *stream);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);
@@ -89,6 +92,9 @@ extern WindowRange stream_leaves(const Stream *stream, WindowRange windows);
 extern int64	   stream_window_at(const Stream *stream, TimestampTz instant);
 extern TimestampTz stream_window_start(const Stream *stream, int64 window);
 extern Period	   stream_period(const Stream *stream, WindowRange windows);
+
+/* Days and months are those of UTC. */
+extern TimestampTz instant_of_age(TimestampTz now, const Interval *age);
 
 /* A user's region, checked and in the grid's SRID. */
 extern Datum stream_region_geometry(const Stream *stream, Datum geometry);

@@ -10,6 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
+#include "stream/capture/definition.h"
 #include "stream/capture/parts.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
@@ -202,6 +203,7 @@ sqm_alter_stream(PG_FUNCTION_ARGS)
 							 SQL_POINTER(INTERVALOID, ages[1]), SQL_POINTER(INTERVALOID, ages[2])));
 	check_ageing(ages[0], ages[1], ages[2], DatumGetIntervalP(updated->values[0]),
 				 stream->unit_window);
+	definition_invalidate(stream);
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

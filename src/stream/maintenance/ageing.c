@@ -1,20 +1,15 @@
 /* Sealing, coarsening and expiry. Each horizon lies between two leaves, and only moves on. */
 #include "postgres.h"
 
-#include "utils/fmgrprotos.h"
-#include "utils/timestamp.h"
-
 #include "stream/maintenance/round.h"
 
-/* The first window that is not wholly older than the age. Days and months are those of UTC. */
+/* The first window that is not wholly older than the age. */
 static int64
 window_of_age(const Stream *stream, TimestampTz now, const Interval *age)
 {
 	if (age == NULL)
 		return BEFORE_ALL_WINDOWS;
-	return stream_window_at(
-		stream, DatumGetTimestamp(DirectFunctionCall2(timestamp_mi_interval, TimestampGetDatum(now),
-													  PointerGetDatum(age))));
+	return stream_window_at(stream, instant_of_age(now, age));
 }
 
 static int64

@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 #include "stream/maintenance/maintain.h"

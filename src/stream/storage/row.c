@@ -247,9 +247,7 @@ take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
 	*time = DatumGetTimestamp(datum);
 	if (reader->timezone == 0)
 		return true;
-
-	/* No zone is more than a week from UTC, so the conversion cannot overflow. */
-	if (*time < MIN_TIMESTAMP + 8 * USECS_PER_DAY || *time > END_TIMESTAMP - 8 * USECS_PER_DAY)
+	if (!local_time_converts(*time))
 		return false;
 	*time = DatumGetTimestampTz(DirectFunctionCall2(timestamp_zone, reader->timezone, datum));
 	return true;

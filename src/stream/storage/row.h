@@ -40,4 +40,11 @@ extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *read
 extern bool is_number_type(Oid type);
 extern bool is_label_type(Oid type);
 
+/* No zone is more than a week from UTC, so such a time can be converted without overflow. */
+static inline bool
+local_time_converts(Timestamp time)
+{
+	return time >= MIN_TIMESTAMP + 8 * USECS_PER_DAY && time <= END_TIMESTAMP - 8 * USECS_PER_DAY;
+}
+
 #endif
