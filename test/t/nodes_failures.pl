@@ -115,8 +115,19 @@ like(ask(q{SELECT sqm_error(sqm_region_sketch('speeds', NULL, '(,)'), 0.5)}), qr
 like(ask(q{SELECT min(error) FROM sqm_heatmap('speeds', '(,)')}), qr/^1\D/, 'and a heat map');
 like(ask('SELECT DISTINCT value, low, high, error, within_bound, missing_nodes FROM park'),
 	qr/^\|[^|]*\|[^|]*\|\Q1|f|{south}/, 'and a monitor with no readings');
-ask('RESET sqm.on_missing_node');
+
+# Each attempt on a node that fails gives one warning.
+my $series = q{SELECT count(*) FILTER (WHERE sqm_error(sketch) = 1)
+	FROM sqm_monitor_series('park', oracle.hours(0, 4), '30 minutes')};
+my $one_attempt = qr/psql:\S+ WARNING:  node "south"(?!.*WARNING)/s;
+like(ask($series), qr/^8$one_attempt/, 'a series tries it once, and all its steps say so');
+ask(q{SELECT sqm_create_monitor('all', 'speeds', NULL, '1 hour'),
+	sqm_create_alert('slow', 'all', 0.5, below => 1)});
+like(ask(q{CALL sqm_maintain(); SELECT count(*) FROM sqm_alerts WHERE state = 'uncertain'}),
+	qr/^2$one_attempt/, 'and so do the alerts of two monitors');
 $south->start;
+is(ask($series), 0, 'the next series asks it again');
+ask('RESET sqm.on_missing_node');
 is(ask($median), $whole, 'a node that returns is used again');
 
 # Frozen, first with a connection open and then without.

@@ -107,6 +107,12 @@ plan_calls(const Inquiry *inquiry, List *nodes)
 	return calls;
 }
 
+static char *
+shard_of(const Call *call)
+{
+	return ((Route *) linitial(call->routes))->node->shard;
+}
+
 static SqlArgument
 cells_argument(const Question *question)
 {
@@ -175,6 +181,43 @@ report_failures(int level, int sqlstate, const Stream *stream, List *failures)
 			level == WARNING ? errhint("The answer is partial.") : 0);
 }
 
+static bool
+all_failed_since(List *routes, double since)
+{
+	ListCell *cell;
+
+	foreach (cell, routes)
+	{
+		const Observation *observed = &((Route *) lfirst(cell))->connection->observed;
+
+		if (observed->error == NULL || observed->at < since)
+			return false;
+	}
+	return true;
+}
+
+/* A shard that hangs costs a batch of questions one timeout and one warning, not one for each. */
+static List *
+drop_given_up(const Inquiry *inquiry, List *calls, List **missing)
+{
+	double	  since = inquiry->question.batch_started;
+	List	 *hopeful = NIL;
+	ListCell *cell;
+
+	if (since == 0 || !inquiry->may_be_partial)
+		return calls;
+	foreach (cell, calls)
+	{
+		Call *call = lfirst(cell);
+
+		if (all_failed_since(call->routes, since))
+			*missing = lappend(*missing, shard_of(call));
+		else
+			hopeful = lappend(hopeful, call);
+	}
+	return hopeful;
+}
+
 /* Returns the calls that were answered, and adds the other shards to "missing". */
 static List *
 drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
@@ -197,7 +240,7 @@ drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 			continue;
 		}
 		failures = list_concat(failures, call->failures);
-		*missing = lappend(*missing, ((Route *) linitial(call->routes))->node->shard);
+		*missing = lappend(*missing, shard_of(call));
 	}
 	if (failures != NIL)
 		report_failures(inquiry->may_be_partial ? WARNING : ERROR, ERRCODE_CONNECTION_FAILURE,
@@ -271,8 +314,9 @@ find_readings(const Inquiry *inquiry, List *calls)
 	List	 *missing = NIL;
 	ListCell *cell;
 
-	/* The answer must be true of one period, so a node that has forgotten more narrows it for all.
-	 */
+	calls = drop_given_up(inquiry, calls, &missing);
+
+	/* The answer is of one period, so a node that has forgotten more narrows it for all. */
 	while (calls != NIL)
 	{
 		Period common;
@@ -347,8 +391,7 @@ inquiry_for(InquiryKind kind, const Question *question)
 	};
 }
 
-/* With no reading sure to belong, the error is 1, and it stays near 1 whatever is merged in later.
- */
+/* With no reading sure to belong, the error is 1, and stays near 1 whatever is merged in. */
 static void
 void_certificate(Sketch *sketch)
 {

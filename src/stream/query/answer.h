@@ -19,6 +19,9 @@ typedef struct Question
 	Period		  period;
 	double		  bound;
 	double		  deadline; /* on the clock of monotonic_seconds() */
+
+	/* If set, on the same clock: nodes that have failed since then are not waited for again. */
+	double batch_started;
 } Question;
 
 typedef struct Answer

@@ -111,6 +111,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
 	Datum		  zone = required_argument(fcinfo, 3, "timezone");
 	Period		  period = {.end = during.start};
+	double		  started = monotonic_seconds();
 	MemoryContext per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
@@ -121,11 +122,14 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	for (int steps = 1; period.end < during.end; steps++)
 	{
 		TimestampTz	  boundary = step_boundary(during.start, step, steps, zone);
+		Question	  question;
 		Answer		  answer;
 		NullableDatum sketch;
 
 		period = (Period){period.end, Min(boundary, during.end)};
-		answer = answer_period(monitor, stream, period);
+		question = question_for_monitor(monitor, stream, period);
+		question.batch_started = started;
+		answer = answer_question(&question);
 		sketch = answer_sketch(&answer);
 		return_row(fcinfo, (Datum[]){period_to_range(period), sketch.value},
 				   (bool[]){false, sketch.isnull});
