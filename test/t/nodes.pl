@@ -174,7 +174,8 @@ $north->safe_psql(
 	SET ROLE collector;
 	SELECT sqm_create_stream('cell_size', 20, '10 minutes', srid => 0),
 	       sqm_create_stream('unit_window', 10, '5 minutes', srid => 0),
-	       sqm_create_stream('srid', 10, '10 minutes', srid => 3857);
+	       sqm_create_stream('srid', 10, '10 minutes', srid => 3857),
+	       sqm_create_stream('unlabelled', 10, '10 minutes', 'readings', srid => 0);
 });
 hub_fails_like("SELECT sqm_add_node('speeds', 'again', '$_')",
 	qr/node "again" .* $_ of stream "$_" must be the coordinator's/, "another $_ is refused")
@@ -183,6 +184,10 @@ hub_fails_like(q{SELECT sqm_add_node('speeds', 'again', 'tides')},
 	qr/stream "tides" does not exist/, 'so is an unknown stream');
 hub_fails_like("BEGIN; SELECT sqm_add_node('speeds', 'again'); $everything",
 	qr/same readings through two shards/, 'readings are never counted twice');
+as_hub(q{SELECT sqm_create_stream('unlabelled', 10, '10 minutes', srid => 0), sqm_add_node('unlabelled', 'again')});
+hub_fails_like(q{SELECT sqm_query('unlabelled', NULL, '(,)', label => 'bus')},
+	qr/node "again" .* has no label_column/, 'a node that cannot tell labels apart is not taken as empty');
+as_hub(q{SELECT sqm_drop_stream('unlabelled')});
 $hub->safe_psql('postgres', 'REVOKE USAGE ON FOREIGN SERVER again FROM hub');
 hub_fails_like(q{SELECT sqm_add_node('speeds', 'again')},
 	qr/permission denied for foreign server/, 'adding needs USAGE');
@@ -228,6 +233,10 @@ is( as_hub(q{SET sqm.on_missing_node = partial;
 	SELECT missing_nodes, error FROM sqm_query('speeds', NULL, '(,)', '{0.5}')}),
 	'{west}|1',
 	'a missing node of a node is named');
+(undef, undef, $messages) = $hub->psql('postgres',
+	q{SET ROLE hub; SET sqm.on_missing_node = partial;
+	  SELECT FROM sqm_heatmap('speeds', '(,)', region => 'POINT(5000 5000)')});
+like($messages, qr/WARNING:  node "south" .* its own shards: west/, 'even when a heat map has no row to say so');
 
 $hub->safe_psql('postgres', 'DROP SERVER north CASCADE');
 hub_fails_like($everything, qr/server "north" does not exist/, 'a dropped server is an error');

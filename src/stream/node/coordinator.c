@@ -264,14 +264,33 @@ common_period(Period period, List *calls)
 	return period;
 }
 
-static void
-merge_reply(Findings *findings, const SqlRow *reply)
+/* The node's own warning does not reach our client, and a heat map has no missing_nodes. */
+static List *
+shards_missing_below(const Stream *stream, const Call *call)
 {
+	Datum names = call->reply.values[REPLY_MISSING];
+	List *missing;
+
+	if (!SplitGUCList(TextDatumGetCString(names), ',', &missing))
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("node \"%s\" sent a malformed list of missing shards",
+					   call->answered_by->node->server));
+	if (missing != NIL)
+		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("node \"%s\" of stream \"%s\" has no answer from its own shards: %s",
+					   call->answered_by->node->server, stream->name, TextDatumGetCString(names)),
+				errhint("The answer is partial."));
+	return missing;
+}
+
+static void
+merge_reply(Findings *findings, const Stream *stream, const Call *call)
+{
+	const SqlRow	*reply = &call->reply;
 	bytea			*pack = DatumGetByteaPP(reply->values[REPLY_PACK]);
 	bytea			*sources = DatumGetByteaPP(reply->values[REPLY_SOURCES]);
 	PackReader		 reader = pack_open((uint8_t *) VARDATA_ANY(pack), VARSIZE_ANY_EXHDR(pack));
 	const PackEntry *entry;
-	List			*missing;
 
 	while ((entry = pack_next(&reader)) != NULL)
 	{
@@ -280,10 +299,8 @@ merge_reply(Findings *findings, const SqlRow *reply)
 							 entry->sketch, entry->sketch_length);
 	}
 	appendBinaryStringInfo(findings->sources, VARDATA_ANY(sources), VARSIZE_ANY_EXHDR(sources));
-	if (!SplitGUCList(TextDatumGetCString(reply->values[REPLY_MISSING]), ',', &missing))
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("a node sent a malformed list of missing shards"));
-	findings->missing_shards = list_concat(findings->missing_shards, missing);
+	findings->missing_shards =
+		list_concat(findings->missing_shards, shards_missing_below(stream, call));
 }
 
 static Findings
@@ -333,7 +350,7 @@ find_readings(const Inquiry *inquiry, List *calls)
 
 	findings.missing_shards = missing;
 	foreach (cell, calls)
-		merge_reply(&findings, &((Call *) lfirst(cell))->reply);
+		merge_reply(&findings, inquiry->question.stream, lfirst(cell));
 	if (has_repeated_mark(findings.sources))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("stream \"%s\" reaches the same readings through two shards",

@@ -112,7 +112,10 @@ read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
 	else
 	{
 		if (!PG_ARGISNULL(LABEL))
+		{
+			stream_check_has_labels(stream);
 			question.label = label_from_text(PG_GETARG_DATUM(LABEL));
+		}
 		if (!PG_ARGISNULL(CELLS) && kind == INQUIRY_SKETCH)
 			read_cells(fcinfo, &question);
 		else if (!PG_ARGISNULL(REGION))
