@@ -13,6 +13,7 @@
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 #include "stream/define/drop.h"
+#include "stream/node/mirror.h"
 
 #define DROPPED_RELATIONS                                                                          \
 	"(SELECT objid FROM pg_event_trigger_dropped_objects() "                                       \
@@ -211,6 +212,9 @@ sqm_after_drop(PG_FUNCTION_ARGS)
 {
 	if (!is_ready(fcinfo))
 		PG_RETURN_VOID();
+	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
+				"ON classid = 'pg_class'::regclass AND objid = anchor::oid WHERE NOT original",
+				warn_of_mirrors_left);
 	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS,
 				forget_stream);
 	for_each_id("SELECT id FROM @._sqm_monitors WHERE view::oid IN " DROPPED_RELATIONS,

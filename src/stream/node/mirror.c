@@ -131,3 +131,22 @@ try_to_drop_mirrors(const Stream *stream, List *nodes)
 {
 	try_to_update_mirrors((Mirroring){stream, nodes, true});
 }
+
+void
+warn_of_mirrors_left(int64 stream_id)
+{
+	List *rows = CATALOG_SQL("SELECT s.name, string_agg(quote_ident(server), ', ' ORDER BY server) "
+							 "FROM @._sqm_streams s JOIN @._sqm_nodes n ON n.stream = s.id "
+							 "WHERE id = $1 AND id IN (SELECT stream FROM @._sqm_monitors) "
+							 "GROUP BY s.name",
+							 SQL_INT8(stream_id));
+	const Datum *values;
+
+	if (rows == NIL)
+		return;
+	values = ((SqlRow *) linitial(rows))->values;
+	ereport(WARNING,
+			errmsg("stream \"%s\" leaves the mirrors of its monitors on its nodes: %s",
+				   TextDatumGetCString(values[0]), TextDatumGetCString(values[1])),
+			errhint("Drop them there with sqm_drop_monitor."));
+}

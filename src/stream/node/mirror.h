@@ -17,4 +17,8 @@ extern void mirror_monitors(const Stream *stream, List *nodes);
 extern void try_to_mirror_monitors(const Stream *stream, List *nodes);
 extern void try_to_drop_mirrors(const Stream *stream, List *nodes);
 
+/* For a stream that a cascade is dropping. Its owner, and so its user mappings, are gone by then.
+ */
+extern void warn_of_mirrors_left(int64 stream_id);
+
 #endif
