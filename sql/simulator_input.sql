@@ -72,6 +72,9 @@ SELECT writer, count(*) FROM signed GROUP BY writer;
 REVOKE INSERT ON signed FROM regress_sim_user;
 SELECT sqm_sim_resume(:city, 1);
 SELECT sqm_sim_wait(:city);
+DROP TABLE signed;
+SELECT sqm_sim_resume(:city, 1);
+SELECT sqm_sim_wait(:city);
 
 SELECT sqm_drop_stream(:city);
 DROP OWNED BY regress_sim_user;

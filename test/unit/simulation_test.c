@@ -402,9 +402,41 @@ a_share_samples_without_bias(void)
 		share_take(&share, values, 37, 0.23, &random);
 		share_finish(&share);
 		CHECK(sketch_count(share.sketch) == 37 && share.kept == 9, "kept %d", (int) share.kept);
+		CHECK(sketch_loss(share.sketch).variance == 2 * 5 * 5 + 6 * 4 * 4 + 3 * 3, "variance");
 		total += sketch_mean(share.sketch);
 	}
 	CHECK(fabs(total / 4000 - 18) < 0.03, "the mean is %g", total / 4000);
+}
+
+/* The worst case for one of each group: half of every group lies on either side of a value. */
+static void
+a_share_keeps_its_confidence(void)
+{
+	Random random = random_from_seed(2);
+	double values[200];
+
+	for (int i = 0; i < 200; i++)
+		values[i] = i % 2;
+	for (int group = 2; group <= 8; group *= 2)
+	{
+		int misses = 0;
+
+		for (int trial = 0; trial < 1000; trial++)
+		{
+			Share  share = {.error = 0.001};
+			Bounds rank;
+
+			for (int batch = 0; batch < 5; batch++)
+				share_take(&share, values, 200, 1.0 / group, &random);
+			share_finish(&share);
+			rank = sketch_rank_bounds(share.sketch, 0, 0.9);
+			misses += rank.low > 0.5 || rank.high < 0.5;
+			sketch_free(share.sketch);
+		}
+
+		/* Hoeffding allows 100, and the binomial expects about 14. */
+		CHECK(misses > 0 && misses < 40, "%d misses with groups of %d", misses, group);
+	}
 }
 
 static void
@@ -464,6 +496,7 @@ main(void)
 	RUN(a_failure_costs_one_window);
 	RUN(shedding_follows_the_deadline);
 	RUN(a_share_samples_without_bias);
+	RUN(a_share_keeps_its_confidence);
 	RUN(a_straggler_is_left_out_only_if_affordable);
 	RUN(memory_does_not_follow_the_readings);
 	return 0;

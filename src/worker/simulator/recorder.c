@@ -100,6 +100,9 @@ recorder_create(Oid table, Period period)
 {
 	Recorder *recorder = palloc(sizeof(Recorder));
 
+	if (get_rel_name(table) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("the table that record_to named was dropped"));
 	*recorder = (Recorder){{record}, insert_statement(table), period};
 	return &recorder->listener;
 }
