@@ -3,6 +3,7 @@
 
 #include "core/random.h"
 #include "core/sampling/cost.h"
+#include "core/sampling/latency_trainer.h"
 #include "harness.h"
 
 static void

@@ -11,6 +11,7 @@
 #include "api/geometry/region.h"
 #include "api/geometry/shape.h"
 #include "api/grid/cell.h"
+#include "api/planning/id_positions.h"
 #include "api/planning/inputs.h"
 #include "core/planning/border.h"
 #include "core/planning/overlap.h"

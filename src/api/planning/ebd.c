@@ -11,6 +11,7 @@
 #include "utils/tuplestore.h"
 
 #include "api/arguments.h"
+#include "api/planning/id_positions.h"
 #include "api/planning/inputs.h"
 #include "core/planning/ebd.h"
 

@@ -26,13 +26,4 @@ join_name(char name[NAMEDATALEN], const char *field, const char *owner)
 /* "owner" follows each array's name in a message: "" or " of cell 7". */
 extern Stations read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner);
 
-/* Where each of a list's ids stands in it. */
-typedef struct ids_hash IdPositions;
-
-/* Refuses an id that is repeated. "name" is the list's. */
-extern IdPositions *id_positions_create(const int64 *ids, int count, const char *name);
-
-/* -1 for an unknown id. */
-extern int id_position(IdPositions *positions, int64 id);
-
 #endif

@@ -13,6 +13,7 @@
 #include "api/compat.h"
 #include "api/hex.h"
 #include "api/sampling/latency_model.h"
+#include "core/sampling/latency_trainer.h"
 
 PG_FUNCTION_INFO_V1(sqm_latency_model_in);
 PG_FUNCTION_INFO_V1(sqm_latency_model_out);

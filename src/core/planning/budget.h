@@ -16,13 +16,6 @@ typedef struct Budgets
 	Corner			 *corners;	 /* of all the frontiers */
 } Budgets;
 
-/* The queries of each cell, in rising order: those of cell c start at first[c]. */
-typedef struct CellQueries
-{
-	size_t *first; /* has one more entry than there are cells */
-	int	   *queries;
-} CellQueries;
-
 extern Budgets budgets_create(const EbdProblem *problem);
 extern void	   budgets_free(Budgets *budgets);
 
@@ -37,8 +30,5 @@ extern void budgets_meet_one_deadline(const Budgets *budgets, double *latencies)
 
 /* Slow cells down until every budget holds. This undoes a method's rounding errors. */
 extern void budgets_enforce(const Budgets *budgets, double *latencies);
-
-extern CellQueries cell_queries_create(const EbdProblem *problem);
-extern void		   cell_queries_free(CellQueries *index);
 
 #endif

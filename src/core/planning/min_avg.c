@@ -1,6 +1,7 @@
 /* The least mean latency of queries: reduce the problem, and state the rest as a program. */
 #include <math.h>
 
+#include "core/planning/cell_queries.h"
 #include "core/planning/interior_point.h"
 #include "core/planning/min_avg.h"
 

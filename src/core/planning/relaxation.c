@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/planning/cell_queries.h"
 #include "core/planning/heap.h"
 #include "core/planning/relaxation.h"
 

@@ -8,6 +8,7 @@
 #include "core/bytes.h"
 
 #define LATENCY_MAX_FEATURES 32
+#define LATENCY_MAX_COEFFICIENT 1e200
 #define LATENCY_MODEL_MAX_BYTES (2 + VARINT_MAX_BYTES + 8 * (4 + 3 * LATENCY_MAX_FEATURES))
 
 typedef struct LatencyCurve
@@ -34,14 +35,11 @@ typedef struct LatencyModel
 	FeatureEffect effects[LATENCY_MAX_FEATURES];
 } LatencyModel;
 
-typedef struct LatencyTrainer LatencyTrainer;
+extern void latency_check_readings(int64_t readings);
 
-extern LatencyTrainer *latency_trainer_create(int feature_count);
-extern void latency_trainer_add(LatencyTrainer *trainer, int64_t readings, double latency,
-								const double *features, int feature_count);
-
-/* Needs at least one timing. */
-extern LatencyModel latency_trainer_fit(const LatencyTrainer *trainer);
+/* "precedent" says, for the message, where the expected count comes from. */
+extern void latency_check_features(const double *features, int count, int expected,
+								   const char *precedent);
 
 extern LatencyCurve latency_model_curve(const LatencyModel *model, const double *features,
 										int feature_count);
