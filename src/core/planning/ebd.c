@@ -7,63 +7,29 @@
 const char *const ebd_objective_names[] = {"min_max", "min_avg", NULL};
 const char *const ebd_method_names[] = {"optimal", "relaxation", "no_relaxation", NULL};
 
-/* A weighted mean that is exact when all the values are equal. */
-typedef struct Mean
-{
-	double weight;
-	double sum;
-	double greatest;
-	double least;
-} Mean;
-
-#define EMPTY_MEAN ((Mean){.least = INFINITY})
-
-static void
-mean_add(Mean *mean, double value, double weight)
-{
-	if (weight == 0)
-		return;
-	mean->weight += weight;
-	mean->sum += weight * value;
-	mean->greatest = value > mean->greatest ? value : mean->greatest;
-	mean->least = value < mean->least ? value : mean->least;
-}
-
-static double
-mean_value(const Mean *mean)
-{
-	return mean->weight > 0 ? fmin(fmax(mean->sum / mean->weight, mean->least), mean->greatest) : 0;
-}
-
 double
 ebd_least_bound(const EbdProblem *problem, const EbdQuery *query)
 {
-	Mean error = EMPTY_MEAN;
+	double volume = 0;
+	double ranks = 0;
+	double least = INFINITY;
+	double greatest = 0;
 
 	host_check_cancel();
 	for (int i = 0; i < query->cell_count; i++)
 	{
 		const EbdCell *cell = &problem->cells[query->cells[i]];
+		double		   error = stations_least_error(&cell->stations);
 
-		mean_add(&error, stations_least_error(&cell->stations), cell->volume);
+		if (cell->volume == 0)
+			continue;
+		volume += cell->volume;
+		ranks += cell->volume * error;
+		least = error < least ? error : least;
+		greatest = error > greatest ? error : greatest;
 	}
-	return mean_value(&error);
-}
-
-SplitCost
-ebd_query_cost(const EbdProblem *problem, const EbdQuery *query, const CellPlan *plans)
-{
-	Mean   error = EMPTY_MEAN;
-	double latency = 0;
-
-	for (int i = 0; i < query->cell_count; i++)
-	{
-		int cell = query->cells[i];
-
-		mean_add(&error, plans[cell].cost.error, problem->cells[cell].volume);
-		latency = fmax(latency, plans[cell].cost.latency);
-	}
-	return (SplitCost){mean_value(&error), latency};
+	/* Clamped, so that the mean is exact when all the errors are equal. */
+	return volume > 0 ? fmin(fmax(ranks / volume, least), greatest) : 0;
 }
 
 static void

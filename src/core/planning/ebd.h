@@ -79,8 +79,4 @@ extern double ebd_least_bound(const EbdProblem *problem, const EbdQuery *query);
  */
 extern CellPlan *ebd_plan(const EbdProblem *problem, const EbdOptions *options);
 
-/* A query's error and latency under a plan. */
-extern SplitCost ebd_query_cost(const EbdProblem *problem, const EbdQuery *query,
-								const CellPlan *plans);
-
 #endif
