@@ -30,6 +30,23 @@ array_length_without_nulls(ArrayType *array, const char *name)
 	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 }
 
+void
+check_max_length(int length, const char *name, int most)
+{
+	if (length > most)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%s must have at most %d elements, not %d", name, most, length));
+}
+
+void
+check_same_length(int length, const char *name, int other_length, const char *other)
+{
+	if (length != other_length)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have as many elements as %s, %d, not %d", name, other, other_length,
+					   length));
+}
+
 static const void *
 plain_elements(ArrayType *array, const char *name, int *count)
 {

@@ -12,6 +12,9 @@ extern Datum required_argument(FunctionCallInfo fcinfo, int position, const char
 /* The array must have one dimension at most, and no NULLs. */
 extern int array_length_without_nulls(ArrayType *array, const char *name);
 
+extern void check_max_length(int length, const char *name, int most);
+extern void check_same_length(int length, const char *name, int other_length, const char *other);
+
 /* The elements of a one-dimensional array without NULLs. It may be empty. */
 extern const double *float8_elements(ArrayType *array, const char *name, int *count);
 extern const int64	*int8_elements(ArrayType *array, const char *name, int *count);

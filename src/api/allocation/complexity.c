@@ -1,13 +1,13 @@
 /* sqm_query_complexity and its built-in examples. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 
 #include "api/arguments.h"
 #include "api/compat.h"
+#include "api/result_row.h"
 #include "core/allocation/complexity.h"
 
 PG_FUNCTION_INFO_V1(sqm_query_complexity);
@@ -32,14 +32,8 @@ examples_argument(FunctionCallInfo fcinfo, int *count)
 	classes = PG_GETARG_ARRAYTYPE_P(2);
 	*count = array_length_without_nulls(statements, "examples");
 	class_count = array_length_without_nulls(classes, "classes");
-	if (*count > COMPLEXITY_MAX_EXAMPLES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("examples must have at most %d elements, not %d", COMPLEXITY_MAX_EXAMPLES,
-					   *count));
-	if (class_count != *count)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("classes must have as many elements as examples, %d, not %d", *count,
-					   class_count));
+	check_max_length(*count, "examples", COMPLEXITY_MAX_EXAMPLES);
+	check_same_length(class_count, "classes", *count, "examples");
 
 	deconstruct_array(statements, TEXTOID, -1, false, TYPALIGN_INT, &texts, NULL, count);
 	examples = palloc(sizeof(Example) * *count);
@@ -56,7 +50,6 @@ sqm_query_complexity(PG_FUNCTION_ARGS)
 	const Example	 *examples;
 	int				  count;
 	Complexity		  result;
-	TupleDesc		  result_type;
 	Datum			  row[2];
 
 	if (PG_ARGISNULL(0))
@@ -69,8 +62,7 @@ sqm_query_complexity(PG_FUNCTION_ARGS)
 
 	row[0] = PointerGetDatum(float8_array(result.memberships, result.class_count));
 	row[1] = Float8GetDatum(result.complexity);
-	get_call_result_type(fcinfo, NULL, &result_type);
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(result_type), row, (bool[2]){false}));
+	return result_row(fcinfo, row);
 }
 
 Datum

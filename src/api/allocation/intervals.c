@@ -1,10 +1,8 @@
 /* sqm_relevance and sqm_type_reduce, which take intervals as four arrays of one length. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "funcapi.h"
-
 #include "api/arguments.h"
+#include "api/result_row.h"
 #include "core/allocation/relevance.h"
 #include "core/allocation/type_reduction.h"
 
@@ -23,14 +21,8 @@ read_columns(FunctionCallInfo fcinfo, const char *const *names, const double **c
 	for (int i = 0; i < COLUMNS; i++)
 	{
 		columns[i] = float8_elements(PG_GETARG_ARRAYTYPE_P(i), names[i], &counts[i]);
-		if (counts[i] > MAX_ELEMENTS)
-			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-					errmsg("%s must have at most %d elements, not %d", names[i], MAX_ELEMENTS,
-						   counts[i]));
-		if (counts[i] != counts[0])
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("%s must have as many elements as %s, %d, not %d", names[i], names[0],
-						   counts[0], counts[i]));
+		check_max_length(counts[i], names[i], MAX_ELEMENTS);
+		check_same_length(counts[i], names[i], counts[0], names[0]);
 	}
 	return counts[0];
 }
@@ -59,7 +51,6 @@ sqm_type_reduce(PG_FUNCTION_ARGS)
 	Bounds					*firing = palloc(sizeof(Bounds) * count);
 	Bounds					*centroids = palloc(sizeof(Bounds) * count);
 	Bounds					 reduced;
-	TupleDesc				 result_type;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -67,8 +58,5 @@ sqm_type_reduce(PG_FUNCTION_ARGS)
 		centroids[i] = (Bounds){columns[2][i], columns[3][i]};
 	}
 	reduced = type_reduce(firing, centroids, count);
-	get_call_result_type(fcinfo, NULL, &result_type);
-	return HeapTupleGetDatum(heap_form_tuple(
-		BlessTupleDesc(result_type),
-		(Datum[]){Float8GetDatum(reduced.low), Float8GetDatum(reduced.high)}, (bool[2]){false}));
+	return result_row(fcinfo, (Datum[]){Float8GetDatum(reduced.low), Float8GetDatum(reduced.high)});
 }

@@ -104,9 +104,7 @@ read_nodes(ArrayType *array, int *count)
 	bool				 is_null;
 
 	*count = array_length_without_nulls(array, "nodes");
-	if (*count > MAX_NODES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("nodes must have at most %d elements, not %d", MAX_NODES, *count));
+	check_max_length(*count, "nodes", MAX_NODES);
 	node_type = lookup_rowtype_tupdesc(ARR_ELEMTYPE(array), -1);
 	if (node_type->natts != NODE_FIELDS)
 		elog(ERROR, "the type sqm_edge_node has been altered");

@@ -1,13 +1,12 @@
 /* sqm_dfe: split one query's readings among stations. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "common/shortest_dec.h"
-#include "funcapi.h"
 #include "utils/builtins.h"
 
 #include "api/arguments.h"
 #include "api/planning/inputs.h"
+#include "api/result_row.h"
 #include "core/planning/dfe.h"
 
 static const double *
@@ -49,9 +48,7 @@ sqm_dfe(PG_FUNCTION_ARGS)
 	double	   least = stations_least_error(&problem.stations);
 	double	  *fractions = HOST_ARRAY(double, problem.stations.count);
 	SplitCost  cost;
-	TupleDesc  columns;
 	Datum	   values[4];
-	bool	   nulls[4] = {false};
 
 	if (problem.bound < least)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -65,6 +62,5 @@ sqm_dfe(PG_FUNCTION_ARGS)
 	values[1] = Float8GetDatum(cost.error);
 	values[2] = Float8GetDatum(cost.latency);
 	values[3] = BoolGetDatum(cost.error <= problem.bound);
-	get_call_result_type(fcinfo, NULL, &columns);
-	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls)));
+	return result_row(fcinfo, values);
 }

@@ -31,9 +31,7 @@ check_count(int count, const char *name, int most)
 	if (count == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must not be empty", name));
-	if (count > most)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("%s must have at most %d elements, not %d", name, most, count));
+	check_max_length(count, name, most);
 }
 
 static const double *
@@ -46,22 +44,13 @@ read_numbers(ArrayType *array, const char *name, double least, double greatest, 
 	return numbers;
 }
 
-static void
-check_same_count(int count, const char *name, int other_count, const char *other)
-{
-	if (count != other_count)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must have the same length as %s, %d, not %d", name, other, other_count,
-					   count));
-}
-
 const double *
 read_volumes(ArrayType *array, const char *name, int count, const char *other)
 {
 	int			  found;
 	const double *volumes = read_numbers(array, name, 0, PLANNING_MAX_VOLUME, &found);
 
-	check_same_count(found, name, count, other);
+	check_same_length(found, name, count, other);
 	return volumes;
 }
 
@@ -81,6 +70,6 @@ read_stations(ArrayType *errors, ArrayType *unit_latencies, const char *owner)
 	join_name(name, "unit_latencies", owner);
 	stations.unit_latencies = read_numbers(unit_latencies, name, PLANNING_MIN_UNIT_LATENCY,
 										   PLANNING_MAX_UNIT_LATENCY, &latency_count);
-	check_same_count(latency_count, name, stations.count, "errors");
+	check_same_length(latency_count, name, stations.count, "errors");
 	return stations;
 }

@@ -1,11 +1,10 @@
 /* sqm_sample_size: how many readings to keep for a deadline. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "funcapi.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
+#include "api/result_row.h"
 #include "api/sampling/latency_model.h"
 #include "core/sampling/decision.h"
 
@@ -36,13 +35,10 @@ measurement(FunctionCallInfo fcinfo, int position, const char *name, int64 last_
 static Datum
 decision_to_row(FunctionCallInfo fcinfo, SamplingDecision decision)
 {
-	Datum	  values[] = {Int64GetDatum(decision.keep), latency_to_interval(decision.predicted),
-						  BoolGetDatum(decision.meets_deadline)};
-	bool	  nulls[lengthof(values)] = {0};
-	TupleDesc columns;
+	Datum values[] = {Int64GetDatum(decision.keep), latency_to_interval(decision.predicted),
+					  BoolGetDatum(decision.meets_deadline)};
 
-	get_call_result_type(fcinfo, NULL, &columns);
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+	return result_row(fcinfo, values);
 }
 
 Datum

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "access/htup_details.h"
-#include "funcapi.h"
 #include "libpq/pqformat.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
@@ -12,6 +10,7 @@
 #include "api/arguments.h"
 #include "api/compat.h"
 #include "api/hex.h"
+#include "api/result_row.h"
 #include "api/sampling/latency_model.h"
 #include "core/sampling/latency_trainer.h"
 
@@ -53,13 +52,12 @@ features_argument(FunctionCallInfo fcinfo, int position, int *count)
 double
 latency_argument(FunctionCallInfo fcinfo, int position, const char *name)
 {
-	Datum interval = required_argument(fcinfo, position, name);
-	int64 latency = interval_microseconds(DatumGetIntervalP(interval), name);
+	Interval *interval = DatumGetIntervalP(required_argument(fcinfo, position, name));
+	int64	  latency = interval_microseconds(interval, name);
 
 	if (latency < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be zero or more, not \"%s\"", name,
-					   DatumGetCString(DirectFunctionCall1(interval_out, interval))));
+				errmsg("%s must be zero or more, not \"%s\"", name, interval_text(interval)));
 	return (double) latency;
 }
 
@@ -166,9 +164,6 @@ sqm_latency_inspect(PG_FUNCTION_ARGS)
 	LatencyModel model = model_from_datum(PG_GETARG_DATUM(0));
 	Datum		 values[] = {Int64GetDatum(model.timings), Int32GetDatum(model.feature_count),
 							 latency_to_interval(model.residual)};
-	bool		 nulls[lengthof(values)] = {0};
-	TupleDesc	 columns;
 
-	get_call_result_type(fcinfo, NULL, &columns);
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+	return result_row(fcinfo, values);
 }
