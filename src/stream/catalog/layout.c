@@ -1,17 +1,14 @@
-/* Reading a stream's anchor, and the right to read the columns that it names. */
+/* Reading a stream's anchor. */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/rls.h"
 
 #include "api/geometry/postgis.h"
 #include "stream/catalog/layout.h"
@@ -129,50 +126,4 @@ stream_check_has_labels(const Stream *stream)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("label must be NULL, because stream \"%s\" has no label_column", stream->name));
-}
-
-static bool
-has_column_rights(const Stream *stream)
-{
-	Bitmapset *columns;
-
-	if (pg_class_aclcheck(stream->source, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
-		return true;
-	columns = stream_layout(stream)->columns;
-	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-		if (pg_attribute_aclcheck(stream->source, column, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-			return false;
-	return true;
-}
-
-/* Why the current user may not read the stream, or NULL. */
-static const char *
-reason_to_refuse(const Stream *stream)
-{
-	if (get_rel_name(stream->source) == NULL)
-		return has_privs_of_role(GetUserId(), stream->owner)
-				   ? NULL
-				   : "A stream without a source is read by members of its owner.";
-	if (!has_column_rights(stream))
-		return "Reading a stream needs SELECT on the columns of its source.";
-	if (check_enable_rls(stream->source, InvalidOid, true) == RLS_ENABLED)
-		return "Row-level security applies to you on its source, and sketches hold all rows.";
-	return NULL;
-}
-
-bool
-stream_is_readable(const Stream *stream)
-{
-	return reason_to_refuse(stream) == NULL;
-}
-
-void
-stream_check_reader(const Stream *stream)
-{
-	const char *reason = reason_to_refuse(stream);
-
-	if (reason != NULL)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied for stream \"%s\"", stream->name),
-				errdetail_internal("%s", reason));
 }

@@ -3,9 +3,7 @@
 
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
-#include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/acl.h"
 #include "utils/float.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -120,14 +118,6 @@ all_streams(void)
 	foreach (cell, streams)
 		lfirst(cell) = stream_from_row(lfirst(cell));
 	return streams;
-}
-
-void
-stream_check_owner(const Stream *stream)
-{
-	if (!has_privs_of_role(GetUserId(), stream->owner))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of stream \"%s\"", stream->name));
 }
 
 void

@@ -62,6 +62,7 @@ extern List	  *all_streams(void);
 /* Whatever the snapshot. NULL if it is gone. */
 extern Stream *latest_stream(int64 stream_id);
 
+/* rights.c: what the current user may do. */
 extern bool stream_is_readable(const Stream *stream);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);

@@ -1,7 +1,6 @@
 /* Direct access to the tables that hold sketches and marks. */
 #include "postgres.h"
 
-#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -105,12 +104,6 @@ cursor_payload(TableCursor *cursor)
 	if (cursor->fetched == NULL && cursor->stored != NULL)
 		cursor->fetched = pg_detoast_datum(cursor->stored);
 	return cursor->fetched;
-}
-
-size_t
-cursor_payload_size(const TableCursor *cursor)
-{
-	return cursor->stored ? toast_raw_datum_size(PointerGetDatum(cursor->stored)) - VARHDRSZ : 0;
 }
 
 void

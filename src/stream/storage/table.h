@@ -42,7 +42,6 @@ extern void		   cursor_close(TableCursor *cursor);
 
 /* The last column, with a plain header and good until the next row. It may be NULL. */
 extern struct varlena *cursor_payload(TableCursor *cursor);
-extern size_t		   cursor_payload_size(const TableCursor *cursor);
 
 extern void table_append(StoreTable table, const int64 *numbers, const void *payload);
 extern void table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes,
