@@ -229,3 +229,17 @@ city_stations_for(const City *city, Box box, int *stations)
 		stations[count++] = backup;
 	return count;
 }
+
+int64_t
+city_link_count(const City *city)
+{
+	int		stations[CITY_MAX_STATIONS];
+	int64_t links = 0;
+
+	for (int cell = 0; cell < city->cell_count; cell++)
+	{
+		host_check_cancel();
+		links += city_stations_for(city, city_cell_box(city, cell), stations);
+	}
+	return links;
+}

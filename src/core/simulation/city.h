@@ -10,7 +10,8 @@
 #include "core/sampling/cost.h"
 
 #define CITY_MAX_STATIONS 1000
-#define CITY_MAX_SIDE 256 /* in cells */
+#define CITY_MAX_SIDE 256		/* in cells */
+#define CITY_MAX_LINKS 10000000 /* a plan takes up to 80 bytes for each */
 #define CITY_DEFAULT_MIN_ERROR 0.001
 #define CITY_DEFAULT_MAX_ERROR 0.05
 
@@ -71,6 +72,9 @@ extern int city_nearest_station(const City *city, double x, double y);
  * none of them is accurate, the nearest that is joins them over the wire.
  */
 extern int city_stations_for(const City *city, Box box, int *stations);
+
+/* The pairs of a cell and a station that can serve it. */
+extern int64_t city_link_count(const City *city);
 
 extern Box city_cell_box(const City *city, int cell);
 

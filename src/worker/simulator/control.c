@@ -57,10 +57,21 @@ create_stream(FunctionCallInfo fcinfo)
 }
 
 static void
-add_stations(const Stream *stream, const CitySettings *settings)
+check_links(const City *city)
 {
-	const City *city = city_create(settings, NULL);
+	int64 links = city_link_count(city);
 
+	if (links > CITY_MAX_LINKS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a city can have at most %d pairs of a cell and a station that reaches it, "
+					   "not %lld",
+					   CITY_MAX_LINKS, (long long) links),
+				errhint("Use fewer stations or a larger cell_size."));
+}
+
+static void
+add_stations(const Stream *stream, const City *city)
+{
 	for (int i = 0; i < city->station_count; i++)
 	{
 		const Station *station = &city->stations[i];
@@ -78,6 +89,7 @@ sqm_sim_start(PG_FUNCTION_ARGS)
 	Datum			   values[START_ARGUMENTS];
 	bool			   nulls[START_ARGUMENTS];
 	SimulationSettings settings;
+	const City		  *city;
 	Stream			  *stream;
 
 	for (int i = 0; i < START_ARGUMENTS; i++)
@@ -90,6 +102,8 @@ sqm_sim_start(PG_FUNCTION_ARGS)
 		(void) replay_stream(settings.replay);
 	if (settings.records)
 		recorder_check(settings.record_to);
+	city = city_create(&settings.city, NULL);
+	check_links(city);
 
 	stream = create_stream(fcinfo);
 	CATALOG_SQL("INSERT INTO @._sqm_simulations VALUES "
@@ -101,7 +115,7 @@ sqm_sim_start(PG_FUNCTION_ARGS)
 				SQL_FORWARD(FLOAT8OID, START_MAX_DROP), SQL_FORWARD(TEXTOID, START_OBJECTIVE),
 				SQL_FORWARD(TEXTOID, START_REPLAY), SQL_FORWARD(OIDOID, START_RECORD_TO),
 				SQL_FORWARD(JSONBOID, START_OPTIONS), SQL_FORWARD(BOOLOID, START_PAUSED));
-	add_stations(stream, &settings.city);
+	add_stations(stream, city);
 	start_worker(stream);
 	PG_RETURN_VOID();
 }
