@@ -70,5 +70,5 @@ check_pages template1 manual_tutorial docs/tutorial.md "$work/integrations.md"
 # The other pages take the tutorial's tables, which its first section makes.
 sed '/^## 2/,$d' docs/tutorial.md >"$work/tables.md"
 check_pages template1 manual_tables "$work/tables.md"
-check_pages manual_tables manual_sketches docs/{sketches,guarantee,grid,migrating,planning}.md
+check_pages manual_tables manual_sketches docs/{sketches,guarantee,grid,migrating,planning,sampling,allocation}.md
 check_pages manual_tables manual_streams docs/{streams,alerts}.md
