@@ -58,6 +58,14 @@ SELECT sqm_count(s) + (sqm_inspect(s) ->> 'missing')::bigint AS readings, sqm_co
        pg_temp.rank_error(ARRAY(SELECT value FROM fleet), 0.5, sqm_quantile(s, 0.5)) <= sqm_error(s, 0.5) AS error_holds
 FROM sqm_region_sketch('sparse', NULL, '(,)') s;
 
+-- One seed serves many batches of one shape: were the same position kept in each, half would be unseen.
+SELECT sqm_create_stream('pairs', 1, '1 hour');
+SET client_min_messages = error;
+SELECT sum(sqm_ingest('pairs', ARRAY[ts, ts], '{0,0}', '{0,0}', '{0,1}', deadline => '1 microsecond', seed => 1)) AS kept
+FROM generate_series(timestamptz '2025-01-01 00:00:01Z', '2025-01-01 00:33:20Z', '1 s') ts;
+RESET client_min_messages;
+SELECT phi, readings, value, low, high FROM sqm_query('pairs', NULL, '(,)', '{0.25, 0.75}');
+
 SELECT pg_temp.feed('plain', '0');
 SELECT pg_temp.feed('plain', '-1 s');
 SELECT pg_temp.feed('plain', '1 month');
@@ -88,5 +96,5 @@ SELECT sqm_error(sqm_region_sketch('fleet', :disc, :during, deadline => '1 micro
 SELECT * FROM sqm_query('fleet', :disc, :during, deadline => '0');
 
 SET client_min_messages = warning;
-SELECT count(sqm_drop_stream(name, cascade => true)) FROM unnest('{plain,hurried,sparse,fleet}'::text[]) name;
+SELECT count(sqm_drop_stream(name, cascade => true)) FROM unnest('{plain,hurried,sparse,pairs,fleet}'::text[]) name;
 DROP TABLE fleet, asked;

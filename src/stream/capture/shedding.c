@@ -78,9 +78,13 @@ strata_create(const Stream *stream)
 	return (Strata){tally_create(stream->epsilon), HOST_ARRAY(Stratum, 64), 0, 64};
 }
 
-/* Sort the readings by cell, and again by monitors' borders. Returns how many there were. */
+/*
+ * Sort the readings by cell, and again by monitors' borders. Returns how many there were.
+ * They are stirred into "seed", since batches that kept the same positions would err alike.
+ */
 static int64
-stratify(Batch *batch, Writer *writer, Strata *cells, Strata *borders, int64 *in_borders)
+stratify(Batch *batch, Writer *writer, Strata *cells, Strata *borders, int64 *in_borders,
+		 uint64 *seed)
 {
 	Definition *definition = writer_definition(writer);
 	int64		arrivals = 0;
@@ -91,6 +95,8 @@ stratify(Batch *batch, Writer *writer, Strata *cells, Strata *borders, int64 *in
 	{
 		TallyKey key = {.window = reading.window, .cell = reading.cell};
 
+		*seed = random_mix(*seed + (uint64) reading.time) ^ bits_of(reading.value) ^
+				random_mix((uint64) reading.cell);
 		add_value(cells, &key, reading.value);
 		if (definition->monitors == NIL)
 			continue;
@@ -129,11 +135,12 @@ batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
 {
 	const Stream	*stream = writer_stream(writer);
 	CostLearner		*learner = learner_for(stream->id);
-	Random			 random = random_from_seed((uint64) shedding->seed);
+	uint64			 seed = random_mix((uint64) shedding->seed);
 	Strata			 cells = strata_create(stream);
 	Strata			 borders = strata_create(stream);
 	int64			 in_borders = 0;
-	int64			 arrivals = stratify(batch, writer, &cells, &borders, &in_borders);
+	int64			 arrivals = stratify(batch, writer, &cells, &borders, &in_borders, &seed);
+	Random			 random = random_from_seed(seed);
 	double			 decided = monotonic_seconds();
 	SamplingDecision decision;
 
