@@ -98,10 +98,11 @@ my $digest = q{SELECT md5(string_agg(geom::text || value, ',' ORDER BY ts)) FROM
 is(sql($digest . 'recorded'), sql($digest . 'twin_recorded'), 'the crash changed no reading');
 
 # A dump brings it back stopped.
-my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump.sql';
-$node->command_ok([ 'pg_dump', '-f', $dump, 'postgres' ], 'it is dumped');
+my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump';
+$node->command_ok([ 'pg_dump', '-Fd', '-f', $dump, 'postgres' ], 'it is dumped');
 sql('CREATE DATABASE restored');
-$node->command_ok([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', $dump, 'restored' ], 'and restored');
+$node->command_ok([ 'pg_restore', '-j', 4, '-d', 'restored', $dump ], 'and restored in parallel');
+is(sql(q{SELECT count(*) FROM pg_constraint WHERE contype = 'f'}), 0, 'with no key that a load order could break');
 is(sql($state, 'restored'), 'stopped|6', 'as stopped');
 sql($step, 'restored');
 is(sql('SELECT count(*) FROM recorded', 'restored'), 24000, 'and goes on there');
@@ -114,6 +115,10 @@ sql('DROP DATABASE restored WITH (FORCE)');
 my $workers = q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'sqm simulator'};
 sql(q{SELECT sqm_sim_resume('city'); SELECT sqm_sim_wait('city', 9); SELECT sqm_drop_stream('city', true)});
 ok($node->poll_query_until('postgres', $workers), 'dropping the stream ends its worker');
+is( sql(q{
+	SELECT count(DISTINCT stream) FROM (SELECT stream FROM _sqm_simulations
+		UNION ALL SELECT stream FROM _sqm_sim_stations UNION ALL SELECT stream FROM _sqm_sim_windows) kept}),
+	1, q{and leaves only the twin's rows});
 
 sql(q{BEGIN; SELECT sqm_sim_start('undone'); ROLLBACK});
 ok($node->poll_query_until('postgres', $workers), 'and so does rolling back its start');

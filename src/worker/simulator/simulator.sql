@@ -1,7 +1,7 @@
 -- requires: stream/catalog/tables.sql
 
 CREATE TABLE _sqm_simulations (
-    stream bigint PRIMARY KEY REFERENCES _sqm_streams ON DELETE CASCADE,
+    stream bigint PRIMARY KEY,
     stations int NOT NULL,
     readings_per_window bigint NOT NULL,
     extent float8 NOT NULL,
@@ -21,7 +21,7 @@ COMMENT ON TABLE _sqm_simulations IS 'Internal: the settings and state of each s
 
 -- The worker only reads these rows, so a user's open transaction never holds it up.
 CREATE TABLE _sqm_sim_stations (
-    stream bigint REFERENCES _sqm_simulations ON DELETE CASCADE,
+    stream bigint,
     station int,
     x float8 NOT NULL,
     y float8 NOT NULL,
@@ -36,7 +36,7 @@ COMMENT ON TABLE _sqm_sim_stations IS 'Internal: the base stations of each simul
 
 -- Times are in seconds, and arrays are by station.
 CREATE TABLE _sqm_sim_windows (
-    stream bigint REFERENCES _sqm_simulations ON DELETE CASCADE,
+    stream bigint,
     number bigint,
     period tstzrange NOT NULL,
     readings bigint NOT NULL,
@@ -63,6 +63,9 @@ COMMENT ON TABLE _sqm_sim_windows IS 'Internal: what each simulated window cost.
 CALL _sqm_keep_table('_sqm_simulations');
 CALL _sqm_keep_table('_sqm_sim_stations');
 CALL _sqm_keep_table('_sqm_sim_windows');
+CALL _sqm_cascade('_sqm_streams', '_sqm_simulations', 'stream');
+CALL _sqm_cascade('_sqm_streams', '_sqm_sim_stations', 'stream');
+CALL _sqm_cascade('_sqm_streams', '_sqm_sim_windows', 'stream');
 
 CREATE FUNCTION sqm_sim_start(name text, stations int DEFAULT 16,
     readings_per_window bigint DEFAULT 1000000, unit_window interval DEFAULT '2 s',
