@@ -68,6 +68,14 @@ sql(q{SELECT sqm_sim_stop('city')});
 is(sql($state), 'stopped|2', 'stopping ends the window in progress');
 windows_are_whole('and leaves nothing of it');
 
+sql(q{UPDATE gate SET closed = false});
+for my $undo ('ROLLBACK', 'ROLLBACK TO before; COMMIT')
+{
+	sql(qq{BEGIN; SAVEPOINT before; SELECT sqm_sim_resume('city', 2); $undo});
+	wait_until($node, q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'sqm simulator'});
+	is(sql($state), 'stopped|2', "a resume is undone by $undo");
+}
+
 sql(q{SELECT sqm_sim_set_station('city', 3, up => false)});
 sql($step);
 sql(q{SELECT sqm_sim_set_station('city', 3, lag => 2)});

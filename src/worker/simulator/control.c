@@ -33,10 +33,14 @@ worker_of(int64 stream_id)
 static void
 start_worker(const Stream *stream)
 {
-	if (worker_start(worker_of(stream->id), "sqm_simulation_main", "sqm simulator") == 0)
+	int pid = worker_start(worker_of(stream->id), "sqm_simulation_main", "sqm simulator");
+
+	if (pid == 0)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
 				errmsg("the worker of simulation \"%s\" did not start", stream->name),
 				errhint("The server's log has the cause."));
+	CATALOG_SQL("UPDATE @._sqm_simulations SET worker = $2 WHERE stream = $1", SQL_INT8(stream->id),
+				SQL_INT4(pid));
 }
 
 /* As the caller, whose rights and search path then apply. */

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -62,7 +63,7 @@ load_progress(Run *run)
 	}
 }
 
-/* False if there is nothing to run, as when the starting transaction rolled back. */
+/* False if there is nothing to run. */
 static bool
 load_run(Run *run)
 {
@@ -195,12 +196,27 @@ take_turn(Run *run)
 	return wait > 0 ? Min(wait, POLL_MILLISECONDS) : play_next(run);
 }
 
+/* The lock waits for anyone else who has found this worker alive, and counts on it. */
+static void
+leave_if_start_rolled_back(int64 stream_id)
+{
+	List *rows;
+
+	worker_begin("starting a simulation");
+	rows = CATALOG_SQL("SELECT worker = $2 FROM @._sqm_simulations WHERE stream = $1 FOR SHARE",
+					   SQL_INT8(stream_id), SQL_INT4(MyProcPid));
+	if (rows == NIL || !DatumGetBool(((SqlRow *) linitial(rows))->values[0]))
+		worker_exit();
+	worker_commit();
+}
+
 static void
 simulate(int64 stream_id)
 {
 	Run	 run = {.stream_id = stream_id};
 	long wait;
 
+	leave_if_start_rolled_back(stream_id);
 	worker_begin("loading a simulation");
 	MemoryContextSwitchTo(TopMemoryContext);
 	wait = load_run(&run) ? GO_ON : LEAVE;

@@ -15,7 +15,8 @@ CREATE TABLE _sqm_simulations (
     options jsonb NOT NULL,
     pause_after bigint,
     finished boolean NOT NULL DEFAULT false,
-    failure text
+    failure text,
+    worker int -- the pid that was last told to run it
 );
 COMMENT ON TABLE _sqm_simulations IS 'Internal: the settings and state of each simulation.';
 
