@@ -11,6 +11,7 @@
 #include "core/sampling/cost.h"
 #include "core/sampling/sample.h"
 #include "core/sampling/strata.h"
+#include "core/sketch/key.h"
 #include "stream/capture/shedding.h"
 #include "stream/storage/source.h"
 
