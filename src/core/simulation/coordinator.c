@@ -135,6 +135,7 @@ determine_bounds(const Planner *planner, const int *piece_cells)
 	EbdProblem problem = {round->piece_count, cells, 0, queries};
 	EbdOptions options = planner->settings->ebd;
 	double	   started = round->city->clock();
+	int64_t	   pairs = 0;
 	CellPlan  *plans;
 
 	for (int i = 0; i < round->piece_count; i++)
@@ -142,10 +143,11 @@ determine_bounds(const Planner *planner, const int *piece_cells)
 	for (int i = 0; i < round->watch_count; i++)
 	{
 		queries[problem.query_count] = query_of_watch(&round->watches[i]);
+		pairs += queries[problem.query_count].cell_count;
 		problem.query_count += queries[problem.query_count].cell_count > 0;
 	}
 	if (options.objective == EBD_MIN_AVG && options.method == EBD_OPTIMAL &&
-		problem.query_count > EBD_MAX_MIN_AVG_QUERIES)
+		(problem.query_count > EBD_MAX_MIN_AVG_QUERIES || pairs > EBD_MAX_MIN_AVG_PAIRS))
 		options.method = EBD_RELAXATION;
 	plans = ebd_plan(&problem, &options);
 	round->ebd_time = round->city->clock() - started;
