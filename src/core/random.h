@@ -58,13 +58,4 @@ random_below(Random *random, uint64_t limit)
 	return bits % limit;
 }
 
-/* Standard normal, by the Box-Muller transform. */
-static inline double
-random_normal(Random *random)
-{
-	double radius = sqrt(-2 * log(1 - random_uniform(random)));
-
-	return radius * cos(6.283185307179586 * random_uniform(random));
-}
-
 #endif

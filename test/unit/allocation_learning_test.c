@@ -5,6 +5,7 @@
 #include "core/allocation/training.h"
 #include "core/random.h"
 #include "harness.h"
+#include "readings.h"
 
 #define POINTS 300
 

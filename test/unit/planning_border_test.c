@@ -5,6 +5,7 @@
 #include "core/planning/overlap.h"
 #include "core/random.h"
 #include "harness.h"
+#include "readings.h"
 
 static double
 certificate(double certain, double extra, double missing)

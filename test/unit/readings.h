@@ -29,6 +29,15 @@ typedef enum Order
 	ORDERS
 } Order;
 
+/* Standard normal, by the Box-Muller transform. */
+static inline double
+random_normal(Random *random)
+{
+	double radius = sqrt(-2 * log(1 - random_uniform(random)));
+
+	return radius * cos(6.283185307179586 * random_uniform(random));
+}
+
 extern double *draw_readings(Random *random, Distribution distribution, Order order, size_t count);
 
 /* PostgreSQL's order: NaN is last, and the two zeros are equal. */

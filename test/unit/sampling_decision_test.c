@@ -5,6 +5,7 @@
 #include "core/sampling/cost.h"
 #include "core/sampling/latency_trainer.h"
 #include "harness.h"
+#include "readings.h"
 
 static void
 floor_matches_integer_arithmetic(void)

@@ -5,6 +5,7 @@
 #include "core/sampling/reservoir.h"
 #include "core/sampling/strata.h"
 #include "harness.h"
+#include "readings.h"
 
 #define TRIALS 2000
 
