@@ -9,7 +9,7 @@ if [[ $SCALE == quick ]]; then
 	rows=1000000
 	seconds=1
 fi
-buses=${SQM_DATA:-../shared/data}/austin-bus.csv.gz
+buses=${SQM_DATA:-.}/austin-bus.csv.gz
 
 sql() {
 	psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off -v rows="$rows" -v scratch="$SCRATCH" \
