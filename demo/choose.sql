@@ -39,6 +39,7 @@ circle AS (
 SELECT (SELECT size::float8
         FROM generate_series(-5, 2) power, unnest('{1, 2, 2.5, 5}'::numeric[]) digit,
              LATERAL (SELECT digit * 10::numeric ^ power) round(size)
+        WHERE size <= 25 -- a stream refuses cells of over 45 degrees
         ORDER BY abs(ln(size * cells_across / (2 * radius))) LIMIT 1) AS cell_size,
        unit_window, ST_Buffer(ST_Point(lon, lat, 4326), radius, 16) AS region, during
 FROM period, center, circle;

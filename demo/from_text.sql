@@ -70,10 +70,11 @@ CALL pg_temp.refuse(
     '"%s" has more fields than the header',
     'Quote text that holds the separator. Between commas, write 10.28 for 10,28.');
 
--- Between spaces an empty field leaves no trace, so any short row may have shifted.
+-- A short row among full ones may have shifted. So may any between spaces, where a gap leaves no trace.
 CALL pg_temp.refuse(
     format($$SELECT number, whole FROM fields
-             WHERE num_nulls(ts, lon, lat, value) > 0 OR is_short AND %L = ' '$$, :'separator'),
+             WHERE num_nulls(ts, lon, lat, value) > 0
+                OR is_short AND (%L = ' ' OR EXISTS (SELECT FROM fields WHERE NOT is_short))$$, :'separator'),
     '"%s" has fewer fields than the header', 'Remove the row if it is a note, or was cut short.');
 
 CREATE TEMP VIEW named_fields AS

@@ -11,7 +11,8 @@ SELECT sqm_create_monitor('live', 'demo', region, span => 3 * unit_window) FROM 
 \set ECHO none
 
 CREATE TEMP VIEW judged AS
-SELECT phi, readings, value, low, high, round(error::numeric, 4) AS error, exact
+SELECT phi, readings, value, low, high, round(error::numeric, 4) AS error, exact,
+       CASE WHEN exact BETWEEN low AND high THEN 'yes' ELSE 'NO' END AS "bounds hold"
 FROM live, LATERAL (SELECT percentile_disc(phi) WITHIN GROUP (ORDER BY r.value) AS exact
                     FROM readings r
                     WHERE r.ts >= lower(period) AND r.ts < upper(period)

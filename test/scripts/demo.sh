@@ -14,9 +14,10 @@ expect() {
 # run_job COMMAND ...: load readings by that command, in a new database, and run the main job.
 run_job() {
 	createdb -T sqm demo_job
-	output=$(export PGDATABASE=demo_job && "$@" && demo_sql choose && demo_sql quantiles)
+	output=$(export PGDATABASE=demo_job && "$@" && demo_sql choose && demo_sql quantiles && demo_sql monitor)
 	psql -Xq -c 'DROP DATABASE demo_job'
 	expect '^ p(50|95|99) .* yes$' 3
+	expect '^ +0\.(5|95|99) .* yes$' 6
 }
 
 # The values 1 to 100, at one place and time.
@@ -59,3 +60,11 @@ expect '^Readings: 1 ' 1
 printf '%s\n' 1970-01-01,0,0,5 2024-03-01T12:00:00Z,181,91,5 >>"$file"
 run_job load_file "$file"
 expect '^Skipped 1 rows off the globe|^Readings: 100 |windows of 00:00:01' 3
+
+# Positions on both sides of the antimeridian span the globe.
+{
+	echo ts,lon,lat,value
+	seq -f '2024-03-01T12:00:00Z,179,10,%g' 50
+	seq -f '2024-03-01T12:00:00Z,-179,10,%g' 50
+} >"$file"
+run_job load_file "$file"

@@ -115,6 +115,8 @@ refused "the same before an empty column" "more fields" < <(edit 's/$/,/; s/10\.
 refused "thousands" 'value "1,028" is ambiguous' < <(edit 's/10\.28/"1,028"/')
 refused "unit" 'row 1: value "10.28 m/s" is not' < <(edit 's|10\.28|& m/s|')
 refused "totals" 'row 4: ts "Total"' < <(edit '4s/$/\nTotal,1,2,3/')
+refused "a field left out" "row 1: \"2016-02-07T14:30:00Z|-97.75|30.25|270\" has fewer fields" \
+	< <(edit 's/$/,270/; s/,10\.28//')
 refused "cut short" "fewer fields" < <(head -c -12 "$clean")
 refused "unclosed quote" "unclosed quote" < <(edit 's/$/,note/; 2s/note/"note/')
 refused "swapped position" "swapped" < <(edit '1s/lon,lat/lat,lon/')
