@@ -120,7 +120,9 @@ sqm_drop_alert(PG_FUNCTION_ARGS)
 	SqlRow *alert;
 
 	PreventCommandIfReadOnly("sqm_drop_alert()");
-	found = CATALOG_SQL("SELECT id, monitor FROM @._sqm_alerts WHERE name = $1", SQL_TEXT(name));
+	found = CATALOG_SQL("SELECT a.id, m.id FROM @._sqm_alerts a "
+						"JOIN @._sqm_monitors m ON m.id = a.monitor WHERE a.name = $1",
+						SQL_TEXT(name));
 	if (found == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("alert \"%s\" does not exist", name));

@@ -2,9 +2,14 @@
 #include "postgres.h"
 
 #include "commands/trigger.h"
+#include "executor/spi.h"
 #include "replication/logicalworker.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "stream/catalog/sql.h"
 
 #define NO_RELATION "-"
 
@@ -60,4 +65,33 @@ sqm_ignore_replication(PG_FUNCTION_ARGS)
 		return PointerGetDatum(NULL);
 	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
 																	  : trigger->tg_trigtuple);
+}
+
+PG_FUNCTION_INFO_V1(sqm_delete_dependents);
+
+/* As a foreign key does, this also takes the rows that the transaction's snapshot hides. */
+Datum
+sqm_delete_dependents(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+	Relation	 parent;
+	char		*id;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
+		trigger->tg_trigger->tgnargs != 1)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("_sqm_delete_dependents must be fired for each row, with a column's name"));
+	parent = trigger->tg_relation;
+	id = SPI_getvalue(trigger->tg_trigtuple, RelationGetDescr(parent),
+					  SPI_fnumber(RelationGetDescr(parent), "id"));
+	if (id == NULL)
+		return PointerGetDatum(NULL);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	user_sql(psprintf("DELETE FROM %s WHERE %s = %s",
+					  quote_qualified_identifier(get_namespace_name(RelationGetNamespace(parent)),
+												 trigger->tg_trigger->tgname),
+					  quote_identifier(trigger->tg_trigger->tgargs[0]), quote_literal_cstr(id)));
+	PopActiveSnapshot();
+	return PointerGetDatum(NULL);
 }

@@ -38,11 +38,7 @@ COMMENT ON PROCEDURE _sqm_keep_table IS
     'Internal: for install scripts; puts a table into dumps and keeps replicated changes out of it.';
 
 CREATE FUNCTION _sqm_delete_dependents() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    EXECUTE format('DELETE FROM %I.%I WHERE %I = $1', TG_TABLE_SCHEMA, TG_NAME, TG_ARGV[0]) USING OLD.id;
-    RETURN NULL;
-END $$;
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_delete_dependents';
 COMMENT ON FUNCTION _sqm_delete_dependents IS
     'Internal: deletes the rows that refer to a deleted row, from the table that the trigger is named for.';
 
