@@ -85,4 +85,12 @@ replicate(
 	90, 'writes through the root');
 replicate('TRUNCATE readings', 0, 'TRUNCATE through the root');
 
+# The apply worker makes a statement of each row.
+replicate('INSERT INTO readings SELECT * FROM oracle.readings(1, 50)', 50, 'rows to purge');
+$subscriber->safe_psql('postgres', q{SELECT sqm_alter_stream('speeds', seal_after => '1 day')});
+replicate('DELETE FROM readings WHERE id <= 20', 30, 'a purge ahead of the seal');
+replicate('DELETE FROM readings WHERE id <= 40', 10, 'and another');
+is(scalar(() = slurp_file($subscriber->logfile) =~ /WARNING: .* not sealed yet/g),
+	2, 'each gets one warning');
+
 done_testing();

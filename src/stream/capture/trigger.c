@@ -1,8 +1,10 @@
 /* The trigger that follows writes to a source. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "stream/capture/parts.h"
@@ -15,6 +17,7 @@ typedef struct Capture
 	int64	   stream_id;
 	RowReader *reader;
 	Period	   overdue; /* where a delete may deserve a warning */
+	Tally	  *voided_windows;
 } Capture;
 
 static Capture *
@@ -51,15 +54,40 @@ is_same_reading(const Reading *a, const Reading *b)
 
 /* The definition's seal may lag, so the first suspect row reads it anew. One warning is enough. */
 static void
-check_deletion(Capture *capture, TimestampTz time)
+check_deletion(Capture *capture, Definition *definition, TimestampTz time)
 {
 	Period removed = {time, time + 1};
 
-	if (!periods_overlap(capture->overdue, removed))
+	if (!periods_overlap(capture->overdue, removed) ||
+		definition->warned_of_purge == GetTopTransactionId())
 		return;
 	capture->overdue = warn_if_overdue(capture->stream_id, removed);
 	if (periods_overlap(capture->overdue, removed))
-		capture->overdue = (Period){0, 0};
+		definition->warned_of_purge = GetTopTransactionId();
+}
+
+/* Readers then meet the same fault, and once it is mended they find the row. */
+static void
+void_unknown_window(Capture *capture, Writer *writer, int64 window)
+{
+	Definition	 *definition = writer_definition(writer);
+	MemoryContext per_row = MemoryContextSwitchTo(GetMemoryChunkContext(capture));
+	bool		  is_new;
+
+	if (capture->voided_windows == NULL)
+		capture->voided_windows = tally_create(definition->stream->epsilon);
+	is_new = tally_entry(capture->voided_windows, &(TallyKey){.window = window})->count++ == 0;
+	MemoryContextSwitchTo(per_row);
+	if (is_new)
+		writer_mark_windows(writer, (WindowRange){window, window + 1});
+
+	if (definition->warned_of_fault != GetTopTransactionId())
+		ereport(WARNING, errcode(row_reader_fault(capture->reader)->sqlerrcode),
+				errmsg("stream \"%s\" cannot read the rows written: %s", definition->stream->name,
+					   row_reader_fault(capture->reader)->message),
+				errdetail("Their windows cannot be queried or maintained until that is mended."),
+				errhint(ROW_UNKNOWN_HINT));
+	definition->warned_of_fault = GetTopTransactionId();
 }
 
 static void
@@ -71,16 +99,20 @@ capture_row(Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new_row)
 	RowOutcome is = new_row ? row_read(capture->reader, new_row, &after) : ROW_FILTERED;
 	Writer	  *writer;
 
-	if (was == is && (is != ROW_READ || is_same_reading(&before, &after)))
+	if (was == is && is != ROW_UNKNOWN && (is != ROW_READ || is_same_reading(&before, &after)))
 		return;
 	writer = writer_open(capture->stream_id);
 	if (writer == NULL)
 		return;
 
+	if (was == ROW_UNKNOWN)
+		void_unknown_window(capture, writer, before.window);
+	if (is == ROW_UNKNOWN)
+		void_unknown_window(capture, writer, after.window);
 	if (was == ROW_READ)
 		writer_mark(writer, before.window, before.cell);
 	if (was == ROW_READ && new_row == NULL)
-		check_deletion(capture, before.time);
+		check_deletion(capture, writer_definition(writer), before.time);
 	if (is == ROW_SKIPPED)
 		writer_skip(writer, 1);
 	else if (is == ROW_READ && old_row == NULL)

@@ -38,14 +38,25 @@ step_as_role(void *argument)
 	role_restore(saved);
 }
 
-bool
+ErrorData *
 run_guarded(Oid role, void (*step)(void *), void *argument)
 {
 	ErrorData *error = in_subtransaction(step_as_role, &(GuardedStep){role, step, argument});
 
 	if (error != NULL && is_transient(error->sqlerrcode))
 		ReThrowError(error);
-	return error == NULL;
+	return error;
+}
+
+bool
+is_fault_of_definition(const ErrorData *error)
+{
+	int sqlstate = error->sqlerrcode;
+
+	/* Functions that parse a value, such as to_tsquery, raise syntax errors. */
+	return sqlstate == ERRCODE_UNDEFINED_SCHEMA ||
+		   (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION &&
+			sqlstate != ERRCODE_SYNTAX_ERROR);
 }
 
 bool

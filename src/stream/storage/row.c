@@ -33,6 +33,8 @@ struct RowReader
 	bool		 filter_is_safe;  /* it runs no user's code, and cannot fail */
 	ExprContext *filter_context;
 	bool		 passed;
+
+	ErrorData *fault; /* of the last row that was ROW_UNKNOWN */
 };
 
 bool
@@ -134,7 +136,7 @@ prepare_filter(RowReader *reader, const Layout *layout, TupleDesc shape)
 			reader, shape, get_attname(reader->stream->source, column->varattno, false));
 	}
 	reader->filter_context = CreateStandaloneExprContext();
-	run_guarded(reader->stream->owner, compile_filter, reader);
+	reader->fault = run_guarded(reader->stream->owner, compile_filter, reader);
 }
 
 static bool
@@ -179,6 +181,25 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 	return reader;
 }
 
+static RowOutcome
+run_for_row(RowReader *reader, void (*step)(void *), void *argument)
+{
+	ErrorData *error = run_guarded(reader->stream->owner, step, argument);
+
+	if (error == NULL)
+		return ROW_READ;
+	if (!is_fault_of_definition(error))
+		return ROW_SKIPPED;
+	reader->fault = error;
+	return ROW_UNKNOWN;
+}
+
+static inline RowOutcome
+read_if(bool is_usable)
+{
+	return is_usable ? ROW_READ : ROW_SKIPPED;
+}
+
 static void
 evaluate_filter(void *argument)
 {
@@ -190,14 +211,16 @@ evaluate_filter(void *argument)
 static RowOutcome
 apply_filter(RowReader *reader, TupleTableSlot *row)
 {
+	RowOutcome outcome = ROW_READ;
+
 	if (reader->compiled_filter == NULL)
-		return ROW_SKIPPED;
+		return ROW_UNKNOWN;
 	reader->filter_context->ecxt_scantuple = row;
 	if (reader->filter_is_safe)
 		evaluate_filter(reader);
-	else if (!run_guarded(reader->stream->owner, evaluate_filter, reader))
-		return ROW_SKIPPED;
-	return reader->passed ? ROW_READ : ROW_FILTERED;
+	else
+		outcome = run_for_row(reader, evaluate_filter, reader);
+	return outcome == ROW_READ && !reader->passed ? ROW_FILTERED : outcome;
 }
 
 static inline bool
@@ -268,20 +291,21 @@ transform_point(void *argument)
 }
 
 /* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
-static bool
+static RowOutcome
 transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
 {
-	Transform transform = {point, reader->stream->srid};
+	Transform  transform = {point, reader->stream->srid};
+	RowOutcome outcome = srid == reader->loaded_srid
+							 ? read_if(run_computation(transform_point, &transform))
+							 : run_for_row(reader, transform_point, &transform);
 
-	if (srid == reader->loaded_srid
-			? !run_computation(transform_point, &transform)
-			: !run_guarded(reader->stream->owner, transform_point, &transform))
-		return false;
+	if (outcome != ROW_READ)
+		return outcome;
 	reader->loaded_srid = srid;
-	return geometry_point_xy(transform.point, &reading->x, &reading->y);
+	return read_if(geometry_point_xy(transform.point, &reading->x, &reading->y));
 }
 
-static bool
+static RowOutcome
 take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
 {
 	int32 grid_srid = reader->stream->srid;
@@ -292,19 +316,20 @@ take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
 	{
 		if (!take_number(reader, row, COLUMN_X, &reading->x) ||
 			!take_number(reader, row, COLUMN_Y, &reading->y))
-			return false;
-		return grid_srid == 0 || grid_srid == srid ||
-			   transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid,
+			return ROW_SKIPPED;
+		if (grid_srid == 0 || grid_srid == srid)
+			return ROW_READ;
+		return transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid,
 								 reading);
 	}
 
 	if (!take_datum(reader, row, COLUMN_GEOM, &point))
-		return false;
+		return ROW_SKIPPED;
 	point = reader->is_geography ? geometry_from_geography(point)
 								 : PointerGetDatum(PG_DETOAST_DATUM(point));
 	srid = grid_srid != 0 ? geometry_srid(point) : 0;
 	if (srid == 0 || srid == grid_srid)
-		return geometry_point_xy(point, &reading->x, &reading->y);
+		return read_if(geometry_point_xy(point, &reading->x, &reading->y));
 	return transform_to_grid(reader, point, srid, reading);
 }
 
@@ -339,12 +364,24 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 
 	slot_getsomeattrs(row, reader->last_column);
 	outcome = reader->filter ? apply_filter(reader, row) : ROW_READ;
-	if (outcome != ROW_READ)
+	if (outcome == ROW_FILTERED || outcome == ROW_SKIPPED)
 		return outcome;
 	if (!take_number(reader, row, COLUMN_VALUE, &reading->value) ||
-		!take_time(reader, row, &reading->time) || !take_position(reader, row, reading) ||
-		!reading_locate(reading, reader->stream))
+		!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
 		return ROW_SKIPPED;
+	if (outcome == ROW_READ)
+		outcome = take_position(reader, row, reading);
+	if (outcome == ROW_UNKNOWN)
+		reading->window = window_number(reading->time, reader->stream->unit_window);
+	if (outcome != ROW_READ)
+		return outcome;
 	reading->label = take_label(reader, row);
-	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : ROW_SKIPPED;
+	return read_if(reading_locate(reading, reader->stream) &&
+				   reading->label.length <= LABEL_MAX_BYTES);
+}
+
+ErrorData *
+row_reader_fault(const RowReader *reader)
+{
+	return reader->fault;
 }

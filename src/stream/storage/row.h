@@ -24,7 +24,11 @@ typedef enum RowOutcome
 	ROW_READ,
 	ROW_FILTERED,
 	ROW_SKIPPED, /* something is NULL, empty or out of range, or could not be computed */
+	ROW_UNKNOWN, /* the filter or the transform cannot run at all; only the window is set */
 } RowOutcome;
+
+#define ROW_UNKNOWN_HINT                                                                           \
+	"Filters and transforms run as the stream's owner, with only pg_catalog on the search path."
 
 typedef struct RowReader RowReader;
 
@@ -36,6 +40,9 @@ extern RowReader *row_reader_create(const Stream *stream, const Layout *layout, 
 
 /* No row makes this fail. It allocates in the current context, which the caller resets. */
 extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *reading);
+
+/* Why a row was ROW_UNKNOWN. It lasts as long as what row_read() allocated. */
+extern ErrorData *row_reader_fault(const RowReader *reader);
 
 extern bool is_number_type(Oid type);
 extern bool is_label_type(Oid type);

@@ -73,6 +73,11 @@ receive_row(TupleTableSlot *row, DestReceiver *destination)
 	Reading		  reading;
 	RowOutcome	  outcome = row_read(receiver->reader, row, &reading);
 
+	if (outcome == ROW_UNKNOWN)
+		ereport(ERROR, errcode(row_reader_fault(receiver->reader)->sqlerrcode),
+				errmsg("stream \"%s\" cannot read its source: %s", scan->stream->name,
+					   row_reader_fault(receiver->reader)->message),
+				errhint(ROW_UNKNOWN_HINT));
 	MemoryContextSwitchTo(receiver->caller);
 	if (outcome == ROW_SKIPPED)
 		scan->skipped++;

@@ -213,7 +213,8 @@ find_envelope(Builder *builder, const CellId *cells, size_t count)
 
 	builder->envelope = envelope_of(cells, count, scan->stream->cell_size);
 	return builder->is_exact ||
-		   (scan->may_miss_rows && run_guarded(scan->stream->owner, transform_envelope, builder));
+		   (scan->may_miss_rows &&
+			run_guarded(scan->stream->owner, transform_envelope, builder) == NULL);
 }
 
 static void

@@ -1,0 +1,73 @@
+-- A filter or transform that cannot run at all fails no write, and never passes for an empty answer.
+\i test/stream_setup.sql
+CREATE TABLE readings (LIKE reading_columns);
+INSERT INTO readings SELECT * FROM oracle.readings(1, 100);
+CREATE VIEW truth AS SELECT * FROM readings WHERE ST_X(geom) > 50;
+CREATE FUNCTION east(geom geometry) RETURNS bool LANGUAGE plpgsql IMMUTABLE
+AS 'BEGIN RETURN ST_X(geom) > 50; END';
+\set create 'SELECT sqm_create_stream(''speeds'', 10, ''10 minutes'', ''readings'', filter => ''east(geom)'')'
+\set count 'SELECT sqm_count(sqm_region_sketch(''speeds'', NULL, ''(,)''))'
+
+-- PostGIS is not on the filter's search path.
+:create;
+ALTER FUNCTION east SET search_path = public;
+:create;
+SELECT sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
+SELECT oracle.audit('speeds', 'truth'), count(*) FROM truth;
+
+-- Once it breaks, each transaction is warned once. The windows that it wrote cannot be read.
+ALTER FUNCTION east RESET search_path;
+\set VERBOSITY terse
+BEGIN;
+INSERT INTO readings SELECT * FROM oracle.readings(101, 120, span => '10 minutes');
+INSERT INTO readings SELECT * FROM oracle.readings(121, 140, span => '10 minutes');
+SELECT oracle.refusal(:'count') ~ '^42883';
+COMMIT;
+UPDATE readings SET ts = ts + '1 day' WHERE ts <@ oracle.hours(1, 1.5);
+DELETE FROM readings WHERE ts <@ oracle.hours(2, 2.5) AND id % 2 = 0;
+:count;
+CALL sqm_maintain('speeds');
+SELECT sqm_count(sqm_region_sketch('speeds', NULL, oracle.hours(3, 4))), count(*) FROM truth WHERE ts <@ oracle.hours(3, 4);
+
+-- Mending the function is enough.
+ALTER FUNCTION east SET search_path = public;
+SELECT oracle.audit('speeds', 'truth'), count(*) FROM truth;
+CALL sqm_maintain('speeds');
+SELECT oracle.audit('speeds', 'truth'), skipped, dirty FROM sqm_streams;
+
+-- A new owner may not call it.
+CREATE ROLE regress_newcomer;
+REVOKE EXECUTE ON FUNCTION east FROM PUBLIC;
+ALTER TABLE readings OWNER TO regress_newcomer;
+INSERT INTO readings SELECT * FROM oracle.readings(141, 160);
+:count;
+GRANT EXECUTE ON FUNCTION east TO regress_newcomer;
+SELECT oracle.audit('speeds', 'truth'), count(*) FROM truth;
+
+-- It names a schema that is gone.
+CREATE OR REPLACE FUNCTION east(geom geometry) RETURNS bool LANGUAGE plpgsql IMMUTABLE
+AS 'BEGIN RETURN gis.ST_X(geom) > 50; END';
+SELECT sqm_rebuild('speeds');
+SELECT sqm_drop_stream('speeds', true);
+
+-- A syntax error in a value is that row's fault.
+SELECT sqm_create_stream('speeds', 10, '10 minutes', 'readings', filter => $$to_tsquery('simple', label) IS NOT NULL$$);
+TRUNCATE readings;
+CALL sqm_maintain('speeds');
+INSERT INTO readings VALUES (1, '2024-01-01', 'POINT(1 1)', 1, 'bus'), (2, '2024-01-01', 'POINT(1 1)', 1, 'bus & &');
+SELECT sqm_rebuild('speeds');
+:count, skipped FROM sqm_streams;
+SELECT sqm_drop_stream('speeds');
+
+-- The owner may not read the projections.
+TRUNCATE readings;
+SELECT sqm_create_stream('speeds', 1000, '10 minutes', 'readings', x_column => 'id', y_column => 'value', srid => 32631);
+REVOKE SELECT ON spatial_ref_sys FROM PUBLIC;
+INSERT INTO readings VALUES (3, '2024-01-01', NULL, 45);
+:count;
+GRANT SELECT ON spatial_ref_sys TO PUBLIC;
+:count;
+
+SET client_min_messages = warning;
+DROP OWNED BY regress_newcomer CASCADE;
+DROP ROLE regress_newcomer;
