@@ -50,9 +50,30 @@ SELECT sqm_count(sqm_region_sketch('lines', NULL, '(,)', label => '3')), count(*
 CALL sqm_maintain();
 SELECT DISTINCT oracle.audit(name, format('%I', name || ' truth')::regclass) FROM variants;
 
--- The labels of an enum follow a rename.
+-- The labels of an enum follow a rename, and so do the monitors of that label.
+SELECT sqm_create_monitor('buses', 'vehicle', oracle.park(), '1 hour', label => 'bus'),
+       sqm_create_monitor('trams', 'vehicle', oracle.park(), '1 hour', label => 'tram'),
+       sqm_create_monitor('coded_buses', 'code', oracle.park(), '1 hour', label => 'bus');
+CREATE VIEW bus_counts AS
+SELECT sqm_count(sqm_monitor_sketch('buses', '(,)')), count(*) FROM wide
+WHERE label = 'bus' AND ST_Intersects(oracle.park(), geom);
 ALTER TYPE vehicle RENAME VALUE 'bus' TO 'coach';
 SELECT sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'coach')), count(*) FROM wide WHERE vehicle = 'coach';
+SELECT name, label FROM sqm_monitors WHERE label IS NOT NULL ORDER BY name;
+TABLE bus_counts;
+CALL sqm_maintain('vehicle');
+INSERT INTO wide (id, ts, geom, value, label, vehicle)
+SELECT id, ts, geom, value, 'bus', 'coach' FROM oracle.readings(201, 300);
+TABLE bus_counts;
+
+-- Sealed windows keep the old label, with a warning. A monitor has folded them already.
+SELECT sqm_seal('vehicle', '2024-01-01 01:00');
+ALTER TYPE vehicle RENAME VALUE 'coach' TO 'omnibus';
+CALL sqm_maintain('vehicle');
+TABLE bus_counts;
+SELECT sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'coach')), count(*) FILTER (WHERE ts < '2024-01-01 01:00'),
+       sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'omnibus')), count(*) FILTER (WHERE ts >= '2024-01-01 01:00')
+FROM wide WHERE vehicle = 'omnibus';
 
 -- Longitude and latitude, as geography, geometry or numbers, on grids in degrees and in metres.
 CREATE TABLE austin (id int, ts timestamptz, value float8, label text,

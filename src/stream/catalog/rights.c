@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -60,4 +61,18 @@ stream_check_owner(const Stream *stream)
 	if (!has_privs_of_role(GetUserId(), stream->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of stream \"%s\"", stream->name));
+}
+
+/* The first check keeps strangers out of the lock's queue. */
+void
+stream_hold_ownership(const Stream *stream, LOCKMODE mode)
+{
+	Oid owned = OidIsValid(stream->source) ? stream->source : stream->anchor;
+
+	stream_check_owner(stream);
+	if (OidIsValid(owned))
+		LockRelationOid(owned, mode);
+	stream = latest_stream(stream->id);
+	if (stream != NULL)
+		stream_check_owner(stream);
 }

@@ -67,6 +67,9 @@ extern bool stream_is_readable(const Stream *stream);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);
 
+/* The same, and lock the source, or else the anchor, so that it stays true until the commit. */
+extern void stream_hold_ownership(const Stream *stream, LOCKMODE mode);
+
 /*
  * Take STREAM_MAINTAIN_LOCK or STREAM_DEFINE_LOCK, then push a snapshot that is
  * later than the locks, and return the stream as that shows it. The caller pops

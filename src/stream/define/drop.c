@@ -88,11 +88,12 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 				errhint("Pass cascade => true to drop its monitors too."));
 
 	/* Dropping the triggers needs these, and writers lock the source before the anchor. */
+	stream_hold_ownership(stream, AccessExclusiveLock);
 	if (get_rel_name(stream->source) != NULL)
-	{
-		LockRelationOid(stream->source, AccessExclusiveLock);
 		find_all_inheritors(stream->source, AccessExclusiveLock, NULL);
-	}
+
+	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
+	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream->id));
 	drop_view(stream->anchor, cascade);
 	forget_stream(stream->id);
 	try_to_drop_mirrors(stream, nodes);
@@ -108,7 +109,7 @@ sqm_drop_monitor(PG_FUNCTION_ARGS)
 	Stream	*stream = monitor_stream(monitor);
 
 	PreventCommandIfReadOnly("sqm_drop_monitor()");
-	stream_check_owner(stream);
+	stream_hold_ownership(stream, AccessShareLock);
 	drop_view(monitor->view, false);
 	forget_monitor(monitor->id);
 	try_to_mirror_monitors(stream, stream_nodes(stream));

@@ -95,14 +95,40 @@ void_all_windows(int64 stream_id)
 
 /* Sketches hold labels as text. Writers that are under way may still use the old name. */
 static void
-relabel(int64 stream_id)
+relabel(int64 stream_id, const AlterEnumStmt *rename)
 {
-	Stream *stream = whole_stream(stream_id);
+	Stream *stream = latest_stream(stream_id);
 
 	if (stream == NULL)
 		return;
 	LockRelationOid(stream->anchor, STREAM_DEFINE_LOCK);
-	void_all_windows(stream_id);
+	PushActiveSnapshot(GetLatestSnapshot());
+	stream = whole_stream(stream_id);
+	if (stream != NULL)
+	{
+		CATALOG_SQL("UPDATE @._sqm_monitors SET label = $3 WHERE stream = $1 AND label = $2",
+					SQL_INT8(stream_id), SQL_TEXT(rename->oldVal), SQL_TEXT(rename->newVal));
+		definition_invalidate(stream);
+		void_all_windows(stream_id);
+		if (stream->sealed_before > stream->expired_before)
+			ereport(WARNING, errmsg("sealed windows of stream \"%s\" keep the label \"%s\"",
+									stream->name, rename->oldVal));
+	}
+	PopActiveSnapshot();
+}
+
+static void
+follow_enum_rename(const AlterEnumStmt *rename)
+{
+	ListCell *cell;
+
+	foreach (cell, latest_rows(
+					   "WITH RECURSIVE renamed(type) AS ("
+					   "    SELECT objid FROM pg_event_trigger_ddl_commands() "
+					   "    UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = type) "
+					   "SELECT id FROM @._sqm_streams JOIN pg_attribute ON attrelid = anchor::oid "
+					   "WHERE attname = 'label' AND atttypid IN (TABLE renamed) ORDER BY 1"))
+		relabel(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]), rename);
 }
 
 /* A new expression rewrites a generated column, and no row trigger fires. */
@@ -189,12 +215,7 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 	if (IsA(command, AlterTableStmt))
 		follow_actions((const AlterTableStmt *) command);
 	if (renames_enum_value(command))
-		for_each_id("WITH RECURSIVE renamed(type) AS ("
-					"    SELECT objid FROM pg_event_trigger_ddl_commands() "
-					"    UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = type) "
-					"SELECT id FROM @._sqm_streams JOIN pg_attribute ON attrelid = anchor::oid "
-					"WHERE attname = 'label' AND atttypid IN (TABLE renamed) ORDER BY 1",
-					relabel);
+		follow_enum_rename((const AlterEnumStmt *) command);
 	else
 		for_each_id(
 			"WITH changed AS (" CHANGED_RELATIONS ") "
@@ -213,7 +234,7 @@ sqm_after_drop(PG_FUNCTION_ARGS)
 	if (!is_ready(fcinfo))
 		PG_RETURN_VOID();
 	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
-				"ON classid = 'pg_class'::regclass AND objid = anchor::oid WHERE NOT original",
+				"ON classid = 'pg_class'::regclass AND objid = anchor::oid",
 				warn_of_mirrors_left);
 	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS,
 				forget_stream);

@@ -124,7 +124,7 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 	int32		layer;
 
 	PreventCommandIfReadOnly("sqm_create_monitor()");
-	stream_check_owner(stream);
+	stream_hold_ownership(stream, AccessShareLock);
 	check_object_name("a monitor's", name);
 	required_argument(fcinfo, 3, "span");
 	required_argument(fcinfo, 4, "phis");
@@ -159,7 +159,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 	Monitor	   *monitor;
 
 	PreventCommandIfReadOnly("sqm_alter_monitor()");
-	stream_check_owner(stream);
+	stream_hold_ownership(stream, AccessShareLock);
 	region = check_settings(fcinfo, 1, stream);
 
 	stream = stream_lock(stream, STREAM_DEFINE_LOCK);

@@ -29,7 +29,7 @@ lock_own_stream(FunctionCallInfo fcinfo, const char *argument, LOCKMODE mode)
 	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, argument)));
 
 	PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
-	stream_check_owner(stream);
+	stream_hold_ownership(stream, AccessShareLock);
 	return stream_lock(stream, mode);
 }
 

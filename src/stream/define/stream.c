@@ -81,20 +81,27 @@ refuse_source_arguments(FunctionCallInfo fcinfo)
 						   names[position - ARG_LABEL_COLUMN]));
 }
 
+static void
+check_source_owner(Oid source)
+{
+	if (!has_privs_of_role(GetUserId(), relation_owner(source)))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(source));
+}
+
 /* Wait out the source's writers, so that each row is either backfilled or captured. */
 static void
 lock_source(Oid source)
 {
 	char kind = get_rel_relkind(source);
 
-	if (!has_privs_of_role(GetUserId(), relation_owner(source)))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(source));
+	check_source_owner(source);
 	if ((kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
 		get_rel_persistence(source) == RELPERSISTENCE_TEMP)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("source must be a permanent local table, which \"%s\" is not",
 					   get_rel_name(source)));
 	LockRelationOid(source, ShareRowExclusiveLock);
+	check_source_owner(source);
 	find_all_inheritors(source, ShareRowExclusiveLock, NULL);
 }
 
