@@ -121,6 +121,8 @@ DELETE FROM truth WHERE ts < '2024-01-01 04:30';
 SELECT period FROM sqm_query('speeds', NULL, oracle.hours(0, 5), '{0.5}');
 SELECT period, readings FROM sqm_query('speeds', NULL, oracle.hours(0, 1), '{0.5}');
 SELECT period FROM sqm_monitor_at('park', '2024-01-01 04:45') LIMIT 1;
+SELECT period, sketch IS NULL, oracle.judge(sketch, oracle.exact('truth', oracle.park(), period))
+FROM sqm_monitor_series('park', oracle.hours(3, 6), '1 hour');
 :audit;
 
 -- Nothing brings them back: not a late row, a rebuild, a new monitor, or the end of retention.
@@ -151,7 +153,10 @@ SELECT sqm_create_stream('purged', 10, '1 hour', 'purged');
 INSERT INTO purged SELECT i, '2024-01-01'::timestamptz + i * interval '1 minute', ST_Point(1, 1), i
 FROM generate_series(0, 299) i;
 SELECT sqm_alter_stream('purged', seal_after => oracle.age_of(2.5));
+BEGIN;
+DELETE FROM purged WHERE id < 5;
 DELETE FROM purged WHERE id < 10;
+COMMIT;
 DELETE FROM purged WHERE id >= 290;
 CALL sqm_maintain('purged');
 DELETE FROM purged WHERE id < 60;

@@ -141,6 +141,34 @@ $hub->safe_psql('postgres',
 	"ALTER USER MAPPING FOR analyst SERVER $_ OPTIONS (password_required 'false')")
   for qw(north south west);
 is($hub->safe_psql('postgres', $as_analyst), 5402, 'unless a superuser waives that');
+
+# An alert is not refused, since its last state would stand.
+sub alert_after
+{
+	return $hub->safe_psql('postgres',
+		shift . q{; CALL sqm_maintain(); SELECT state FROM sqm_alerts WHERE name = 'calm'});
+}
+
+as_hub(q{SELECT sqm_create_alert('calm', 'all', 0.5, above => 1000)});
+$hub->safe_psql('postgres', 'CREATE ROLE heir');
+is(alert_after(''), 'ok', 'an alert over all nodes');
+my $mapping = 'USER MAPPING FOR hub SERVER north';
+for my $case (
+	[ 'a dropped mapping', "DROP $mapping", "CREATE $mapping OPTIONS (user 'collector', password '$PASSWORD')" ],
+	[ 'a renamed server', 'ALTER SERVER north RENAME TO pole', 'ALTER SERVER pole RENAME TO north' ],
+	[ 'an owner with no mapping', 'REASSIGN OWNED BY hub TO heir', 'REASSIGN OWNED BY heir TO hub' ],
+	[ 'no password', "ALTER $mapping OPTIONS (DROP password)", "ALTER $mapping OPTIONS (password '$PASSWORD')" ],
+	[ 'an unused password', map { "ALTER $mapping OPTIONS (SET user '$_')" } qw(trusted collector) ])
+{
+	my ($fault, $break, $mend) = @$case;
+
+	is(alert_after($break), 'uncertain', "is in doubt with $fault");
+	fails_like($hub, 'SET sqm.on_missing_node = partial; TABLE "all"',
+		qr/ERROR:  (user mapping not found|server "north" does not exist|a password is required)/,
+		'while its monitor is refused');
+	is(alert_after($mend), 'ok', 'until that is mended');
+}
+
 $north->safe_psql('postgres', 'REVOKE collector FROM trusted');
 fails_like($hub, "SET ROLE analyst; $everything", qr/node "north" .* permission denied/,
 	q{the node checks the mapped role's rights});
@@ -187,7 +215,27 @@ hub_fails_like("BEGIN; SELECT sqm_add_node('speeds', 'again'); $everything",
 as_hub(q{SELECT sqm_create_stream('unlabelled', 10, '10 minutes', srid => 0), sqm_add_node('unlabelled', 'again')});
 hub_fails_like(q{SELECT sqm_query('unlabelled', NULL, '(,)', label => 'bus')},
 	qr/node "again" .* has no label_column/, 'a node that cannot tell labels apart is not taken as empty');
-as_hub(q{SELECT sqm_drop_stream('unlabelled')});
+
+# Alerts are evaluated in the order of their monitors' random ids. The one that fails must be first.
+while (1)
+{
+	as_hub(q{
+		SELECT sqm_create_monitor('labelled', 'unlabelled', NULL, '1 hour', label => 'bus');
+		SELECT sqm_create_monitor('plain', 'unlabelled', NULL, '1 hour');
+	});
+	last if $hub->safe_psql('postgres',
+		q{SELECT name FROM _sqm_monitors WHERE name IN ('labelled', 'plain') ORDER BY id LIMIT 1}) eq 'labelled';
+	as_hub(q{SELECT sqm_drop_monitor('labelled'), sqm_drop_monitor('plain')});
+}
+$north->safe_psql('postgres', q{INSERT INTO readings VALUES (0, now(), 'POINT(1 1)', 120)});
+as_hub(q{
+	SELECT sqm_create_alert(name, name, 0.5, above => 100) FROM unnest('{labelled,plain}'::text[]) name;
+	CALL sqm_maintain('unlabelled');
+});
+is(as_hub(q{SELECT name, state FROM sqm_alerts WHERE name IN ('labelled', 'plain') ORDER BY name}),
+	"labelled|uncertain\nplain|firing", 'and is still asked about other monitors');
+$north->safe_psql('postgres', 'DELETE FROM readings WHERE id = 0');
+as_hub(q{SELECT sqm_drop_stream('unlabelled', cascade => true)});
 $hub->safe_psql('postgres', 'REVOKE USAGE ON FOREIGN SERVER again FROM hub');
 hub_fails_like(q{SELECT sqm_add_node('speeds', 'again')},
 	qr/permission denied for foreign server/, 'adding needs USAGE');
@@ -219,6 +267,38 @@ is( as_hub(q{
 	't|t|t',
 	'an answer covers the period that every node still has');
 
+# The output, then any messages.
+sub heard_by_hub
+{
+	my (undef, @heard) = $hub->psql('postgres', 'SET ROLE hub; SET datestyle = ISO; ' . shift);
+
+	return join "\n", grep { $_ ne '' } @heard;
+}
+
+my $series = q{
+	SELECT lower(period)::time, upper(period)::time,
+	       sqm_count(sketch) = (SELECT count(*) FROM truth WHERE ts <@ period)
+	FROM sqm_monitor_series('all', oracle.hours(%s, 4), '1 hour')};
+my $narrowed = qr/psql:\S+ WARNING:  node "south" of stream "speeds" keeps nothing before (?!.*WARNING)/s;
+is(heard_by_hub(sprintf $series, 1.5), "02:00:00|02:30:00|t\n02:30:00|03:30:00|t\n03:30:00|04:00:00|t",
+	'so does a step of a series');
+like(heard_by_hub(sprintf $series, 0), qr/^00:00:00\|01:00:00\|\n01:00:00\|02:00:00\|\n(.*\|t\n){2}$narrowed/,
+	'steps of which nothing is left give one warning');
+for my $call (
+	q{sqm_region_sketch('speeds', NULL, %s)}, q{sqm_cells_sketch('speeds', '{0}', %s)},
+	q{sqm_monitor_sketch('all', %s)}, q{sqm_heatmap('speeds', %s)})
+{
+	my ($name) = $call =~ /^(\w+)/;
+
+	like(heard_by_hub(sprintf "SELECT FROM $call", 'oracle.hours(0, 4)'), qr/${narrowed}2024-01-01 02:00:00/,
+		"$name has no period, and warns");
+	unlike(heard_by_hub(sprintf "SELECT FROM $call", 'oracle.hours(2, 4)'), qr/WARNING|ERROR/,
+		'but not of a period that is whole');
+}
+
+# Only a mirror that is older than the seal has these windows' borders.
+$north->safe_psql('postgres', q{SELECT sqm_seal('speeds', '2024-01-01 04:00Z')});
+
 # Dumps keep nodes.
 my $dump = $hub->basedir . '/dump';
 $hub->safe_psql('postgres', 'CREATE DATABASE restored');
@@ -227,6 +307,24 @@ command_ok([ 'pg_restore', '--exit-on-error', '-j', 2, '-d', $hub->connstr('rest
 	'pg_restore');
 is($hub->safe_psql('restored', "SET ROLE hub; $everything"), as_hub($everything),
 	'a restored coordinator asks its nodes');
+
+sub mirror_names
+{
+	return join "\n", map { $_->safe_psql('postgres', 'SELECT name FROM sqm_monitors ORDER BY 1') } @edges;
+}
+
+my $originals = mirror_names();
+$hub->safe_psql('restored', q{SET ROLE hub; SELECT sqm_drop_monitor('all'); CALL sqm_maintain()});
+is(mirrors(), '3 3 2', q{it has mirrors of its own, beside the original's});
+is( $hub->safe_psql('restored', q{
+	SET ROLE hub;
+	SELECT sqm_count(sketch) = cardinality(exact), oracle.fault(sketch, exact, 0.01)
+	FROM sqm_monitor_sketch('park', oracle.hours(2, 4)) sketch,
+	     oracle.exact('truth', ST_MakeEnvelope(3, 3, 57, 57), oracle.hours(2, 4)) exact}),
+	't|',
+	'which still give it the exact borders of sealed windows');
+$hub->safe_psql('restored', q{SET ROLE hub; SELECT sqm_drop_stream('speeds', cascade => true)});
+is(mirror_names(), $originals, 'and it drops only its own');
 
 $west->stop;
 is( as_hub(q{SET sqm.on_missing_node = partial;

@@ -81,6 +81,23 @@ sub thaw
 
 END { thaw(); }
 
+# Have a node run a statement, which sees the arguments of _sqm_node_answer, before it answers.
+sub before_each_answer
+{
+	my ($node, $statement) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		SELECT 'ALTER FUNCTION _sqm_node_answer RENAME TO prompt_answer'
+		WHERE to_regproc('prompt_answer') IS NULL \gexec
+		SELECT format($f$CREATE OR REPLACE FUNCTION "Edge tools"._sqm_node_answer(%s) RETURNS record
+				LANGUAGE sql AS $$ %s; SELECT * FROM "Edge tools".prompt_answer(%s) $$$f$,
+			pg_get_function_arguments(oid), :'statement', array_to_string(proargnames[:pronargs], ', '))
+		FROM pg_proc WHERE proname = 'prompt_answer' \gexec
+	}, extra_params => [ '-v', "statement=$statement" ]);
+	return;
+}
+
 is(ask($median), $whole, 'all nodes answer');
 wait_until($north, "SELECT count(*) = 1 $visitors");
 my $visitor = $north->safe_psql('postgres', "SELECT pid $visitors");
@@ -127,6 +144,11 @@ like(ask(q{CALL sqm_maintain(); SELECT count(*) FROM sqm_alerts WHERE state = 'u
 	qr/^2$one_attempt/, 'and so do the alerts of two monitors');
 $south->start;
 is(ask($series), 0, 'the next series asks it again');
+
+$south->safe_psql('postgres',
+	q{CREATE FUNCTION conflict() RETURNS void LANGUAGE plpgsql AS 'BEGIN RAISE serialization_failure; END'});
+before_each_answer($south, q{SELECT public.conflict() WHERE period_start = '2024-01-01 00:30Z'});
+like(ask($series), qr/^1$one_attempt/, 'an error that it raises costs one step only');
 ask('RESET sqm.on_missing_node');
 is(ask($median), $whole, 'a node that returns is used again');
 
@@ -173,18 +195,17 @@ is(ask_anew("$median; SET sqm.node_timeout = '1 h'; SET statement_timeout = '1 m
 	"$whole\n$whole", 'and is not the first choice next time');
 thaw();
 
-# A slow replica is asked once, and then its faster twin. Only a primary is slowed by this wrapper.
-$north->safe_psql(
-	'postgres', q{
-	CREATE SEQUENCE slow_calls;
-	GRANT ALL ON slow_calls TO collector;
-	ALTER FUNCTION _sqm_node_answer RENAME TO prompt_answer;
-	SELECT format($f$CREATE FUNCTION "Edge tools"._sqm_node_answer(%s) RETURNS record LANGUAGE sql AS $$
-			SELECT pg_sleep(1), nextval('public.slow_calls') WHERE NOT pg_is_in_recovery();
-			SELECT * FROM "Edge tools".prompt_answer(%s) $$$f$,
-		pg_get_function_arguments(oid), array_to_string(proargnames[:pronargs], ', '))
-	FROM pg_proc WHERE proname = 'prompt_answer' \gexec
-});
+my $states = 'CALL sqm_maintain(); SELECT DISTINCT state FROM sqm_alerts';
+$hub->safe_psql('postgres', 'ALTER SERVER north RENAME TO pole');
+is(ask_anew($states), 'no_data', 'alerts pass over a replica that has lost its server');
+$hub->safe_psql('postgres', 'ALTER SERVER spare RENAME TO other');
+like(ask($states), qr/^uncertain.*WARNING:  node "north" [^\n]* does not exist(?!.*WARNING:  node)/s,
+	'and warn once of a shard that has lost all');
+$hub->safe_psql('postgres', 'ALTER SERVER pole RENAME TO north; ALTER SERVER other RENAME TO spare');
+
+# A slow replica is asked once, and then its faster twin. Only a primary is slowed.
+$north->safe_psql('postgres', 'CREATE SEQUENCE slow_calls; GRANT ALL ON slow_calls TO collector');
+before_each_answer($north, q{SELECT pg_sleep(1), nextval('public.slow_calls') WHERE NOT pg_is_in_recovery()});
 $north->wait_for_catchup($spare);
 ask_anew("SET sqm.node_timeout = '1 min'; " . "$median;" x 5);
 is($north->safe_psql('postgres', "SELECT nextval('slow_calls') - 1"), 1, 'a slow replica loses to a fast one');
@@ -195,5 +216,18 @@ $spare->stop;
 like(ask($median), qr/(?=.*"north")(?=.*"spare").*failed too/s, 'with both down, the error names both');
 like(ask("SET sqm.on_missing_node = partial; $median"), qr/^\Q2000|t|f|{north}/, 'and the shard is missing');
 $session->quit;
+
+# Retention on one shard makes the coordinator ask the others again.
+$_->start for $north, $spare;
+$north->safe_psql('postgres', 'CREATE SEQUENCE hung_calls; GRANT ALL ON hung_calls TO collector');
+before_each_answer($north, q{SELECT nextval('public.hung_calls'), pg_sleep(3600) WHERE NOT pg_is_in_recovery()});
+$west->safe_psql('postgres',
+	q{SELECT sqm_alter_stream('speeds', retention => oracle.age_of(2)); CALL sqm_maintain()});
+is( ask_anew(q{
+	SELECT period = oracle.hours(2, 4), readings = (SELECT count(*) FROM truth WHERE ts <@ period)
+	FROM sqm_query('speeds', NULL, oracle.hours(0, 4), '{0.5}')}),
+	't|t',
+	'a replica answers for a period that shrinks');
+is($north->safe_psql('postgres', "SELECT nextval('hung_calls') - 1"), 1, 'and its hung twin is waited for once');
 
 done_testing();

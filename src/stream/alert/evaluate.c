@@ -174,7 +174,7 @@ evaluate_alert(const Alert *alert, const Answer *answer, TimestampTz now)
 }
 
 static Answer
-answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, double started)
+answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, Batch *batch)
 {
 	SavedRole saved = role_assume(stream->owner);
 	Monitor	 *monitor = monitor_by_id(monitor_id);
@@ -184,7 +184,7 @@ answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, double 
 
 	/* An error would leave the last state standing, as if it were still known. */
 	set_local_option("sqm.on_missing_node", "partial");
-	question.batch_started = started;
+	question.batch = batch;
 	answer = answer_question(&question);
 	role_restore(saved);
 	return answer;
@@ -195,7 +195,7 @@ evaluate_alerts(const Stream *stream)
 {
 	List	   *rows = CATALOG_SQL(select_alerts, SQL_INT8(stream->id));
 	TimestampTz now = GetCurrentTimestamp();
-	double		started = monotonic_seconds();
+	Batch		batch = {.memory = CurrentMemoryContext, .is_unattended = true};
 	int64		answered_monitor = 0;
 	Answer		answer = {0};
 	ListCell   *cell;
@@ -206,7 +206,7 @@ evaluate_alerts(const Stream *stream)
 
 		CHECK_FOR_INTERRUPTS();
 		if (alert.monitor != answered_monitor)
-			answer = answer_as_owner(stream, alert.monitor, now, started);
+			answer = answer_as_owner(stream, alert.monitor, now, &batch);
 		answered_monitor = alert.monitor;
 		evaluate_alert(&alert, &answer, now);
 	}

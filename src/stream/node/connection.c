@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "stream/catalog/attempt.h"
 #include "stream/node/connection.h"
 #include "stream/query/answer.h"
 
@@ -119,14 +120,43 @@ route_to(const StreamNode *node, Oid role)
 	server = GetForeignServerByName(node->server, false);
 	check_wrapper(server);
 	mapping = GetUserMapping(role, server->serverid);
-	*route =
-		(Route){node, connection_for(mapping), list_concat_copy(server->options, mapping->options),
-				needs_password(mapping, role)};
+	*route = (Route){.node = node,
+					 .connection = connection_for(mapping),
+					 .options = list_concat_copy(server->options, mapping->options),
+					 .needs_password = needs_password(mapping, role)};
 
 	password = find_option(mapping->options, "password");
 	if (route->needs_password && (password == NULL || *defGetString(password) == '\0'))
 		refuse_without_password(route, "A non-superuser's user mapping must have a password.");
 	return route;
+}
+
+typedef struct Lookup
+{
+	Route *route;
+	Oid	   role;
+} Lookup;
+
+static void
+look_up_route(void *argument)
+{
+	Lookup *lookup = argument;
+
+	lookup->route = route_to(lookup->route->node, lookup->role);
+}
+
+Route *
+route_or_dead_end(const StreamNode *node, Oid role)
+{
+	static Connection nowhere;
+	Lookup			  lookup = {palloc(sizeof(Route)), role};
+	ErrorData		 *error;
+
+	*lookup.route = (Route){.node = node, .connection = &nowhere};
+	error = in_subtransaction(look_up_route, &lookup);
+	lookup.route->refusal = error != NULL ? error->message : NULL;
+	lookup.route->fails_softly = true;
+	return lookup.route;
 }
 
 /* A wrapper has options of its own beside libpq's. */
@@ -186,12 +216,15 @@ route_connect(const Route *route)
 	PQsetNoticeProcessor(connection->libpq, ignore_notice, NULL);
 }
 
-void
+bool
 route_check_password(const Route *route)
 {
-	if (route->needs_password && !PQconnectionUsedPassword(route->connection->libpq))
+	if (!route->needs_password || PQconnectionUsedPassword(route->connection->libpq))
+		return true;
+	if (!route->fails_softly)
 		refuse_without_password(route, "A non-superuser may not connect to a server that does not "
 									   "ask for a password.");
+	return false;
 }
 
 char *

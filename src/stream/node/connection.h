@@ -32,16 +32,22 @@ typedef struct Route
 	Connection		 *connection;
 	List			 *options; /* of the server and the mapping */
 	bool			  needs_password;
+	bool			  fails_softly; /* a refusal is a failure of the node, not an error */
+	const char		 *refusal;		/* if set, why it cannot be taken */
 } Route;
 
 /* An error if the role may not connect. This does no input or output. */
 extern Route *route_to(const StreamNode *node, Oid role);
 
+/* The same with no error: a route that the role may not take fails when it is tried. */
+extern Route *route_or_dead_end(const StreamNode *node, Oid role);
+
 /* Begin to connect, without waiting. Only a lack of local resources is an error. */
 extern void route_connect(const Route *route);
 
-/* Once connected: refuse a node that let in, with no password, a role that needs one. */
-extern void route_check_password(const Route *route);
+/* Once connected: refuse a node that let in, with no password, a role that needs one. False if
+ * softly. */
+extern bool route_check_password(const Route *route);
 
 /* A message from libpq or the node, on one line and without the mapping's user name. */
 extern char *route_message(const Route *route, const char *message);

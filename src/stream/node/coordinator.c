@@ -89,6 +89,7 @@ plan_calls(const Inquiry *inquiry, List *nodes)
 	List	 *calls = NIL;
 	List	 *routes = NIL;
 	EdgeQuery query = {complexities[inquiry->kind], inquiry->timeout};
+	bool is_unattended = inquiry->question.batch != NULL && inquiry->question.batch->is_unattended;
 
 	for (int i = 0; i < list_length(nodes); i++)
 	{
@@ -96,7 +97,8 @@ plan_calls(const Inquiry *inquiry, List *nodes)
 		StreamNode *next = i + 1 < list_length(nodes) ? list_nth(nodes, i + 1) : NULL;
 		Call	   *call;
 
-		routes = lappend(routes, route_to(node, inquiry->role));
+		routes = lappend(routes, is_unattended ? route_or_dead_end(node, inquiry->role)
+											   : route_to(node, inquiry->role));
 		if (next != NULL && strcmp(next->shard, node->shard) == 0 && inquiry->kind != INQUIRY_CHECK)
 			continue;
 		call = palloc0(sizeof(Call));
@@ -181,36 +183,39 @@ report_failures(int level, int sqlstate, const Stream *stream, List *failures)
 			level == WARNING ? errhint("The answer is partial.") : 0);
 }
 
+/* An error that a node raised may concern that question alone. */
 static bool
-all_failed_since(List *routes, double since)
+is_out_of_reach(const Call *call)
 {
 	ListCell *cell;
 
-	foreach (cell, routes)
-	{
-		const Observation *observed = &((Route *) lfirst(cell))->connection->observed;
-
-		if (observed->error == NULL || observed->at < since)
+	foreach (cell, call->failures)
+		if (((RouteFailure *) lfirst(cell))->sqlstate != 0)
 			return false;
-	}
 	return true;
 }
 
 /* A shard that hangs costs a batch of questions one timeout and one warning, not one for each. */
-static List *
-drop_given_up(const Inquiry *inquiry, List *calls, List **missing)
+static void
+give_up_on(Batch *batch, const char *shard)
 {
-	double	  since = inquiry->question.batch_started;
+	MemoryContext caller = MemoryContextSwitchTo(batch->memory);
+
+	batch->lost_shards = lappend(batch->lost_shards, makeString(pstrdup(shard)));
+	MemoryContextSwitchTo(caller);
+}
+
+static List *
+drop_given_up(const Batch *batch, List *calls, List **missing)
+{
 	List	 *hopeful = NIL;
 	ListCell *cell;
 
-	if (since == 0 || !inquiry->may_be_partial)
-		return calls;
 	foreach (cell, calls)
 	{
 		Call *call = lfirst(cell);
 
-		if (all_failed_since(call->routes, since))
+		if (batch != NULL && list_member(batch->lost_shards, makeString(shard_of(call))))
 			*missing = lappend(*missing, shard_of(call));
 		else
 			hopeful = lappend(hopeful, call);
@@ -236,9 +241,13 @@ drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 
 			observe_answer(call->answered_by->connection, call->seconds,
 						   load >= 0 && load <= 1 ? load : 1);
+			/* Should it be asked again, those that failed are not waited for again. */
+			call->routes = list_copy_tail(call->routes, list_length(call->failures));
 			answered = lappend(answered, call);
 			continue;
 		}
+		if (inquiry->question.batch != NULL && is_out_of_reach(call))
+			give_up_on(inquiry->question.batch, shard_of(call));
 		failures = list_concat(failures, call->failures);
 		*missing = lappend(*missing, shard_of(call));
 	}
@@ -250,16 +259,19 @@ drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 
 /* What is left of a period once every node has taken away what has expired there. */
 static Period
-common_period(Period period, List *calls)
+common_period(Period period, List *calls, Narrowing *narrowing)
 {
 	ListCell *cell;
 
 	foreach (cell, calls)
 	{
-		const Datum *reply = ((Call *) lfirst(cell))->reply.values;
+		const Call *call = lfirst(cell);
+		TimestampTz start = DatumGetTimestampTz(call->reply.values[REPLY_START]);
 
-		period.start = Max(period.start, DatumGetTimestampTz(reply[REPLY_START]));
-		period.end = Min(period.end, DatumGetTimestampTz(reply[REPLY_END]));
+		if (start > period.start)
+			*narrowing = (Narrowing){call->answered_by->node->server, start};
+		period.start = Max(period.start, start);
+		period.end = Min(period.end, DatumGetTimestampTz(call->reply.values[REPLY_END]));
 	}
 	return period;
 }
@@ -331,21 +343,23 @@ find_readings(const Inquiry *inquiry, List *calls)
 	List	 *missing = NIL;
 	ListCell *cell;
 
-	calls = drop_given_up(inquiry, calls, &missing);
+	calls = drop_given_up(inquiry->question.batch, calls, &missing);
 
 	/* The answer is of one period, so a node that has forgotten more narrows it for all. */
 	while (calls != NIL)
 	{
-		Period common;
+		Narrowing narrowing = findings.narrowing;
+		Period	  common;
 
 		if (findings.period.start >= findings.period.end)
 			return findings;
 		ask(inquiry, findings.period, calls);
 		calls = drop_unanswered(inquiry, calls, &missing);
-		common = common_period(findings.period, calls);
+		common = common_period(findings.period, calls, &narrowing);
 		if (common.start == findings.period.start && common.end == findings.period.end)
 			break;
 		findings = find_locally(inquiry, (Period){Min(common.start, common.end), common.end});
+		findings.narrowing = narrowing;
 	}
 
 	findings.missing_shards = missing;
@@ -391,8 +405,9 @@ inquire(const Inquiry *inquiry, List *nodes)
 		return find_readings(inquiry, plan_calls(inquiry, nodes));
 
 	check_nodes(inquiry, plan_calls(inquiry, nodes));
-	return (Findings){inquiry->question.period, tally_create(stream->epsilon), NIL,
-					  makeStringInfo()};
+	return (Findings){.period = inquiry->question.period,
+					  .sketches = tally_create(stream->epsilon),
+					  .sources = makeStringInfo()};
 }
 
 /* A monitor's view lends its owner's user mappings, as a view over a foreign table does. */
@@ -425,7 +440,7 @@ answer_with_nodes(const Question *question, List *nodes)
 
 	if (findings.missing_shards != NIL)
 		void_certificate(sketch);
-	return (Answer){findings.period, sketch, findings.missing_shards};
+	return (Answer){findings.period, sketch, findings.missing_shards, findings.narrowing};
 }
 
 Tally *
@@ -434,6 +449,7 @@ answer_by_cell_with_nodes(const Question *question, List *nodes)
 	Inquiry	 inquiry = inquiry_for(INQUIRY_BY_CELL, question);
 	Findings findings = inquire(&inquiry, nodes);
 
+	warn_if_narrowed(question->stream, findings.narrowing);
 	if (findings.missing_shards != NIL)
 	{
 		TallyEntry **cells = tally_sorted(findings.sketches);

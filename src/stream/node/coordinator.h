@@ -37,6 +37,7 @@ typedef struct Findings
 	Tally	  *sketches; /* by cell, or one with a key of zeroes */
 	List	  *missing_shards;
 	StringInfo sources; /* the marks of the streams whose readings it holds */
+	Narrowing  narrowing;
 } Findings;
 
 extern Findings inquire(const Inquiry *inquiry, List *nodes);

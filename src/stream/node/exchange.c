@@ -192,7 +192,11 @@ send_statement(Exchange *state, Attempt *attempt)
 
 	attempt->phase = connection->schema == NULL ? PHASE_GREETING : PHASE_ASKING;
 	attempt->sent_at = monotonic_seconds();
-	route_check_password(attempt->route);
+	if (!route_check_password(attempt->route))
+	{
+		fail(state, attempt, "it did not ask for the password that a non-superuser needs", 0);
+		return;
+	}
 	state->values[0] = attempt->route->node->remote_stream;
 	if (attempt->phase == PHASE_GREETING)
 		is_sent = PQsetnonblocking(connection->libpq, true) == 0 &&
@@ -221,7 +225,9 @@ try_next_route(Exchange *state, Attempt *attempt)
 	attempt->route = list_nth(attempt->call->routes, tried);
 	attempt->deadline = monotonic_seconds() + state->request->timeout;
 	attempt->is_reused = attempt->route->connection->libpq != NULL;
-	if (attempt->is_reused)
+	if (attempt->route->refusal != NULL)
+		fail(state, attempt, attempt->route->refusal, 0);
+	else if (attempt->is_reused)
 		send_statement(state, attempt);
 	else
 		start_connecting(state, attempt);

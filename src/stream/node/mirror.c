@@ -1,6 +1,10 @@
 /* The coordinator's side of mirroring. It tells each node all that it wants, so any drift heals. */
 #include "postgres.h"
 
+#include "access/xlog.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+
 #include "stream/catalog/attempt.h"
 #include "stream/node/exchange.h"
 #include "stream/node/mirror.h"
@@ -31,11 +35,20 @@ wanted_mirrors(const Mirroring *mirroring, bool with_definitions)
 	return row->values[0];
 }
 
+/* A promoted standby takes over the mirrors. A restored dump must leave the original's alone. */
+static int64
+coordinator_id(const Stream *stream)
+{
+	uint64 identity[] = {stream->id, MyDatabaseId, GetSystemIdentifier()};
+
+	return (int64) hash_bytes_extended((const unsigned char *) identity, sizeof(identity), 0);
+}
+
 static void
 send_wanted(const Mirroring *mirroring, List *calls, bool with_definitions)
 {
 	SqlArgument arguments[] = {
-		SQL_INT8(mirroring->stream->id),
+		SQL_INT8(coordinator_id(mirroring->stream)),
 		{TEXTOID, wanted_mirrors(mirroring, with_definitions), false},
 		SQL_INT4(node_timeout_milliseconds),
 	};
@@ -86,7 +99,7 @@ update_mirrors(const void *argument)
 	{
 		Call *call = palloc0(sizeof(Call));
 
-		call->routes = list_make1(route_to(lfirst(cell), mirroring->stream->owner));
+		call->routes = list_make1(route_or_dead_end(lfirst(cell), mirroring->stream->owner));
 		calls = lappend(calls, call);
 	}
 	send_wanted(mirroring, calls, false);

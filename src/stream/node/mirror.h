@@ -13,7 +13,7 @@
  */
 extern void mirror_monitors(const Stream *stream, List *nodes);
 
-/* The same for a change that must go ahead, so even a lost server or mapping is only a warning. */
+/* The same for a change that must go ahead, so any error is only a warning. */
 extern void try_to_mirror_monitors(const Stream *stream, List *nodes);
 extern void try_to_drop_mirrors(const Stream *stream, List *nodes);
 

@@ -1,6 +1,8 @@
 /* Questions to a stream, and their answers. */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "stream/node/coordinator.h"
 #include "stream/query/answer.h"
 #include "stream/query/fold.h"
@@ -50,7 +52,8 @@ question_gathering(const Question *question, const Selection *selection)
 Answer
 answer_locally(const Question *question)
 {
-	Answer answer = {retained_period(question), sketch_create(question->stream->epsilon), NIL};
+	Answer answer = {.period = retained_period(question),
+					 .sketch = sketch_create(question->stream->epsilon)};
 
 	if (question->monitor != NULL)
 		fold_period(answer.sketch, question->monitor, question->stream, answer.period);
@@ -89,6 +92,16 @@ answer_by_cell(const Question *question)
 
 	return nodes == NIL ? answer_by_cell_locally(question)
 						: answer_by_cell_with_nodes(question, nodes);
+}
+
+void
+warn_if_narrowed(const Stream *stream, Narrowing narrowing)
+{
+	if (narrowing.node != NULL)
+		ereport(WARNING,
+				errmsg("node \"%s\" of stream \"%s\" keeps nothing before %s", narrowing.node,
+					   stream->name, timestamptz_to_str(narrowing.kept_from)),
+				errdetail("The earlier readings of all servers are left out."));
 }
 
 QuantileAnswer

@@ -8,6 +8,14 @@
 
 #define NO_DEADLINE INFINITY
 
+/* What questions that are asked in a row, of one stream's nodes, learn from each other. */
+typedef struct Batch
+{
+	MemoryContext memory;
+	bool  is_unattended; /* no one would see an error, so whatever stops a node leaves it out */
+	List *lost_shards;	 /* out of reach, and not waited for again */
+} Batch;
+
 typedef struct Question
 {
 	const Stream *stream;
@@ -19,16 +27,22 @@ typedef struct Question
 	Period		  period;
 	double		  bound;
 	double		  deadline; /* on the clock of monotonic_seconds() */
-
-	/* If set, on the same clock: nodes that have failed since then are not waited for again. */
-	double batch_started;
+	Batch		 *batch;	/* NULL for a question on its own */
 } Question;
+
+/* The node whose retention cut an answer's period the most. */
+typedef struct Narrowing
+{
+	const char *node; /* NULL if none did */
+	TimestampTz kept_from;
+} Narrowing;
 
 typedef struct Answer
 {
-	Period	period; /* the question's, less what has expired */
-	Sketch *sketch; /* never NULL, but it may hold nothing */
-	List   *missing_nodes;
+	Period	  period; /* the question's, less what has expired */
+	Sketch	 *sketch; /* never NULL, but it may hold nothing */
+	List	 *missing_nodes;
+	Narrowing narrowing;
 } Answer;
 
 /* One row of sqm_answer. The value and its bounds mean nothing without readings. */
@@ -54,6 +68,9 @@ extern Tally *answer_by_cell_locally(const Question *question);
 
 /* The question's period, less what has expired on this server. */
 extern Period retained_period(const Question *question);
+
+/* For a result that does not show its period. */
+extern void warn_if_narrowed(const Stream *stream, Narrowing narrowing);
 
 extern QuantileAnswer answer_quantile(const Answer *answer, double phi);
 

@@ -59,6 +59,7 @@ sqm_monitor_sketch(PG_FUNCTION_ARGS)
 	Answer		  answer = answer_period(monitor, stream, period);
 	NullableDatum sketch = answer_sketch(&answer);
 
+	warn_if_narrowed(stream, answer.narrowing);
 	fcinfo->isnull = sketch.isnull;
 	return sketch.value;
 }
@@ -111,7 +112,8 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
 	Datum		  zone = required_argument(fcinfo, 3, "timezone");
 	Period		  period = {.end = during.start};
-	double		  started = monotonic_seconds();
+	Batch		  batch = {.memory = CurrentMemoryContext};
+	bool		  has_warned = false;
 	MemoryContext per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
@@ -128,10 +130,19 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 
 		period = (Period){period.end, Min(boundary, during.end)};
 		question = question_for_monitor(monitor, stream, period);
-		question.batch_started = started;
+		question.batch = &batch;
 		answer = answer_question(&question);
+
+		/* A step of which nothing is left keeps its place on the time axis. */
+		if (answer.period.start >= answer.period.end)
+		{
+			if (!has_warned)
+				warn_if_narrowed(stream, answer.narrowing);
+			has_warned |= answer.narrowing.node != NULL;
+			answer.period = period;
+		}
 		sketch = answer_sketch(&answer);
-		return_row(fcinfo, (Datum[]){period_to_range(period), sketch.value},
+		return_row(fcinfo, (Datum[]){period_to_range(answer.period), sketch.value},
 				   (bool[]){false, sketch.isnull});
 		MemoryContextReset(per_step);
 	}

@@ -59,6 +59,7 @@ return_sketch(FunctionCallInfo fcinfo, const Question *question)
 	Answer		  answer = answer_question(question);
 	NullableDatum sketch = answer_sketch(&answer);
 
+	warn_if_narrowed(question->stream, answer.narrowing);
 	fcinfo->isnull = sketch.isnull;
 	return sketch.value;
 }
