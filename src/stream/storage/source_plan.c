@@ -293,6 +293,7 @@ source_plan(const SourceScan *scan, const Layout *layout)
 	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
 	Builder		builder = {.scan = scan, .layout = layout};
 	SourcePlan	plan;
+	SourcePlan	by_time;
 
 	begin_query(&builder);
 	if (scan->cell_count == 0)
@@ -315,5 +316,12 @@ source_plan(const SourceScan *scan, const Layout *layout)
 		if (full_cost(&builder, by_boxes) < full_cost(&builder, plan))
 			return by_boxes;
 	}
-	return plan;
+	if (!builder.is_exact)
+		return plan;
+
+	/* Unless an index serves it, testing the envelope takes as long as reading the row. */
+	begin_query(&builder);
+	by_time = plan_query(&builder);
+	return by_time.statement->planTree->total_cost < plan.statement->planTree->total_cost ? by_time
+																						  : plan;
 }
