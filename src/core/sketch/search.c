@@ -111,7 +111,10 @@ search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t
 	int		top = 0;
 
 	for (size_t i = 0; i < entry_count; i++)
+	{
+		check_cancel_at(i);
 		leaves[i] = entries[i].key;
+	}
 	for (size_t nodes = pad_level(leaves, entry_count); nodes > 1; top++)
 	{
 		levels[top + 1] = levels[top] + nodes * FANOUT;

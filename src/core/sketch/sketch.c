@@ -253,7 +253,10 @@ sketch_merge(Sketch *into, Sketch *from)
 				  from->withheld, from->sum,		 from->loss};
 	steps = sketch_reserve_steps(into, part.entry_count);
 	for (size_t i = 0; i < part.entry_count; i++)
+	{
+		check_cancel_at(i);
 		steps[i] = entry_step(from->entries, i);
+	}
 	sketch_accept_part(into, &part);
 }
 

@@ -44,7 +44,10 @@ SORT_SPREAD(SORT_ITEM *items, SORT_ITEM *spare, size_t count)
 		start += length;
 	}
 	for (size_t i = 0; i < count; i++)
+	{
+		check_cancel_at(i);
 		spare[ends[BIN(SORT_KEY(items[i]))]++] = items[i];
+	}
 	memcpy(items, spare, count * sizeof(SORT_ITEM));
 #undef BIN
 

@@ -16,6 +16,10 @@
 /* Keeps rounding on the safe side of the invariant, at any count. */
 #define ROUNDING_MARGIN (1 - 0x1p-32)
 
+/* The largest sketch takes a second to touch, so it is zeroed and copied this many bytes at a time.
+ */
+#define PIECE_BYTES ((size_t) 1 << 24)
+
 /* The invariant, for a summary of a given count. */
 typedef struct Budget
 {
@@ -39,6 +43,24 @@ typedef struct Intake
 	uint32_t *buckets; /* by item */
 	Tally	 *tallies; /* by bucket; what was taken is zeroed */
 } Intake;
+
+/* With no source, fill with zeroes. */
+static inline void *
+fill_in_pieces(void *target, const void *source, size_t size)
+{
+	for (size_t at = 0; at < size; at += PIECE_BYTES)
+	{
+		size_t length = size - at < PIECE_BYTES ? size - at : PIECE_BYTES;
+
+		if (at > 0)
+			host_check_cancel();
+		if (source == NULL)
+			memset((char *) target + at, 0, length);
+		else
+			memcpy((char *) target + at, (const char *) source + at, length);
+	}
+	return target;
+}
 
 static Budget
 budget_for(const Sketch *sketch, int64_t count, double share)
@@ -138,8 +160,10 @@ begin_intake(const Sketch *sketch, int64_t readings)
 static void
 find_buckets(const Sketch *sketch, Intake *intake, const Key *keys, size_t count)
 {
+	size_t buckets = 2 * (size_t) sketch->entry_count + 1;
+
 	intake->buckets = HOST_ARRAY(uint32_t, count);
-	intake->tallies = HOST_ARRAY_ZERO(Tally, 2 * (size_t) sketch->entry_count + 1);
+	intake->tallies = fill_in_pieces(HOST_ARRAY(Tally, buckets), NULL, buckets * sizeof(Tally));
 	search_buckets(sketch->entries, sketch->entry_count, keys, count, intake->buckets);
 }
 
@@ -218,11 +242,13 @@ install_entries(Sketch *sketch, Entry *entries, size_t count, bool trim)
 		size_t capacity = trim && sketch->entries == NULL ? count : count + count / 2;
 		Entry *larger = host_alloc_beside(sketch->owner, capacity * sizeof(Entry));
 
+		fill_in_pieces(larger, entries, count * sizeof(Entry));
 		host_free(sketch->entries);
 		sketch->entries = larger;
 		sketch->entry_capacity = capacity;
 	}
-	memcpy(sketch->entries, entries, count * sizeof(Entry));
+	else
+		memcpy(sketch->entries, entries, count * sizeof(Entry));
 	sketch->entry_count = count;
 }
 
@@ -363,11 +389,15 @@ sift_steps(const Sketch *sketch, Intake *intake, Step *out)
 	size_t		left = 0;
 
 	for (size_t i = 0; i < count; i++)
+	{
+		check_cancel_at(i);
 		keys[i] = steps[i].key;
+	}
 	find_buckets(sketch, intake, keys, count);
 	host_free(keys);
 	for (size_t i = 0; i < count; i++)
 	{
+		check_cancel_at(i);
 		intake->tallies[intake->buckets[i]].least += steps[i].least;
 		intake->tallies[intake->buckets[i]].most += steps[i].most;
 	}
@@ -396,7 +426,7 @@ summary_absorb_steps(Sketch *sketch, bool trim)
 	if (sketch->entry_count > 0)
 		count = sift_steps(sketch, &intake, steps);
 	else
-		memcpy(steps, sketch->steps, count * sizeof(Step));
+		fill_in_pieces(steps, sketch->steps, count * sizeof(Step));
 	sort_steps(steps, count);
 	finish_intake(sketch, &intake, steps, count, trim);
 	sketch->step_count = 0;

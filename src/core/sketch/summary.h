@@ -25,7 +25,7 @@
 #include "core/sketch/key.h"
 #include "core/sketch/sketch.h"
 
-/* Keeps the stored form under a gigabyte, and any one pass over the entries under a second. */
+/* Keeps the stored form under a gigabyte. */
 #define SKETCH_MAX_ENTRIES 30000000
 
 /* For each turn of a loop over entries: one pass over the largest sketch takes about a second. */
