@@ -70,6 +70,12 @@ BEGIN
         learner := learner_update(learner, t.arrivals, w.kept, w.processing + w.communication + w.next);
         INSERT INTO windows
         VALUES (method, t.number, t.arrivals, w.kept, w.past, w.processing, w.communication, w.next);
+
+        -- The machine's pace drifts, so the model follows the latest windows.
+        IF t.number % 10 = 0 AND t.number >= 50 THEN
+            SELECT sqm_latency_train(kept, ms(processing)) INTO s.model
+            FROM windows past WHERE past.method = run_pipeline.method AND number > t.number - 50;
+        END IF;
     END LOOP;
 END $$;
 
