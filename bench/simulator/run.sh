@@ -7,10 +7,10 @@ source scripts/packages.sh
 source demo/load.sh
 
 # "unit" is the number of readings that stands for one of the paper's millions.
-pictures=docs/images
+pictures=build/bench
 case $SCALE in
-quick) readings=2500000 windows=6 unit=10000 pictures=build/bench ;;
-paper) readings=25000000 windows=200 unit=1000000 ;;
+quick) readings=2500000 windows=6 unit=10000 ;;
+paper) readings=25000000 windows=200 unit=1000000 pictures=docs/images ;;
 *) readings=25000000 windows=30 unit=100000 ;;
 esac
 
