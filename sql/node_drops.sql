@@ -30,3 +30,12 @@ ROLLBACK;
 DROP OWNED BY regress_hub CASCADE;
 SELECT count(*) FROM _sqm_nodes;
 DROP ROLE regress_hub;
+
+-- The rename of a label does not reach nodes either, and leaves the mirrors of a coordinator alone.
+CREATE TYPE vehicle AS ENUM ('bus');
+CREATE TABLE fleet (ts timestamptz, geom geometry(Point), value float8, vehicle vehicle);
+SELECT sqm_create_stream('fleet', 10, '1 hour', 'fleet', label_column => 'vehicle');
+SELECT sqm_create_monitor(name, 'fleet', NULL, '1 hour', label => 'bus') FROM unnest('{buses,_sqm_mirror}'::text[]) name;
+INSERT INTO _sqm_nodes SELECT id, 'south', name, 'south' FROM _sqm_streams;
+ALTER TYPE vehicle RENAME VALUE 'bus' TO 'coach';
+SELECT name, label FROM _sqm_monitors ORDER BY name;

@@ -66,8 +66,10 @@ INSERT INTO wide (id, ts, geom, value, label, vehicle)
 SELECT id, ts, geom, value, 'bus', 'coach' FROM oracle.readings(201, 300);
 TABLE bus_counts;
 
--- Sealed windows keep the old label, with a warning. A monitor has folded them already.
+-- Sealed windows keep the old label, with a warning. A monitor keeps their readings, late ones too.
 SELECT sqm_seal('vehicle', '2024-01-01 01:00');
+INSERT INTO wide (id, ts, geom, value, label, vehicle)
+SELECT id, ts, geom, value, 'bus', 'coach' FROM oracle.readings(301, 330, span => '1 hour');
 ALTER TYPE vehicle RENAME VALUE 'coach' TO 'omnibus';
 CALL sqm_maintain('vehicle');
 TABLE bus_counts;

@@ -25,6 +25,8 @@ teardown
 session admin
 setup				{ BEGIN; }
 step give			{ ALTER TABLE shared.readings OWNER TO regress_next; }
+step read			{ SELECT count(*) FROM shared.city; }
+step truncate		{ TRUNCATE shared.readings; }
 step commit			{ COMMIT; }
 step rollback		{ ROLLBACK; }
 
@@ -47,3 +49,6 @@ permutation give alter_stream commit
 permutation give seal commit
 permutation give drop_stream commit
 permutation give create_monitor rollback
+
+# While it waits for a reader of the view, a drop does not hold the source.
+permutation read drop_monitor truncate commit

@@ -89,6 +89,13 @@ proved_beyond(Bounds value, Bounds range)
 }
 
 static AlertStatus
+status_in_doubt(const Alert *alert)
+{
+	return (AlertStatus){alert->status.state == ALERT_FIRING ? ALERT_FIRING : ALERT_UNCERTAIN,
+						 NOT_CROSSED};
+}
+
+static AlertStatus
 next_status(const Alert *alert, const Answer *answer, const QuantileAnswer *quantile,
 			TimestampTz now)
 {
@@ -97,7 +104,7 @@ next_status(const Alert *alert, const Answer *answer, const QuantileAnswer *quan
 
 	/* A missing node may hold any number of readings, of any value. */
 	if (answer->missing_nodes != NIL)
-		return (AlertStatus){state == ALERT_FIRING ? state : ALERT_UNCERTAIN, NOT_CROSSED};
+		return status_in_doubt(alert);
 	if (quantile->readings < alert->min_readings)
 		return (AlertStatus){ALERT_NO_DATA, NOT_CROSSED};
 	if (state == ALERT_FIRING)
@@ -156,11 +163,9 @@ announce_change(const Alert *alert, AlertState state)
 }
 
 static void
-evaluate_alert(const Alert *alert, const Answer *answer, TimestampTz now)
+change_status(const Alert *alert, AlertStatus status, const QuantileAnswer *quantile,
+			  TimestampTz now)
 {
-	QuantileAnswer quantile = answer_quantile(answer, alert->phi);
-	AlertStatus	   status = next_status(alert, answer, &quantile, now);
-
 	if (status.state == alert->status.state)
 	{
 		if (status.crossed_since != alert->status.crossed_since)
@@ -168,7 +173,7 @@ evaluate_alert(const Alert *alert, const Answer *answer, TimestampTz now)
 	}
 	else if (save_status(alert, status))
 	{
-		log_change(alert, status.state, &quantile, now);
+		log_change(alert, status.state, quantile, now);
 		announce_change(alert, status.state);
 	}
 }
@@ -202,12 +207,27 @@ evaluate_alerts(const Stream *stream)
 
 	foreach (cell, rows)
 	{
-		Alert alert = alert_from_row(lfirst(cell));
+		Alert		   alert = alert_from_row(lfirst(cell));
+		QuantileAnswer quantile;
 
 		CHECK_FOR_INTERRUPTS();
 		if (alert.monitor != answered_monitor)
 			answer = answer_as_owner(stream, alert.monitor, now, &batch);
 		answered_monitor = alert.monitor;
-		evaluate_alert(&alert, &answer, now);
+		quantile = answer_quantile(&answer, alert.phi);
+		change_status(&alert, next_status(&alert, &answer, &quantile, now), &quantile, now);
+	}
+}
+
+void
+doubt_alerts(const Stream *stream)
+{
+	ListCell *cell;
+
+	foreach (cell, CATALOG_SQL(select_alerts, SQL_INT8(stream->id)))
+	{
+		Alert alert = alert_from_row(lfirst(cell));
+
+		change_status(&alert, status_in_doubt(&alert), &(QuantileAnswer){0}, GetCurrentTimestamp());
 	}
 }

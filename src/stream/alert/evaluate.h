@@ -11,4 +11,7 @@
  */
 extern void evaluate_alerts(const Stream *stream);
 
+/* After an evaluation has failed, so that no last state stands as if it were still known. */
+extern void doubt_alerts(const Stream *stream);
+
 #endif

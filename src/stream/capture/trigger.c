@@ -82,11 +82,13 @@ void_unknown_window(Capture *capture, Writer *writer, int64 window)
 		writer_mark_windows(writer, (WindowRange){window, window + 1});
 
 	if (definition->warned_of_fault != GetTopTransactionId())
-		ereport(WARNING, errcode(row_reader_fault(capture->reader)->sqlerrcode),
-				errmsg("stream \"%s\" cannot read the rows written: %s", definition->stream->name,
-					   row_reader_fault(capture->reader)->message),
-				errdetail("Their windows cannot be queried or maintained until that is mended."),
-				errhint(ROW_UNKNOWN_HINT));
+		ereport(
+			WARNING, errcode(row_reader_fault(capture->reader)->sqlerrcode),
+			errmsg("stream \"%s\" cannot read the rows written: %s", definition->stream->name,
+				   row_reader_fault(capture->reader)->message),
+			errdetail(
+				"Until that is mended, maintenance fails, and so do queries that need source rows."),
+			errhint(ROW_UNKNOWN_HINT));
 	definition->warned_of_fault = GetTopTransactionId();
 }
 
@@ -111,9 +113,12 @@ capture_row(Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new_row)
 		void_unknown_window(capture, writer, after.window);
 	if (was == ROW_READ)
 		writer_mark(writer, before.window, before.cell);
-	if (was == ROW_READ && new_row == NULL)
+	if ((was == ROW_READ || was == ROW_UNKNOWN) && new_row == NULL)
 		check_deletion(capture, writer_definition(writer), before.time);
-	if (is == ROW_SKIPPED)
+
+	/* A sealed window is never read from the source again. */
+	if (is == ROW_SKIPPED ||
+		(is == ROW_UNKNOWN && after.window < stream_unsealed_from(writer_stream(writer))))
 		writer_skip(writer, 1);
 	else if (is == ROW_READ && old_row == NULL)
 		writer_add(writer, &after);

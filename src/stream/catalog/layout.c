@@ -127,3 +127,11 @@ stream_check_has_labels(const Stream *stream)
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("label must be NULL, because stream \"%s\" has no label_column", stream->name));
 }
+
+int32
+layout_srid(const Layout *layout, const Stream *stream)
+{
+	if (layout->names[COLUMN_GEOM] == NULL)
+		return stream->srid == 0 ? 0 : LONGITUDE_LATITUDE_SRID;
+	return declared_srid(layout->types[COLUMN_GEOM], layout->geom_typmod);
+}

@@ -39,4 +39,7 @@ extern int32 declared_srid(Oid type, int32 typmod);
 /* Whether such a column can hold points at all. */
 extern bool declares_points(int32 typmod);
 
+/* The SRID that all of the source's positions have, or 0. */
+extern int32 layout_srid(const Layout *layout, const Stream *stream);
+
 #endif

@@ -63,6 +63,14 @@ stream_check_owner(const Stream *stream)
 				errmsg("must be owner of stream \"%s\"", stream->name));
 }
 
+void
+stream_recheck_owner(const Stream *stream)
+{
+	stream = latest_stream(stream->id);
+	if (stream != NULL)
+		stream_check_owner(stream);
+}
+
 /* The first check keeps strangers out of the lock's queue. */
 void
 stream_hold_ownership(const Stream *stream, LOCKMODE mode)
@@ -72,7 +80,5 @@ stream_hold_ownership(const Stream *stream, LOCKMODE mode)
 	stream_check_owner(stream);
 	if (OidIsValid(owned))
 		LockRelationOid(owned, mode);
-	stream = latest_stream(stream->id);
-	if (stream != NULL)
-		stream_check_owner(stream);
+	stream_recheck_owner(stream);
 }

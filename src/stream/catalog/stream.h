@@ -67,7 +67,10 @@ extern bool stream_is_readable(const Stream *stream);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);
 
-/* The same, and lock the source, or else the anchor, so that it stays true until the commit. */
+/* Check again after waiting for a lock, whatever the snapshot. */
+extern void stream_recheck_owner(const Stream *stream);
+
+/* Check, and lock the source, or else the anchor, so that it stays true until the commit. */
 extern void stream_hold_ownership(const Stream *stream, LOCKMODE mode);
 
 /*

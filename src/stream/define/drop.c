@@ -109,7 +109,12 @@ sqm_drop_monitor(PG_FUNCTION_ARGS)
 	Stream	*stream = monitor_stream(monitor);
 
 	PreventCommandIfReadOnly("sqm_drop_monitor()");
-	stream_hold_ownership(stream, AccessShareLock);
+	stream_check_owner(stream);
+
+	/* A change of owner locks the view too. To hold the source here would deadlock with its DDL. */
+	if (OidIsValid(monitor->view))
+		LockRelationOid(monitor->view, AccessExclusiveLock);
+	stream_recheck_owner(stream);
 	drop_view(monitor->view, false);
 	forget_monitor(monitor->id);
 	try_to_mirror_monitors(stream, stream_nodes(stream));

@@ -13,6 +13,7 @@
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 #include "stream/define/drop.h"
+#include "stream/maintenance/maintain.h"
 #include "stream/node/mirror.h"
 
 #define DROPPED_RELATIONS                                                                          \
@@ -93,6 +94,36 @@ void_all_windows(int64 stream_id)
 		writer_mark_windows(writer, ALL_WINDOWS);
 }
 
+/* A mirror keeps the label that its coordinator asked for. */
+static void
+relabel_monitors(Stream *stream, const AlterEnumStmt *rename)
+{
+	/* Late readings of sealed windows must be folded while their label still matches. */
+	if (stream->sealed_before > stream->expired_before && stream_monitors(stream) != NIL)
+	{
+		require_read_committed();
+		settle_stream(stream);
+	}
+	CATALOG_SQL("UPDATE @._sqm_monitors SET label = $3 "
+				"WHERE stream = $1 AND label = $2 AND NOT starts_with(name, '_sqm_')",
+				SQL_INT8(stream->id), SQL_TEXT(rename->oldVal), SQL_TEXT(rename->newVal));
+	definition_invalidate(stream);
+}
+
+static void
+warn_of_old_labels(const Stream *stream, const AlterEnumStmt *rename)
+{
+	if (stream->sealed_before > stream->expired_before)
+		ereport(WARNING, errmsg("sealed windows of stream \"%s\" keep the label \"%s\"",
+								stream->name, rename->oldVal));
+	if (stream_nodes(stream) != NIL)
+		ereport(WARNING,
+				errmsg("the nodes of stream \"%s\" keep the label \"%s\"", stream->name,
+					   rename->oldVal),
+				errdetail("Monitors of the new label lack those readings."),
+				errhint("Rename it on each node too. Their sealed windows will still keep it."));
+}
+
 /* Sketches hold labels as text. Writers that are under way may still use the old name. */
 static void
 relabel(int64 stream_id, const AlterEnumStmt *rename)
@@ -101,18 +132,15 @@ relabel(int64 stream_id, const AlterEnumStmt *rename)
 
 	if (stream == NULL)
 		return;
+	LockRelationOid(stream->source, AccessShareLock);
 	LockRelationOid(stream->anchor, STREAM_DEFINE_LOCK);
 	PushActiveSnapshot(GetLatestSnapshot());
 	stream = whole_stream(stream_id);
 	if (stream != NULL)
 	{
-		CATALOG_SQL("UPDATE @._sqm_monitors SET label = $3 WHERE stream = $1 AND label = $2",
-					SQL_INT8(stream_id), SQL_TEXT(rename->oldVal), SQL_TEXT(rename->newVal));
-		definition_invalidate(stream);
+		relabel_monitors(stream, rename);
 		void_all_windows(stream_id);
-		if (stream->sealed_before > stream->expired_before)
-			ereport(WARNING, errmsg("sealed windows of stream \"%s\" keep the label \"%s\"",
-									stream->name, rename->oldVal));
+		warn_of_old_labels(stream, rename);
 	}
 	PopActiveSnapshot();
 }

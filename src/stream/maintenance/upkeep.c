@@ -52,6 +52,23 @@ do_task(const void *argument)
 	role_restore(saved);
 }
 
+static void
+doubt_alerts_of(const void *stream_id)
+{
+	Stream *stream = stream_by_id(*(const int64 *) stream_id);
+
+	if (stream != NULL)
+		doubt_alerts(stream);
+}
+
+/* The next round will probably get through, and alerts should not flap meanwhile. */
+static bool
+is_contention(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+		   ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK;
+}
+
 /* True if that changed the record. An outcome that repeats writes nothing. */
 static bool
 record_outcome(int64 stream_id, UpkeepStep step, const ErrorData *error)
@@ -77,6 +94,8 @@ attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 {
 	StepFailure failure = {attempt(do_task, &(Task){stream_id, step, even_if_idle}), false};
 
+	if (step == STEP_ALERTS && failure.error != NULL && !is_contention(failure.error))
+		attempt(doubt_alerts_of, &stream_id);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	/* A stream that was dropped while the step waited for it needs no upkeep. */
 	if (failure.error != NULL && stream_by_id(stream_id) == NULL)

@@ -14,8 +14,9 @@ is_transient(int sqlstate)
 		case ERRCODE_OPERATOR_INTERVENTION:
 		case ERRCODE_INSUFFICIENT_RESOURCES:
 		case ERRCODE_TRANSACTION_ROLLBACK:
-		case ERRCODE_SYSTEM_ERROR:
 			return true;
+		case ERRCODE_SYSTEM_ERROR:
+			return sqlstate != ERRCODE_UNDEFINED_FILE;
 		default:
 			return sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 	}
@@ -51,12 +52,17 @@ run_guarded(Oid role, void (*step)(void *), void *argument)
 bool
 is_fault_of_definition(const ErrorData *error)
 {
-	int sqlstate = error->sqlerrcode;
-
-	/* Functions that parse a value, such as to_tsquery, raise syntax errors. */
-	return sqlstate == ERRCODE_UNDEFINED_SCHEMA ||
-		   (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION &&
-			sqlstate != ERRCODE_SYNTAX_ERROR);
+	switch (error->sqlerrcode)
+	{
+		case ERRCODE_INSUFFICIENT_PRIVILEGE:
+		case ERRCODE_UNDEFINED_FUNCTION:
+		case ERRCODE_UNDEFINED_SCHEMA:
+		case ERRCODE_UNDEFINED_FILE:
+			return true;
+		default:
+			/* A value can name an unknown object too, but has no position in a function's text. */
+			return error->internalpos > 0 || error->cursorpos > 0;
+	}
 }
 
 bool

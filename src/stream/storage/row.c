@@ -24,6 +24,7 @@ struct RowReader
 	Oid			  types[SOURCE_COLUMNS];
 	int			  last_column;
 	bool		  is_geography;
+	int32		  column_srid; /* 0 if each row has its own */
 	int32		  loaded_srid; /* the last that was transformed from */
 	Datum		  timezone;
 	Oid			  label_output; /* InvalidOid if the label is text already */
@@ -172,6 +173,7 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 		reader->types[role] = layout->types[role];
 	}
 	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
+	reader->column_srid = layout_srid(layout, stream);
 	if (stream->timezone != NULL)
 		reader->timezone = CStringGetTextDatum(stream->timezone);
 	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
@@ -182,16 +184,20 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 }
 
 static RowOutcome
+blame_definition(RowReader *reader, ErrorData *error)
+{
+	reader->fault = error;
+	return ROW_UNKNOWN;
+}
+
+static RowOutcome
 run_for_row(RowReader *reader, void (*step)(void *), void *argument)
 {
 	ErrorData *error = run_guarded(reader->stream->owner, step, argument);
 
 	if (error == NULL)
 		return ROW_READ;
-	if (!is_fault_of_definition(error))
-		return ROW_SKIPPED;
-	reader->fault = error;
-	return ROW_UNKNOWN;
+	return is_fault_of_definition(error) ? blame_definition(reader, error) : ROW_SKIPPED;
 }
 
 static inline RowOutcome
@@ -290,6 +296,21 @@ transform_point(void *argument)
 	transform->point = geometry_transform(transform->point, transform->srid);
 }
 
+static void
+check_projections(void *argument)
+{
+	const RowReader *reader = argument;
+	List			*lacking = CATALOG_SQL(
+				   psprintf("VALUES ($1), ($2) EXCEPT SELECT srid FROM %s.spatial_ref_sys EXCEPT SELECT 0",
+							quote_identifier(get_namespace_name(postgis_schema()))),
+				   SQL_INT4(reader->stream->srid), SQL_INT4(reader->column_srid));
+
+	if (lacking != NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("srid %d is not in spatial_ref_sys",
+					   DatumGetInt32(((SqlRow *) linitial(lacking))->values[0])));
+}
+
 /* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
 static RowOutcome
 transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
@@ -299,6 +320,14 @@ transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
 							 ? read_if(run_computation(transform_point, &transform))
 							 : run_for_row(reader, transform_point, &transform);
 
+	/* PostGIS raises the same error for a bad point and for a projection that it lacks. */
+	if (outcome == ROW_SKIPPED && reader->loaded_srid == 0)
+	{
+		ErrorData *error = run_guarded(reader->stream->owner, check_projections, reader);
+
+		if (error != NULL)
+			return blame_definition(reader, error);
+	}
 	if (outcome != ROW_READ)
 		return outcome;
 	reader->loaded_srid = srid;

@@ -24,7 +24,7 @@ typedef enum RowOutcome
 	ROW_READ,
 	ROW_FILTERED,
 	ROW_SKIPPED, /* something is NULL, empty or out of range, or could not be computed */
-	ROW_UNKNOWN, /* the filter or the transform cannot run at all; only the window is set */
+	ROW_UNKNOWN, /* the filter or the transform cannot run at all; time and window are set */
 } RowOutcome;
 
 #define ROW_UNKNOWN_HINT                                                                           \

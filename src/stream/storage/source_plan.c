@@ -48,14 +48,6 @@ typedef struct Builder
 	Envelope		  envelope;
 } Builder;
 
-static int32
-column_srid(const Stream *stream, const Layout *layout)
-{
-	if (layout->names[COLUMN_GEOM] == NULL)
-		return stream->srid == 0 ? 0 : LONGITUDE_LATITUDE_SRID;
-	return declared_srid(layout->types[COLUMN_GEOM], layout->geom_typmod);
-}
-
 static bool
 matches_grid(const Stream *stream, const Layout *layout, int32 srid)
 {
@@ -68,7 +60,7 @@ source_matches_grid(const Stream *stream)
 {
 	Layout *layout = stream_layout(stream);
 
-	return matches_grid(stream, layout, column_srid(stream, layout));
+	return matches_grid(stream, layout, layout_srid(layout, stream));
 }
 
 static int
@@ -299,7 +291,7 @@ source_plan(const SourceScan *scan, const Layout *layout)
 	if (scan->cell_count == 0)
 		return plan_query(&builder);
 
-	builder.column_srid = column_srid(scan->stream, layout);
+	builder.column_srid = layout_srid(layout, scan->stream);
 	builder.is_exact = matches_grid(scan->stream, layout, builder.column_srid);
 	if (find_envelope(&builder, scan->cells, scan->cell_count))
 		append_envelope(&builder, postgis);
