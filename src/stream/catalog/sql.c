@@ -16,12 +16,13 @@
 
 #include "stream/catalog/sql.h"
 
-/* Good for as long as the table of streams is neither dropped nor given away. */
+/* Good until the table of streams is dropped, given away or altered, as every update does. */
 static struct
 {
-	Oid streams_table;
-	Oid schema;
-	Oid owner;
+	Oid	 streams_table;
+	Oid	 schema;
+	Oid	 owner;
+	bool awaits_update;
 } installation;
 
 static void
@@ -39,6 +40,8 @@ find_installation(void)
 	ScanKeyData name;
 	SysScanDesc scan;
 	HeapTuple	tuple;
+	Datum		version;
+	bool		is_null;
 
 	if (OidIsValid(installation.streams_table))
 		return;
@@ -56,6 +59,9 @@ find_installation(void)
 				errmsg("extension \"sqm\" is not installed in this database"));
 	installation.schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
 	installation.owner = ((Form_pg_extension) GETSTRUCT(tuple))->extowner;
+	version =
+		heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(extensions), &is_null);
+	installation.awaits_update = strcmp(TextDatumGetCString(version), "0.1.0") == 0;
 	systable_endscan(scan);
 	table_close(extensions, AccessShareLock);
 	installation.streams_table = get_relname_relid("_sqm_streams", installation.schema);
@@ -73,6 +79,13 @@ extension_owner(void)
 {
 	find_installation();
 	return installation.owner;
+}
+
+bool
+extension_awaits_update(void)
+{
+	find_installation();
+	return installation.awaits_update;
 }
 
 char *

@@ -54,6 +54,9 @@ extern char *qualified_relation_name(Oid relation);
 extern Oid extension_schema(void);
 extern Oid extension_owner(void);
 
+/* Whether the tables are still those of 0.1.0. Writes must be counted then, too. */
+extern bool extension_awaits_update(void);
+
 /* A random id above zero, so that objects from different databases do not collide. */
 extern int64 new_object_id(void);
 
