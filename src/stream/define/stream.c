@@ -16,6 +16,7 @@
 #include "stream/define/anchor.h"
 #include "stream/define/settings.h"
 #include "stream/maintenance/maintain.h"
+#include "stream/storage/source.h"
 
 enum
 {
@@ -170,7 +171,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 
 		check_columns_are_stored(stream);
 		parts_follow(stream);
-		rebuild_stream(stream, "backfill");
+		rebuild_stream(stream, ACTIVITY_BACKFILL);
 	}
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

@@ -334,32 +334,44 @@ transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
 	return read_if(geometry_point_xy(transform.point, &reading->x, &reading->y));
 }
 
+static inline RowOutcome
+skip(Reading *reading, SkipCause cause)
+{
+	reading->skip_cause = cause;
+	return ROW_SKIPPED;
+}
+
 static RowOutcome
 take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
 {
-	int32 grid_srid = reader->stream->srid;
-	int32 srid = LONGITUDE_LATITUDE_SRID;
-	Datum point;
+	int32	   grid_srid = reader->stream->srid;
+	int32	   srid = LONGITUDE_LATITUDE_SRID;
+	Datum	   point = 0;
+	RowOutcome outcome;
 
 	if (reader->positions[COLUMN_GEOM] < 0)
 	{
 		if (!take_number(reader, row, COLUMN_X, &reading->x) ||
 			!take_number(reader, row, COLUMN_Y, &reading->y))
-			return ROW_SKIPPED;
-		if (grid_srid == 0 || grid_srid == srid)
-			return ROW_READ;
-		return transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid,
-								 reading);
+			return skip(reading, SKIP_NO_POSITION);
+	}
+	else
+	{
+		if (!take_datum(reader, row, COLUMN_GEOM, &point))
+			return skip(reading, SKIP_NO_POSITION);
+		point = reader->is_geography ? geometry_from_geography(point)
+									 : PointerGetDatum(PG_DETOAST_DATUM(point));
+		if (!geometry_point_xy(point, &reading->x, &reading->y))
+			return skip(reading, geometry_is_empty(point) ? SKIP_NO_POSITION : SKIP_NOT_A_POINT);
+		srid = grid_srid != 0 ? geometry_srid(point) : 0;
 	}
 
-	if (!take_datum(reader, row, COLUMN_GEOM, &point))
-		return ROW_SKIPPED;
-	point = reader->is_geography ? geometry_from_geography(point)
-								 : PointerGetDatum(PG_DETOAST_DATUM(point));
-	srid = grid_srid != 0 ? geometry_srid(point) : 0;
-	if (srid == 0 || srid == grid_srid)
-		return read_if(geometry_point_xy(point, &reading->x, &reading->y));
-	return transform_to_grid(reader, point, srid, reading);
+	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
+		return ROW_READ;
+	if (point == 0)
+		point = geometry_point(reading->x, reading->y, srid);
+	outcome = transform_to_grid(reader, point, srid, reading);
+	return outcome == ROW_SKIPPED ? skip(reading, SKIP_NO_TRANSFORM) : outcome;
 }
 
 /* As a cast to text would give it. */
@@ -393,11 +405,14 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 
 	slot_getsomeattrs(row, reader->last_column);
 	outcome = reader->filter ? apply_filter(reader, row) : ROW_READ;
-	if (outcome == ROW_FILTERED || outcome == ROW_SKIPPED)
+	if (outcome == ROW_FILTERED)
 		return outcome;
-	if (!take_number(reader, row, COLUMN_VALUE, &reading->value) ||
-		!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
-		return ROW_SKIPPED;
+	if (outcome == ROW_SKIPPED)
+		return skip(reading, SKIP_FILTER_ERROR);
+	if (!take_number(reader, row, COLUMN_VALUE, &reading->value))
+		return skip(reading, SKIP_NULL_VALUE);
+	if (!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
+		return skip(reading, SKIP_NO_TIME);
 	if (outcome == ROW_READ)
 		outcome = take_position(reader, row, reading);
 	if (outcome == ROW_UNKNOWN)
@@ -405,8 +420,9 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 	if (outcome != ROW_READ)
 		return outcome;
 	reading->label = take_label(reader, row);
-	return read_if(reading_locate(reading, reader->stream) &&
-				   reading->label.length <= LABEL_MAX_BYTES);
+	if (!reading_locate(reading, reader->stream))
+		return skip(reading, SKIP_OFF_GRID);
+	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : skip(reading, SKIP_LONG_LABEL);
 }
 
 ErrorData *

@@ -6,6 +6,7 @@
 
 #include "core/storage/pack.h"
 #include "stream/catalog/layout.h"
+#include "stream/storage/skipped.h"
 
 /* A reading that has a cell and a window, with its position in the grid's SRID. */
 typedef struct Reading
@@ -17,13 +18,14 @@ typedef struct Reading
 	Label		label;
 	int64		window;
 	CellId		cell;
+	SkipCause	skip_cause; /* all that is set for a row that is ROW_SKIPPED */
 } Reading;
 
 typedef enum RowOutcome
 {
 	ROW_READ,
 	ROW_FILTERED,
-	ROW_SKIPPED, /* something is NULL, empty or out of range, or could not be computed */
+	ROW_SKIPPED, /* for the reading's skip_cause */
 	ROW_UNKNOWN, /* the filter or the transform cannot run at all; time and window are set */
 } RowOutcome;
 

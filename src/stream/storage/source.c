@@ -80,7 +80,10 @@ receive_row(TupleTableSlot *row, DestReceiver *destination)
 				errhint(ROW_UNKNOWN_HINT));
 	MemoryContextSwitchTo(receiver->caller);
 	if (outcome == ROW_SKIPPED)
+	{
 		scan->skipped++;
+		scan->skipped_for[reading.skip_cause]++;
+	}
 	else if (outcome == ROW_READ && !scan->visit(scan->context, &reading))
 		scan->finished = false;
 	MemoryContextSwitchTo(executor);
@@ -260,6 +263,8 @@ source_scan(SourceScan *scan)
 		remove_filters(plan.statement->planTree);
 	scan->finished = true;
 	execute(plan, &receiver);
+	if (scan->activity != NULL && strcmp(scan->activity, ACTIVITY_BACKFILL) == 0)
+		warn_of_skipped_rows(scan->stream, scan->skipped_for);
 
 	role_restore(saved);
 	MemoryContextSwitchTo(receiver.caller);

@@ -5,6 +5,9 @@
 #include "core/storage/dirty.h"
 #include "stream/storage/row.h"
 
+/* The activity of a new stream's first scan, which warns of the rows that it skips. */
+#define ACTIVITY_BACKFILL "backfill"
+
 /* It runs in the context of source_scan()'s caller. Returning false ends the scan. */
 typedef bool (*ReadingVisitor)(void *context, const Reading *reading);
 
@@ -27,6 +30,7 @@ typedef struct SourceScan
 	/* Results. */
 	bool  finished;
 	int64 skipped;
+	int64 skipped_for[SKIP_CAUSES];
 } SourceScan;
 
 extern void source_scan(SourceScan *scan);
