@@ -6,6 +6,7 @@ source "$(dirname "$0")/server.sh"
 logs=build/test
 passed=0
 failed=0
+skipped=0
 
 # check SUITE NAME: run one test, and show its output only if it fails.
 # A test that does not apply says why, and exits with 77.
@@ -14,6 +15,7 @@ check() {
 
 	"run_$1" "$2" >"$log" 2>&1 || status=$?
 	if ((status == 77)); then
+		skipped=$((skipped + 1))
 		printf 'skipped %s: %s\n' "$1/$2" "$(tail -n 1 "$log")"
 	elif ((status == 0)); then
 		passed=$((passed + 1))
@@ -75,8 +77,13 @@ run_tap() {
 	as_server_user mkdir "$folder"
 	as_server_user env -C "$folder" -u PG_CONFIG TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
 		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$drivers/regress/pg_regress" \
-		prove -I "$tap_modules" -I "$SCRATCH/t" "$SCRATCH/t/$1.pl" || status=1
-	cp -RT "$folder/tmp_check/log" "$logs/tap-$1"
+		prove -I "$tap_modules" -I "$SCRATCH/t" "$SCRATCH/t/$1.pl" | tee "$folder.out" || status=1
+	[[ ! -d $folder/tmp_check/log ]] || cp -RT "$folder/tmp_check/log" "$logs/tap-$1"
+	# To prove, "plan skip_all" is a success.
+	if ((status == 0)) && grep -qx 'Result: NOTESTS' "$folder.out"; then
+		sed -n 's/.* skipped: //p' "$folder.out"
+		return 77
+	fi
 	return "$status"
 }
 
@@ -91,6 +98,7 @@ run_script() {
 # All at the start, so that sudo does not ask for a password halfway.
 need_packages libipc-run-perl gdal-bin git build-essential debhelper
 need_fuzz_packages
+need_server_packages postgresql-%-partman
 start_sqm "max_prepared_transactions = 4"
 drivers=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
 tap_modules=$drivers/perl
@@ -115,5 +123,5 @@ suite script test/scripts .sh
 suite release test/release .sh
 
 cp "$SCRATCH/main.log" "$logs/server.log"
-echo "$passed passed, $failed failed"
-((failed == 0 && passed > 0))
+echo "$passed passed, $failed failed, $skipped skipped"
+((failed == 0 && passed + skipped > 0))

@@ -23,5 +23,6 @@ done
 
 dpkg-deb --extract "$package" "$SCRATCH/root"
 run_first_example
+check_update_paths
 diff <(dpkg-deb --field "$package" Version) \
 	<(run_sql -d postgres -Atc "SELECT extversion FROM pg_extension WHERE extname = 'sqm'")

@@ -14,10 +14,16 @@ tree=$(echo "$SCRATCH"/sqm-*)
 build_and_install "$tree"
 rm -rf "$tree"
 run_first_example
+check_update_paths
 
 tar -xf "$SCRATCH/sqm.tar.gz" -C "$SCRATCH"
 run_sql -d postgres -v meta="$(<"$tree/META.json")" -v folder="${tree##*/}" -v files="$(ls "$tree")" \
 	-At -f test/release/support/meta.sql | diff /dev/null -
+
+# With no history to build a release from, the upgrade test must say that it skipped.
+status=0
+"$tree/test/release/upgrade.sh" || status=$?
+((status == 77))
 
 # The first test moves the extension to another schema, which must not upset the second.
 make -s -C "$tree" installcheck REGRESS='schemas catalog'

@@ -1,10 +1,50 @@
 #!/usr/bin/env bash
-# Each released version, with data in it, must update to what a fresh install of this one gives.
-# Then a rehearsal with a made-up next version shows that the check passes and fails when it should.
+# Each release is built from the history and stores data. That reaches this version in both ways, by
+# ALTER EXTENSION and by a dump. The answers must be the release's own, and after more writes both
+# the answers and the schema must be those of a fresh install that was given the same.
 set -euo pipefail
 source scripts/server.sh
 
 support=test/release/support
+releases=$(sed -E '/^(#|$)/d' upgrades/releases.txt)
+
+fail() {
+	echo "$*"
+	exit 1
+}
+
+in_history() {
+	git -c safe.directory="$PWD" "$@"
+}
+
+version_in_control() {
+	sed -n "s/^default_version = '\(.*\)'/\1/p"
+}
+
+# Only a copy whose history does not reach back to a release may skip it.
+check_list_of_releases() {
+	local script version commit
+
+	[[ -n $releases ]] || fail "upgrades/releases.txt lists no release."
+	for script in upgrades/sqm--*--*.sql; do
+		version=${script#*--}
+		grep -q "^${version%--*} " <<<"$releases" || fail "$script does not start from a listed release."
+	done
+	while read -r version commit; do
+		if [[ ! -e .git ]]; then
+			echo "there is no git history to build $version from"
+			exit 77
+		elif in_history cat-file -e "$commit^{commit}"; then
+			[[ $(in_history show "$commit:sqm.control" | version_in_control) == "$version" ]] ||
+				fail "Commit $commit is not of version $version."
+		elif [[ -z $(in_history log --format=%h -S "default_version = '$version'" -- sqm.control) ]]; then
+			echo "the git history does not reach back to $version"
+			exit 77
+		else
+			fail "The history has version $version, but not its commit $commit."
+		fi
+	done <<<"$releases"
+}
 
 # Replace the staged sqm, as a package upgrade does.
 switch_to() {
@@ -14,87 +54,153 @@ switch_to() {
 	as_server_user pg_ctl -s -w -D "$SCRATCH/main" -l "$SCRATCH/main.log" start
 }
 
-# store DATABASE TREE: a new database, filled by that tree's own script.
+# new_site TEMPLATE: the database is always named "site", since its node leads back to it by name.
+new_site() {
+	run_sql -d postgres -c 'DROP DATABASE IF EXISTS site WITH (FORCE)' -c "CREATE DATABASE site TEMPLATE $1"
+}
+
+# store TREE: fill a new site, starting with that release's own script.
 store() {
-	createdb "$1"
-	run_sql -d "$1" -o /dev/null -c 'CREATE EXTENSION sqm CASCADE' \
-		-f "$2/test/oracle.sql" -f "$2/$support/history.sql"
+	new_site with_postgis
+	run_sql -o /dev/null -c 'CREATE EXTENSION sqm' \
+		-f "$1/test/oracle.sql" -f "$1/$support/history.sql" -f "$support/site.sql"
 }
 
-# describe DATABASE: its answers, and the definition of every object of sqm. It uses the database up.
-describe() {
-	run_sql -d "$1" -c 'DROP SCHEMA oracle CASCADE' -f test/oracle.sql -f "$support/answers.sql" \
-		-c "SELECT sqm_drop_stream('sensors'), sqm_drop_stream('city')" -f "$support/members.sql"
-	# The views and triggers of the remaining stream are named for its random id.
-	pg_dump --schema-only --exclude-schema=oracle "$1" |
-		sed -E '/^(--|\\(un)?restrict |$)/d; s/[0-9]{12,}/ID/g'
+print_grants() {
+	run_sql -Atc "SELECT format('GRANT EXECUTE ON ROUTINE %s TO analyst;', oid::regprocedure)
+	              FROM pg_proc WHERE proname LIKE 'sqm\_%'"
 }
 
-# compare_update OLD_DATABASE NEW_TREE: the differences go to $SCRATCH/differences.
-compare_update() {
-	switch_to "$2"
-	createdb -T "$1" updated
-	run_sql -d updated -c 'ALTER EXTENSION sqm UPDATE'
-	store fresh "$2"
-	describe fresh >"$SCRATCH/fresh"
-	describe updated >"$SCRATCH/updated"
-	run_sql -d postgres -c 'DROP DATABASE fresh WITH (FORCE)' -c 'DROP DATABASE updated WITH (FORCE)'
-	diff -u "$SCRATCH/fresh" "$SCRATCH/updated" >"$SCRATCH/differences" || true
-	sed -n '/WRONG/p' "$SCRATCH/fresh" >>"$SCRATCH/differences"
+check_stored_states() {
+	run_sql -Atc "SELECT name, pending > 0, dirty > 0, sealed_before IS NOT NULL FROM sqm_streams
+	              WHERE name IN ('coordinates', 'ingested', 'places', 'speeds') ORDER BY name" |
+		diff -u <(printf '%s\n' 'coordinates|t|t|t' 'ingested|t|f|t' 'places|t|t|t' 'speeds|t|t|t') -
 }
 
-check_releases() {
-	local tags='' tag
-
-	[[ ! -e .git ]] || tags=$(git -c safe.directory="$PWD" tag --list 'v[0-9]*')
-	if [[ -e .git && -d upgrades && -z $tags ]]; then
-		echo "There are upgrade scripts, but no tags of releases. Run \"git fetch --tags\"."
-		return 1
-	fi
-	for tag in $tags; do
-		echo "Updating from $tag."
-		git -c safe.directory="$PWD" archive --prefix="$tag/" "$tag" | tar -x -C "$SCRATCH"
-		switch_to "$SCRATCH/$tag"
-		store "$tag" "$SCRATCH/$tag"
-		compare_update "$tag" .
-		diff /dev/null "$SCRATCH/differences"
-	done
+# The quantiles of sealed windows are the same to the digit, until late rows join them.
+stored_answers() {
+	run_sql -A -v sealed_quantiles=on -f "$support/site_answers.sql"
 }
 
-rehearse() {
-	local next=$SCRATCH/next version script change fault
+answers() {
+	run_sql -A -v sealed_quantiles=off -f "$support/site_answers.sql"
+}
 
+write() {
+	run_sql -o /dev/null -v round="$1" -f "$support/site_writes.sql"
+}
+
+update() {
+	run_sql -c 'ALTER EXTENSION sqm UPDATE'
+}
+
+# The answers as the streams go on, then every definition and right. It uses the site up.
+go_on() {
+	answers
+	write 2
+	answers
+	run_sql -c 'CALL sqm_maintain()'
+	run_sql -A -c 'SELECT name, pending, dirty FROM sqm_streams ORDER BY name' \
+		-c "SELECT sqm_seal(name, '2024-01-01 03:00Z') FROM sqm_streams WHERE source IS NOT NULL"
+	answers
+
+	# A stream's views and triggers are named for its random id, so several would come in any order.
+	run_sql -o /dev/null -c 'DROP VIEW dashboard' -c "SELECT sqm_drop_stream('hub', cascade => true)" \
+		-c "SELECT sqm_drop_stream(name, cascade => true) FROM sqm_streams WHERE name <> 'speeds'"
+	run_sql -A -f "$support/members.sql"
+	pg_dump --schema-only --exclude-schema=oracle | sed -E '/^(--|\\(un)?restrict |$)/d; s/[0-9]{12,}/ID/g'
+}
+
+# same_as EXPECTED ACTUAL: two files in $SCRATCH.
+same_as() {
+	diff -U 2 "$SCRATCH/$1" "$SCRATCH/$2"
+}
+
+is_true() {
+	grep -q 'true of [1-9]' "$SCRATCH/$1" && ! grep WRONG "$SCRATCH/$1"
+}
+
+check_release() {
+	local version=$1 tree=$SCRATCH/$1
+
+	echo "Storing with $version."
+	in_history archive --prefix="$version/" "$2" | tar -x -C "$SCRATCH"
+	# Unoptimised, it builds in a fraction of the time. A newer compiler's warnings are no fault of it.
+	COPT=-O0 switch_to "$tree"
+	store "$tree"
+	print_grants >"$SCRATCH/grants.sql"
+	run_sql -f "$SCRATCH/grants.sql"
+	check_stored_states
+	stored_answers >"$SCRATCH/released"
+	is_true released
+	pg_dump --format=custom --file="$SCRATCH/dump"
+	run_sql -d postgres -c 'DROP DATABASE IF EXISTS stored' -c 'ALTER DATABASE site RENAME TO stored'
+
+	echo "A fresh install of this version."
 	switch_to .
-	store current .
-	version=$(run_sql -d current -Atc "SELECT extversion FROM pg_extension WHERE extname = 'sqm'")
+	store "$tree"
+	run_sql -f "$SCRATCH/grants.sql"
+	write 1
+	answers >"$SCRATCH/fresh_written"
+	go_on >"$SCRATCH/fresh"
+	is_true fresh
 
-	mkdir -p "$next"/{build,upgrades}
-	cp -a Makefile sqm.control bench make scripts src test "$next"
-	cp -a build/for-* "$next/build"
-	sed -i "/^default_version/s/'.*'/'next'/" "$next/sqm.control"
-	change="ALTER TABLE _sqm_monitors ADD note text; CREATE FUNCTION sqm_news() RETURNS int RETURN 1;"
-	printf '%s\n' '-- requires: stream/catalog/tables.sql' "$change" >"$next/src/next.sql"
-	script=$next/upgrades/sqm--$version--next.sql
+	echo "Updating at once."
+	new_site stored
+	update
+	stored_answers >"$SCRATCH/updated"
+	same_as released updated
 
-	echo "$change" >"$script"
-	compare_update current "$next"
-	diff /dev/null "$SCRATCH/differences"
+	echo "Updating after writes under the new library."
+	new_site stored
+	write 1
+	answers >"$SCRATCH/not_updated"
+	same_as fresh_written not_updated
+	update
+	go_on >"$SCRATCH/updated"
+	same_as fresh updated
 
-	# A script that forgets a column, gets a function wrong, loses a grant and loses readings.
-	echo "CREATE FUNCTION sqm_news() RETURNS int RETURN 2; REVOKE SELECT ON sqm_alerts FROM PUBLIC;
-	      DELETE FROM _sqm_pending;" >"$script"
-	compare_update current "$next"
-	for fault in '^- +note text' '^\+ +RETURN 2' '^-GRANT SELECT ON TABLE public.sqm_alerts' '^\+.*WRONG'; do
-		grep -E -m 1 "$fault" "$SCRATCH/differences" || {
-			echo "A faulty upgrade script gave no difference like \"$fault\"."
-			return 1
-		}
+	echo "Restoring the dump."
+	new_site template0
+	pg_restore --exit-on-error --dbname=site "$SCRATCH/dump"
+	stored_answers >"$SCRATCH/restored"
+	same_as released restored
+	write 1
+	go_on >"$SCRATCH/restored"
+	same_as fresh restored
+}
+
+# check_faults_show VERSION: spoil the staged copy of the script that updates from it.
+check_faults_show() {
+	local fault
+
+	echo "Updating with a faulty script."
+	cat >>"$(echo "$SCRATCH/root$("$PG_CONFIG" --sharedir)/extension/sqm--$1--"*.sql)" <<-'SQL'
+		ALTER TABLE _sqm_monitors ADD stray text;
+		ALTER FUNCTION sqm_mean COST 12345;
+		REVOKE EXECUTE ON FUNCTION sqm_seal FROM analyst;
+		DELETE FROM _sqm_pending;
+	SQL
+	new_site stored
+	write 1
+	update
+	go_on >"$SCRATCH/faulty"
+	same_as fresh faulty >"$SCRATCH/differences" || true
+	for fault in '^\+ +stray text' '^\+.*COST 12345' '^-GRANT .*sqm_seal.* TO analyst' '^\+.*WRONG'; do
+		grep -E -m 1 "$fault" "$SCRATCH/differences" || fail "The faults gave no difference like \"$fault\"."
 	done
 }
 
+check_list_of_releases
 stage_postgres
 chmod -R a+rX "$SCRATCH/root"
-start_server main 5432
-export PGOPTIONS='-c client_min_messages=warning'
-check_releases
-rehearse
+start_server main 5432 "autovacuum = off"
+export PGDATABASE=site PGOPTIONS='-c client_min_messages=warning'
+run_sql -d postgres -c 'CREATE ROLE analyst' -c 'CREATE DATABASE with_postgis'
+run_sql -d with_postgis -c 'CREATE EXTENSION postgis'
+
+while read -r -u 3 version commit; do
+	check_release "$version" "$commit"
+	latest=$version
+done 3<<<"$releases"
+check_faults_show "$latest"

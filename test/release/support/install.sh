@@ -22,6 +22,16 @@ build_and_install() {
 	make -s -C "$1" install DESTDIR="$SCRATCH/root"
 }
 
+# The staged sqm must come with a way to update from each earlier release.
+check_update_paths() {
+	run_sql -d postgres -Atc "SELECT source FROM pg_extension_update_paths('sqm'), pg_extension
+	                          WHERE extname = 'sqm' AND target = extversion AND path IS NOT NULL
+	                          UNION SELECT extversion FROM pg_extension WHERE extname = 'sqm'" \
+		>"$SCRATCH/updatable"
+	awk '/^[0-9]/ { print $1 }' upgrades/releases.txt | sort | comm -23 - <(sort "$SCRATCH/updatable") |
+		sed 's/^/No installed script updates from /' | diff /dev/null -
+}
+
 # readme_block N: the README's first block of SQL for 1, and the next block, its output, for 2.
 readme_block() {
 	awk -v wanted="$1" '/^```/ { if (fences || $0 == "```sql") fences++; next }
