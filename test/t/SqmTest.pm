@@ -12,7 +12,7 @@ use Test::More;
 
 our @EXPORT_OK = qw(
   start_node install_sqm load_oracle create_readings create_stream add_readings
-  stream_holds fails_like wait_until
+  stream_holds fails_like wait_until need_extension
 );
 
 # A running server with PostGIS and sqm in the database "postgres". "settings" are lines of
@@ -29,6 +29,16 @@ sub start_node
 	$node->start;
 	install_sqm($node, 'postgres') unless $bare;
 	return $node;
+}
+
+# Skip the whole test unless an extension is installed.
+sub need_extension
+{
+	my ($name) = @_;
+	my ($folder) = run_command([ 'pg_config', '--sharedir' ]);
+
+	plan skip_all => "$name is not installed" unless -e "$folder/extension/$name.control";
+	return;
 }
 
 sub install_sqm

@@ -16,6 +16,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "stream/capture/kinds.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
@@ -191,30 +192,14 @@ part_warn_if_unlogged(const char *stream, Oid table)
 }
 
 static void
-check_table(const Stream *stream, Relation table)
-{
-	const char *name = RelationGetRelationName(table);
-	char		kind = table->rd_rel->relkind;
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("stream \"%s\" cannot follow \"%s\", which is not a local table",
-					   stream->name, name));
-	if (table->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("stream \"%s\" cannot follow \"%s\", which is a temporary table",
-					   stream->name, name));
-	part_warn_if_unlogged(stream->name, RelationGetRelid(table));
-}
-
-static void
 add_part(const Stream *stream, Oid oid)
 {
 	Relation	table = table_open(oid, ShareRowExclusiveLock);
 	WindowRange windows = part_windows(stream, oid);
 	bool		has_rows;
 
-	check_table(stream, table);
+	check_joining_table(stream, oid);
+	part_warn_if_unlogged(stream->name, oid);
 	has_rows = table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0;
 	/* A partitioned table holds nothing itself, so its leaving voids nothing. */
 	if (table->rd_rel->relkind != RELKIND_RELATION)

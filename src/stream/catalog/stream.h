@@ -67,6 +67,8 @@ extern bool stream_is_readable(const Stream *stream);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);
 
+extern Oid relation_owner(Oid relation);
+
 /* Check again after waiting for a lock, whatever the snapshot. */
 extern void stream_recheck_owner(const Stream *stream);
 

@@ -1,7 +1,6 @@
 /* Creating a stream's anchor. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "commands/tablecmds.h"
@@ -12,7 +11,6 @@
 #include "parser/parser.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
@@ -139,20 +137,6 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 		CommandCounterIncrement();
 	}
 	return anchor;
-}
-
-Oid
-relation_owner(Oid relation)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	Oid		  owner;
-
-	if (tuple == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
 }
 
 /* Whoever owns a monitor's view can read the readings, and let others do so. */

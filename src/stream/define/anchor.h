@@ -11,6 +11,4 @@ extern Oid anchor_create(int64 stream_id, Oid owner, Oid source,
 /* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
 extern void anchor_follow_owner(const Stream *stream);
 
-extern Oid relation_owner(Oid relation);
-
 #endif

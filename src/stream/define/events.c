@@ -12,6 +12,7 @@
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
+#include "stream/define/conversion.h"
 #include "stream/define/drop.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/node/mirror.h"
@@ -240,6 +241,7 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 	if (!is_ready(fcinfo))
 		PG_RETURN_VOID();
 	command = ((EventTriggerData *) fcinfo->context)->parsetree;
+	check_for_conversion(command);
 	if (IsA(command, AlterTableStmt))
 		follow_actions((const AlterTableStmt *) command);
 	if (renames_enum_value(command))

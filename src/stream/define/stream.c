@@ -1,16 +1,14 @@
 /* The SQL functions that create and change streams. */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
 #include "stream/capture/definition.h"
+#include "stream/capture/kinds.h"
 #include "stream/capture/parts.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
@@ -83,30 +81,6 @@ refuse_source_arguments(FunctionCallInfo fcinfo)
 }
 
 static void
-check_source_owner(Oid source)
-{
-	if (!has_privs_of_role(GetUserId(), relation_owner(source)))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(source));
-}
-
-/* Wait out the source's writers, so that each row is either backfilled or captured. */
-static void
-lock_source(Oid source)
-{
-	char kind = get_rel_relkind(source);
-
-	check_source_owner(source);
-	if ((kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
-		get_rel_persistence(source) == RELPERSISTENCE_TEMP)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("source must be a permanent local table, which \"%s\" is not",
-					   get_rel_name(source)));
-	LockRelationOid(source, ShareRowExclusiveLock);
-	check_source_owner(source);
-	find_all_inheritors(source, ShareRowExclusiveLock, NULL);
-}
-
-static void
 check_new_stream(FunctionCallInfo fcinfo, const char *name)
 {
 	Interval *unit_window =
@@ -145,7 +119,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	else
 	{
 		read_column_names(fcinfo, columns);
-		lock_source(source);
+		lock_new_source(source);
 	}
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (OidIsValid(source))

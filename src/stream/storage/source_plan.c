@@ -135,6 +135,10 @@ plan_query(Builder *builder)
 		types[i] = plan.parameters->params[i].ptype;
 	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(plan.sql)), plan.sql,
 												 types, plan.parameters->numParams, NULL);
+
+	/* Citus crashes on a list that has no entries. */
+	if (plan.parameters->numParams == 0)
+		plan.parameters = NULL;
 	plan.statement = pg_plan_query(linitial(queries), plan.sql, 0, plan.parameters);
 	return plan;
 }

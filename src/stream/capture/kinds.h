@@ -1,0 +1,28 @@
+/*
+ * The kinds of relation that a stream can follow: plain and partitioned tables
+ * in the heap, whose rows change only where triggers fire. All others are refused
+ * by name. TimescaleDB and Citus can convert a table without any event trigger
+ * firing, so the kind is checked at creation, for each table that joins the
+ * source, and again on every read.
+ */
+#ifndef SQM_STREAM_KINDS_H
+#define SQM_STREAM_KINDS_H
+
+#include "stream/catalog/stream.h"
+
+/* What a relation is, such as "a view", if it cannot be followed. NULL if it can, or is gone. */
+extern const char *unsupported_kind(Oid relation);
+
+/* Check a new source's kind and owner, and wait out its writers. */
+extern void lock_new_source(Oid source);
+
+/* Refuse a table that is about to join a stream's source. */
+extern void check_joining_table(const Stream *stream, Oid table);
+
+/* Refuse to go on with a stream, if this table of its source was converted. */
+extern void check_followed_table(const Stream *stream, Oid table);
+
+/* Refuse the DDL that is converting this table of a stream's source. "what" ends a sentence. */
+extern _Noreturn void refuse_conversion(const char *stream, const char *table, const char *what);
+
+#endif
