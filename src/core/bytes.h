@@ -36,14 +36,20 @@ little_endian(uint64_t bits)
 }
 
 static inline uint8_t *
+put_uint64(uint8_t *out, uint64_t bits)
+{
+	bits = little_endian(bits);
+	memcpy(out, &bits, sizeof(bits));
+	return out + sizeof(bits);
+}
+
+static inline uint8_t *
 put_double(uint8_t *out, double number)
 {
 	uint64_t bits;
 
 	memcpy(&bits, &number, sizeof(bits));
-	bits = little_endian(bits);
-	memcpy(out, &bits, sizeof(bits));
-	return out + sizeof(bits);
+	return put_uint64(out, bits);
 }
 
 /* Reads untrusted bytes, and fails rather than pass their end. */
@@ -102,14 +108,21 @@ take_signed_varint(ByteReader *reader)
 	return (int64_t) ((zigzag >> 1) ^ (0 - (zigzag & 1)));
 }
 
+static inline uint64_t
+take_uint64(ByteReader *reader)
+{
+	uint64_t bits;
+
+	memcpy(&bits, take_bytes(reader, sizeof(bits)), sizeof(bits));
+	return little_endian(bits);
+}
+
 static inline double
 take_double(ByteReader *reader)
 {
-	uint64_t bits;
+	uint64_t bits = take_uint64(reader);
 	double	 number;
 
-	memcpy(&bits, take_bytes(reader, sizeof(bits)), sizeof(bits));
-	bits = little_endian(bits);
 	memcpy(&number, &bits, sizeof(number));
 	return number;
 }

@@ -10,9 +10,14 @@ fuzz_seeds(void)
 		PackWriter pack = {0};
 
 		for (int i = 0; i <= number % 6; i++)
-			pack_append_sketch(&pack, i / 2 - 1, cell_at(i * number, -1000 * i),
-							   i % 3 ? NO_LABEL : (Label){"bus", number % 4},
-							   varied_sketch(3 * (number + i) + 1));
+		{
+			Sketch *sketch = varied_sketch(3 * (number + i) + 1);
+
+			pack_append_checksummed(
+				&pack, i / 2 - 1, cell_at(i * number, -1000 * i),
+				i % 3 ? NO_LABEL : (Label){"bus", number % 4}, sketch,
+				(Checksum){random_mix(number), number % 2 * sketch_count(sketch)});
+		}
 		add_seed(pack.bytes, pack.length);
 	}
 }
@@ -26,6 +31,8 @@ check_same_entries(PackReader a, PackReader b)
 
 		CHECK(second != NULL && first->layer == second->layer && first->cell == second->cell &&
 				  label_compare(first->label, second->label) == 0 &&
+				  first->has_checksum == second->has_checksum &&
+				  (!first->has_checksum || first->checksum == second->checksum) &&
 				  first->sketch_length == second->sketch_length &&
 				  memcmp(first->sketch, second->sketch, first->sketch_length) == 0,
 			  "copying changed an entry");
@@ -42,20 +49,12 @@ merge_entries(PackReader reader)
 	PackWriter	 pack = {0};
 
 	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
-	{
-		TallyKey key = {.layer = entry->layer, .cell = entry->cell, .label = entry->label};
-
-		sketch_merge_encoded(tally_sketch(tally, &key), entry->sketch, entry->sketch_length);
-	}
+		tally_merge_packed(tally, entry);
 	stop_catching_failures();
 
 	merged = tally_sorted(tally);
 	for (size_t i = 0; i < tally_size(tally); i++)
-	{
-		TallyKey key = merged[i]->key;
-
-		pack_append_sketch(&pack, key.layer, key.cell, key.label, merged[i]->sketch);
-	}
+		tally_entry_pack(merged[i], &pack);
 	reader = pack_open(pack.bytes, pack.length);
 	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
 		question_sketch(sketch_decode(entry->sketch, entry->sketch_length));

@@ -1,6 +1,7 @@
 /* Packs, tallies, tiers and dirty sets, against plain arrays. */
 #include "core/random.h"
 #include "core/storage/dirty.h"
+#include "core/storage/ledger.h"
 #include "core/storage/tally.h"
 #include "harness.h"
 
@@ -17,8 +18,10 @@ pack_layout_is_fixed(void)
 	};
 	PackWriter pack = {0};
 
-	pack_append(&pack, &(PackEntry){-2, cell_at(1, -2), NO_LABEL, (const uint8_t *) "a", 1});
-	pack_append(&pack, &(PackEntry){0, cell_at(1, 1), {"x", 1}, (const uint8_t *) "bc", 2});
+	pack_append(&pack,
+				&(PackEntry){-2, cell_at(1, -2), NO_LABEL, (const uint8_t *) "a", 1, false, 0});
+	pack_append(&pack,
+				&(PackEntry){0, cell_at(1, 1), {"x", 1}, (const uint8_t *) "bc", 2, false, 0});
 	CHECK(pack.length == sizeof(expected), "%zu bytes", pack.length);
 	CHECK(memcmp(pack.bytes, expected, sizeof(expected)) == 0, "other bytes");
 
@@ -28,7 +31,103 @@ pack_layout_is_fixed(void)
 
 		CHECK_FAILS(pack_next(&reader), "truncated");
 	}
-	CHECK_FAILS(pack_open((const uint8_t *) "\2", 1), "version 2");
+	CHECK_FAILS(pack_open((const uint8_t *) "\3", 1), "version 3");
+}
+
+static void
+checksum_layout_is_fixed(void)
+{
+	static const uint8_t expected[] = {
+		2,								  /* version */
+		1 << 2, 0, 0, 'a',				  /* cell (0, 0), with no checksum */
+		0,		8, 7, 6,   5, 4, 3, 2, 1, /* the checksum of */
+		1 << 2, 2, 0, 'b',				  /* cell (1, 0) */
+	};
+	PackWriter pack = {0};
+	PackReader reader = pack_open(expected, sizeof(expected));
+
+	pack_append(&pack,
+				&(PackEntry){0, cell_at(0, 0), NO_LABEL, (const uint8_t *) "a", 1, false, 0});
+	pack_append(&pack, &(PackEntry){0, cell_at(1, 0), NO_LABEL, (const uint8_t *) "b", 1, true,
+									0x0102030405060708});
+	CHECK(pack.length == sizeof(expected) && memcmp(pack.bytes, expected, pack.length) == 0,
+		  "other bytes");
+	CHECK(!pack_next(&reader)->has_checksum, "a checksum too many");
+	CHECK(pack_next(&reader)->checksum == 0x0102030405060708, "another checksum");
+
+	for (size_t length = 6; length < sizeof(expected); length++)
+	{
+		reader = pack_open(expected, length);
+		pack_next(&reader);
+		CHECK_FAILS(pack_next(&reader), "truncated");
+	}
+	pack.bytes[0] = 1;
+	reader = pack_open(pack.bytes, pack.length);
+	pack_next(&reader);
+	CHECK_FAILS(pack_next(&reader), "no sketch");
+
+	/* The first output of SplitMix64 from a state of zero, as published. */
+	CHECK(checksum_of_value(0).sum == UINT64_C(0xE220A8397B1DCDAF), "another hash");
+}
+
+/* Leaf n is window 3n, and holds n readings: from 1 up to far more than an exact sketch keeps. */
+static Ledger
+ledger_of_leaves(int leaves, size_t memory_limit)
+{
+	Ledger ledger = ledger_create(memory_limit);
+
+	for (int64_t n = 1; n <= leaves; n++)
+	{
+		Tally	   *tally = tally_create(0.05);
+		TallyEntry *entry = tally_sketched_entry(tally, &(TallyKey){0});
+		PackWriter	pack = {0};
+		PackReader	reader;
+
+		for (int i = 0; i < n; i++)
+			tally_entry_add(entry, i);
+		tally_entry_pack(entry, &pack);
+		reader = pack_open(pack.bytes, pack.length);
+		ledger_add_sketch(&ledger, (WindowRange){3 * n, 3 * n + 1}, pack_next(&reader));
+	}
+	ledger_end_sketches(&ledger);
+	return ledger;
+}
+
+static void
+ledgers_find_a_moved_reading(void)
+{
+	enum
+	{
+		LEAVES = 150
+	};
+
+	for (int64_t to = 0; to < 3 * LEAVES + 9; to += 7)
+	{
+		size_t	limit = to % 2 ? 32 : 1024;
+		Ledger	ledger = ledger_of_leaves(LEAVES, limit * sizeof(LedgerRun));
+		int64_t from = 3 * (to % LEAVES + 1);
+		int		found = 0;
+
+		for (int64_t n = LEAVES; n > 0; n--)
+			for (int i = 0; i < n; i++)
+			{
+				int64_t window = 3 * n == from && i == 0 ? to : 3 * n;
+
+				ledger_take_reading(&ledger, (WindowRange){window, window + 1}, 0, NO_LABEL, i);
+			}
+		CHECK(ledger.capacity <= limit, "%zu runs", ledger.capacity);
+		for (const LedgerRun *run = ledger.runs; run < ledger.runs + ledger.count; run++)
+		{
+			int changes = (from >= run->used.first && from < run->used.end) +
+						  (to >= run->used.first && to < run->used.end);
+
+			CHECK(!run->lacks_checksum && ledger_run_differs(run) == (changes > 0),
+				  "from %lld to %lld", (long long) from, (long long) to);
+			CHECK(run->used.end - run->used.first <= (limit == 32 ? 30 : 1), "too wide");
+			found += changes;
+		}
+		CHECK(found == 2, "%d changes", found);
+	}
 }
 
 static void
@@ -178,6 +277,8 @@ int
 main(void)
 {
 	RUN(pack_layout_is_fixed);
+	RUN(checksum_layout_is_fixed);
+	RUN(ledgers_find_a_moved_reading);
 	RUN(tally_packs_and_unpacks);
 	RUN(tier_widths_are_fixed);
 	RUN(dirty_sets_match_a_table);

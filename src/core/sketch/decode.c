@@ -1,4 +1,5 @@
 /* Reading the stored form. Whatever passes here is a summary that the rest can trust. */
+#include "core/sketch/checksum.h"
 #include "core/sketch/format.h"
 
 static _Noreturn void
@@ -184,6 +185,23 @@ sketch_merge_encoded(Sketch *into, const uint8_t *bytes, size_t length)
 
 	take_steps(reader, flags, &part, sketch_reserve_steps(into, part.entry_count));
 	sketch_accept_part(into, &part);
+}
+
+Checksum
+sketch_merge_checksummed(Sketch *into, const uint8_t *bytes, size_t length)
+{
+	ByteReader reader = reader_for(bytes, length);
+	Part	   part;
+	int		   flags = take_header(&reader, &part);
+	Step	  *steps = sketch_reserve_steps(into, part.entry_count);
+	Checksum   checksum = {0};
+
+	take_steps(reader, flags, &part, steps);
+	if ((flags & SHAPE_MASK) < SHAPE_SUMMARY)
+		for (size_t i = 0; i < part.entry_count; i++)
+			checksum_add(&checksum, checksum_of_key(steps[i].key, steps[i].least));
+	sketch_accept_part(into, &part);
+	return checksum;
 }
 
 Sketch *

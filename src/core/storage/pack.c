@@ -1,7 +1,12 @@
 /* Writing and reading packs. */
 #include "core/storage/pack.h"
 
-#define PACK_VERSION 1
+/* A pack is of the first version until it holds a checksum, so any node can read those without. */
+#define PLAIN_VERSION 1
+#define CHECKSUM_VERSION 2
+
+/* No entry has this head, since no sketch is empty. A flag would cost small entries a byte. */
+#define CHECKSUM_HEAD 0
 
 /* An entry's head is its sketch's length, above two flags for what follows. */
 #define HAS_NEW_LAYER 1
@@ -21,7 +26,7 @@ label_compare(Label a, Label b)
 static size_t
 header_limit(Label label)
 {
-	return 1 + 5 * VARINT_MAX_BYTES + label.length;
+	return 2 + sizeof(uint64_t) + 5 * VARINT_MAX_BYTES + label.length;
 }
 
 static void
@@ -43,9 +48,14 @@ put_entry(PackWriter *pack, const PackEntry *entry)
 
 	if (pack->length == 0)
 	{
-		*out++ = PACK_VERSION;
+		*out++ = PLAIN_VERSION;
 		pack->layer = CELL_LAYER;
 		pack->cell = 0;
+	}
+	if (entry->has_checksum)
+	{
+		pack->bytes[0] = CHECKSUM_VERSION;
+		out = put_uint64(put_varint(out, CHECKSUM_HEAD), entry->checksum);
 	}
 	flags = (entry->layer != pack->layer ? HAS_NEW_LAYER : 0) | (entry->label.text ? HAS_LABEL : 0);
 	out = put_varint(out, (uint64_t) entry->sketch_length << FLAG_BITS | flags);
@@ -73,13 +83,22 @@ pack_append(PackWriter *pack, const PackEntry *entry)
 }
 
 void
-pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch)
+pack_append_checksummed(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch,
+						Checksum checksum)
 {
+	bool	 is_stored = checksum.readings == sketch_count(sketch) && !sketch_is_exact(sketch);
 	uint8_t *scratch;
 
 	reserve(pack, header_limit(label) + sketch_encoded_limit(sketch));
 	scratch = pack->bytes + pack->length + header_limit(label);
-	put_entry(pack, &(PackEntry){layer, cell, label, scratch, sketch_encode(sketch, scratch)});
+	put_entry(pack, &(PackEntry){layer, cell, label, scratch, sketch_encode(sketch, scratch),
+								 is_stored, checksum.sum});
+}
+
+void
+pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch)
+{
+	pack_append_checksummed(pack, layer, cell, label, sketch, (Checksum){0});
 }
 
 PackReader
@@ -87,8 +106,9 @@ pack_open(const uint8_t *bytes, size_t length)
 {
 	PackReader reader = {.bytes = {bytes, length > 0 ? bytes + length : bytes, "sketch pack"}};
 
-	if (length > 0 && take_byte(&reader.bytes) != PACK_VERSION)
-		host_fail(FAIL_CORRUPT, "invalid sketch pack: version %d is unknown", bytes[0]);
+	reader.version = length > 0 ? take_byte(&reader.bytes) : PLAIN_VERSION;
+	if (reader.version != PLAIN_VERSION && reader.version != CHECKSUM_VERSION)
+		host_fail(FAIL_CORRUPT, "invalid sketch pack: version %d is unknown", reader.version);
 	return reader;
 }
 
@@ -113,6 +133,14 @@ pack_next(PackReader *reader)
 	if (bytes_left(bytes) == 0)
 		return NULL;
 	head = take_varint(bytes);
+	entry->has_checksum = head == CHECKSUM_HEAD && reader->version == CHECKSUM_VERSION;
+	if (entry->has_checksum)
+	{
+		entry->checksum = take_uint64(bytes);
+		head = take_varint(bytes);
+	}
+	if (head >> FLAG_BITS == 0)
+		host_fail(FAIL_CORRUPT, "invalid sketch pack: an entry has no sketch");
 	if (head & HAS_NEW_LAYER)
 		entry->layer = take_step(bytes, 0);
 	column = take_step(bytes, cell_column(entry->cell));
@@ -126,4 +154,11 @@ pack_next(PackReader *reader)
 	entry->sketch_length = head >> FLAG_BITS;
 	entry->sketch = take_bytes(bytes, entry->sketch_length);
 	return entry;
+}
+
+Checksum
+pack_entry_checksum(const PackEntry *entry, Sketch *sketch)
+{
+	return entry->has_checksum ? (Checksum){entry->checksum, sketch_count(sketch)}
+							   : sketch_checksum(sketch);
 }

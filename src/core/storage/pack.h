@@ -7,7 +7,7 @@
 
 #include "core/bytes.h"
 #include "core/grid/grid.h"
-#include "core/sketch/sketch.h"
+#include "core/sketch/checksum.h"
 
 /* Text that need not end in a zero byte. Without "text" there is no label. */
 typedef struct Label
@@ -37,6 +37,8 @@ typedef struct PackEntry
 	Label		   label;
 	const uint8_t *sketch;
 	size_t		   sketch_length;
+	bool		   has_checksum; /* stored only if the sketch is not exact */
+	uint64_t	   checksum;
 } PackEntry;
 
 typedef struct PackWriter
@@ -52,6 +54,7 @@ typedef struct PackReader
 {
 	ByteReader bytes;
 	PackEntry  entry;
+	int		   version;
 } PackReader;
 
 extern int label_compare(Label a, Label b);
@@ -61,8 +64,15 @@ extern void pack_append(PackWriter *pack, const PackEntry *entry);
 extern void pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label,
 							   Sketch *sketch);
 
+/* Also stores the checksum, if that covers the sketch and cannot be derived from it. */
+extern void pack_append_checksummed(PackWriter *pack, int32_t layer, CellId cell, Label label,
+									Sketch *sketch, Checksum checksum);
+
 /* An entry points into the bytes, and is overwritten by the next. NULL at the end. */
 extern PackReader		pack_open(const uint8_t *bytes, size_t length);
 extern const PackEntry *pack_next(PackReader *reader);
+
+/* Stored or derived, given the entry's decoded sketch. It covers nothing if there is none. */
+extern Checksum pack_entry_checksum(const PackEntry *entry, Sketch *sketch);
 
 #endif

@@ -101,14 +101,35 @@ tally_entry(Tally *tally, const TallyKey *key)
 	return entry;
 }
 
-Sketch *
-tally_sketch(Tally *tally, const TallyKey *key)
+TallyEntry *
+tally_sketched_entry(Tally *tally, const TallyKey *key)
 {
 	TallyEntry *entry = tally_entry(tally, key);
 
 	if (entry->sketch == NULL)
 		entry->sketch = sketch_create(tally->epsilon);
-	return entry->sketch;
+	return entry;
+}
+
+Sketch *
+tally_sketch(Tally *tally, const TallyKey *key)
+{
+	return tally_sketched_entry(tally, key)->sketch;
+}
+
+void
+tally_merge_packed(Tally *tally, const PackEntry *packed)
+{
+	TallyEntry *entry = tally_sketched_entry(
+		tally, &(TallyKey){.layer = packed->layer, .cell = packed->cell, .label = packed->label});
+	int64_t	 before = sketch_count(entry->sketch);
+	Checksum checksum =
+		sketch_merge_checksummed(entry->sketch, packed->sketch, packed->sketch_length);
+
+	if (packed->has_checksum)
+		checksum = (Checksum){packed->checksum, sketch_count(entry->sketch) - before};
+	if (packed->layer == CELL_LAYER)
+		checksum_add(&entry->checksum, checksum);
 }
 
 TallyEntry *

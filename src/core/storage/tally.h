@@ -17,8 +17,9 @@ typedef struct TallyKey
 typedef struct TallyEntry
 {
 	TallyKey key;
-	Sketch	*sketch; /* NULL until tally_sketch() */
-	int64_t	 count;	 /* for the tally's user */
+	Sketch	*sketch;   /* NULL until tally_sketch() */
+	Checksum checksum; /* of what came by tally_entry_add() and tally_merge_packed() */
+	int64_t	 count;	   /* for the tally's user */
 } TallyEntry;
 
 typedef struct Tally Tally;
@@ -27,6 +28,26 @@ typedef struct Tally Tally;
 extern Tally	  *tally_create(double epsilon);
 extern TallyEntry *tally_entry(Tally *tally, const TallyKey *key);
 extern Sketch	  *tally_sketch(Tally *tally, const TallyKey *key);
+
+/* The entry, with its sketch. */
+extern TallyEntry *tally_sketched_entry(Tally *tally, const TallyKey *key);
+
+/* Merge a stored entry under its layer, cell and label. Only the cell layer has checksums. */
+extern void tally_merge_packed(Tally *tally, const PackEntry *packed);
+
+static inline void
+tally_entry_add(TallyEntry *entry, double value)
+{
+	sketch_add(entry->sketch, value);
+	checksum_add(&entry->checksum, checksum_of_value(value));
+}
+
+static inline void
+tally_entry_pack(const TallyEntry *entry, PackWriter *pack)
+{
+	pack_append_checksummed(pack, entry->key.layer, entry->key.cell, entry->key.label,
+							entry->sketch, entry->checksum);
+}
 
 /* NULL if there is no such entry. */
 extern TallyEntry *tally_find(const Tally *tally, const TallyKey *key);

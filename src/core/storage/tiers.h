@@ -20,6 +20,9 @@ typedef struct WindowRange
 
 #define ALL_WINDOWS ((WindowRange){BEFORE_ALL_WINDOWS, AFTER_ALL_WINDOWS})
 
+/* Empty, and leaves no trace in range_span(). */
+#define NO_WINDOWS ((WindowRange){AFTER_ALL_WINDOWS, BEFORE_ALL_WINDOWS})
+
 #define MAX_TIERS 40
 
 typedef struct Tiers
@@ -49,6 +52,12 @@ static inline WindowRange
 range_intersection(WindowRange a, WindowRange b)
 {
 	return (WindowRange){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+}
+
+static inline WindowRange
+range_span(WindowRange a, WindowRange b)
+{
+	return (WindowRange){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
 }
 
 static inline WindowRange

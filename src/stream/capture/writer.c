@@ -54,7 +54,7 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 		if (key->window < windows.first || key->window >= windows.end)
 			continue;
 		CHECK_FOR_INTERRUPTS();
-		pack_append_sketch(&pack, key->layer, key->cell, key->label, entries[i]->sketch);
+		tally_entry_pack(entries[i], &pack);
 		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
 			entries[i + 1]->key.revises == key->revises)
 			continue;
@@ -261,24 +261,24 @@ limit_memory(Writer *writer)
 		writer_flush(writer);
 }
 
-static inline Sketch *
-sketch_for(Writer *writer, const TallyKey *key)
+static inline TallyEntry *
+entry_for(Writer *writer, const TallyKey *key)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	Sketch		 *sketch;
+	TallyEntry	 *entry;
 
 	if (writer->sketches == NULL)
 		writer->sketches = tally_create(writer->definition->stream->epsilon);
-	sketch = tally_sketch(writer->sketches, key);
+	entry = tally_sketched_entry(writer->sketches, key);
 	MemoryContextSwitchTo(caller);
-	return sketch;
+	return entry;
 }
 
 Sketch *
 writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label label)
 {
 	limit_memory(writer);
-	return sketch_for(writer, &(TallyKey){window, NOT_A_REVISION, layer, cell, label});
+	return entry_for(writer, &(TallyKey){window, NOT_A_REVISION, layer, cell, label})->sketch;
 }
 
 static void
@@ -288,7 +288,7 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 					NO_LABEL};
 
 	if (monitor_holds(monitor, reading))
-		sketch_add(sketch_for(writer, &key), reading->value);
+		sketch_add(entry_for(writer, &key)->sketch, reading->value);
 }
 
 static void
@@ -301,7 +301,7 @@ add_reading(Writer *writer, const Reading *reading, int64 revises)
 	limit_memory(writer);
 	if (writer->definition->monitors != NIL)
 		bordering = monitors_bordering(writer->definition, reading->cell);
-	sketch_add(sketch_for(writer, &key), reading->value);
+	tally_entry_add(entry_for(writer, &key), reading->value);
 	foreach (cell, bordering)
 		add_to_border(writer, reading, revises, lfirst(cell));
 }

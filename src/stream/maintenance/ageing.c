@@ -74,6 +74,7 @@ seal_before(Round *round, int64 window)
 
 	if (range_is_empty(sealed))
 		return;
+	mend_from_source(round, range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
 	foreach (cell, border_layers(round))
 		delete_blocks(stream, lfirst_int(cell), stream->coarse_width + 1, sealed);
 	stream->sealed_before = sealed.end;

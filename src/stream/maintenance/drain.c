@@ -89,12 +89,7 @@ gather_row(Drain *drain, const PendingRow *row)
 		drain->gathered = tally_create(stream->epsilon);
 	while ((entry = pack_next(&pack)) != NULL)
 		if (is_kept(drain, entry->layer) && !dirty_has(drain->dirty, row->window, entry->cell))
-		{
-			TallyKey key = {.layer = entry->layer, .cell = entry->cell, .label = entry->label};
-
-			sketch_merge_encoded(tally_sketch(drain->gathered, &key), entry->sketch,
-								 entry->sketch_length);
-		}
+			tally_merge_packed(drain->gathered, entry);
 	foreach (cell, drain->round->monitors)
 	{
 		Monitor *monitor = lfirst(cell);

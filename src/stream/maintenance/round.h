@@ -37,12 +37,18 @@ extern bool tiers_are_due(const Stream *stream, TimestampTz now);
 /* Make sure that a block exists for every run of "width" windows that has readings. */
 extern void tiers_complete(const Round *round, int32 layer, int64 width, WindowRange windows);
 
+/*
+ * check.c: compare unsealed leaves with the source, and rebuild those that differ. The stream must
+ * have been settled under the active snapshot.
+ */
+extern void mend_from_source(Round *round, WindowRange leaves);
+
 /* ageing.c: move the horizons to where the stream's settings put them. */
 extern void age_stream(Round *round, bool may_seal);
 extern bool seal_is_due(const Stream *stream, TimestampTz now);
 extern bool ageing_is_due(const Stream *stream, TimestampTz now);
 
-/* The stream must be settled. The horizon never moves back. */
+/* The stream must be settled. It is checked first, and the horizon never moves back. */
 extern void seal_before(Round *round, int64 window);
 
 #endif

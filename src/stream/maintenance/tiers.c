@@ -105,10 +105,8 @@ gather_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
 	Builder		 *builder = context;
 	MemoryContext caller = MemoryContextSwitchTo(builder->memory);
-	TallyKey	  key = {.layer = entry->layer, .cell = entry->cell, .label = entry->label};
 
-	sketch_merge_encoded(tally_sketch(builder->gathered, &key), entry->sketch,
-						 entry->sketch_length);
+	tally_merge_packed(builder->gathered, entry);
 	if (MemoryContextMemAllocated(builder->memory, false) > 2 * batch_memory_limit())
 		spill(builder);
 	MemoryContextSwitchTo(caller);

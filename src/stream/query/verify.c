@@ -1,14 +1,31 @@
-/* Counting each key twice: in the sketches, and in the source. */
+/* Summing up each key twice: from the sketches, and from the source. sqm_verify compares them. */
 #include "postgres.h"
+
+#include <float.h>
 
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/float.h"
 #include "utils/memutils.h"
 
 #include "api/arguments.h"
 #include "stream/query/entries.h"
 #include "stream/query/results.h"
 #include "stream/storage/table.h"
+
+/* At this scale, no arithmetic of sqm_verify's overflows. */
+#define TOTAL_SCALE 0x1p-128
+
+/* What is known of some readings. The last four stand in where a sketch has no checksum. */
+typedef struct Facts
+{
+	int64	 count;
+	Checksum checksum;
+	Key		 least;
+	Key		 greatest;
+	double	 total;
+	double	 magnitude; /* the total of the absolute values, which bounds the rounding */
+} Facts;
 
 typedef struct Counter
 {
@@ -17,8 +34,31 @@ typedef struct Counter
 	DirtySet		 dirty;
 	bool			 in_source;
 	MemoryContext	 memory;
-	Tally			*counts;
+	Tally			*counts; /* each count is a position in "facts", plus one */
+	List			*facts;
 } Counter;
+
+/* Version 0.1.0 declares only the first five columns, and gets only those. */
+static void
+return_key(const Counter *counter, const TallyKey *key, const Facts *facts)
+{
+	Label label = key->label;
+	Datum values[] = {
+		label.text ? PointerGetDatum(cstring_to_text_with_len(label.text, (int) label.length)) : 0,
+		Int64GetDatum(key->cell),
+		period_to_range(stream_period(counter->stream, stream_leaf(counter->stream, key->window))),
+		Int64GetDatum(counter->in_source ? 0 : facts->count),
+		Int64GetDatum(counter->in_source ? facts->count : 0),
+		BoolGetDatum(facts->checksum.readings == facts->count),
+		Int64GetDatum((int64) (counter->in_source ? 0 - facts->checksum.sum : facts->checksum.sum)),
+		Int64GetDatum(facts->least), Int64GetDatum(facts->greatest),
+		Float8GetDatum(counter->in_source ? -facts->total : facts->total),
+		/* In SQL nothing exceeds NaN, so totals that are not finite never differ. */
+		Float8GetDatum(isfinite(facts->total) ? facts->magnitude : get_float8_nan())};
+	bool nulls[lengthof(values)] = {label.text == NULL};
+
+	return_row(counter->fcinfo, values, nulls);
+}
 
 static void
 return_counts(Counter *counter)
@@ -27,35 +67,46 @@ return_counts(Counter *counter)
 	TallyEntry	**entries = counter->counts ? tally_sorted(counter->counts) : NULL;
 
 	for (size_t i = 0; entries != NULL && i < tally_size(counter->counts); i++)
-	{
-		const TallyKey *key = &entries[i]->key;
-		Label			label = key->label;
-		Datum			values[] = {
-					  label.text ? PointerGetDatum(cstring_to_text_with_len(label.text, (int) label.length))
-								 : 0,
-			Int64GetDatum(key->cell),
-			period_to_range(
-				stream_period(counter->stream, stream_leaf(counter->stream, key->window))),
-			Int64GetDatum(counter->in_source ? 0 : entries[i]->count),
-			Int64GetDatum(counter->in_source ? entries[i]->count : 0)};
-		bool nulls[lengthof(values)] = {label.text == NULL};
-
-		return_row(counter->fcinfo, values, nulls);
-	}
+		return_key(counter, &entries[i]->key,
+				   list_nth(counter->facts, (int) entries[i]->count - 1));
 	MemoryContextReset(counter->memory);
 	counter->counts = NULL;
+	counter->facts = NIL;
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-count_key(Counter *counter, int64 window, CellId cell, Label label, int64 readings)
+add_facts(Facts *facts, const Facts *more)
+{
+	facts->count += more->count;
+	checksum_add(&facts->checksum, more->checksum);
+	facts->least = Min(facts->least, more->least);
+	facts->greatest = Max(facts->greatest, more->greatest);
+	facts->total += more->total;
+
+	/* Scaling rounds the tiniest values by more than their share. */
+	facts->magnitude += fabs(more->total) + DBL_MIN;
+}
+
+static void
+count_key(Counter *counter, int64 window, CellId cell, Label label, const Facts *more)
 {
 	MemoryContext caller = MemoryContextSwitchTo(counter->memory);
+	TallyEntry	 *entry;
 
 	if (counter->counts == NULL)
 		counter->counts = tally_create(counter->stream->epsilon);
-	tally_entry(counter->counts, &(TallyKey){.window = window, .cell = cell, .label = label})
-		->count += readings;
+	entry =
+		tally_entry(counter->counts, &(TallyKey){.window = window, .cell = cell, .label = label});
+	if (entry->count == 0)
+	{
+		Facts *facts = palloc(sizeof(Facts));
+
+		*facts = (Facts){.least = PG_INT64_MAX, .greatest = PG_INT64_MIN};
+		counter->facts = lappend(counter->facts, facts);
+		entry->count = list_length(counter->facts);
+	}
+	add_facts(list_nth(counter->facts, (int) entry->count - 1), more);
 	MemoryContextSwitchTo(caller);
 	if (MemoryContextMemAllocated(counter->memory, false) > batch_memory_limit())
 		return_counts(counter);
@@ -64,10 +115,17 @@ count_key(Counter *counter, int64 window, CellId cell, Label label, int64 readin
 static void
 count_sketch(void *counter, WindowRange leaf, const PackEntry *entry)
 {
-	SketchLoss loss;
+	Sketch *sketch = sketch_decode(entry->sketch, entry->sketch_length);
+	int64	count = sketch_count(sketch);
 
-	count_key(counter, leaf.first, entry->cell, entry->label,
-			  sketch_encoded_count(entry->sketch, entry->sketch_length, &loss));
+	if (count > 0)
+		count_key(counter, leaf.first, entry->cell, entry->label,
+				  &(Facts){.count = count,
+						   .checksum = pack_entry_checksum(entry, sketch),
+						   .least = key_from_value(sketch_min(sketch)),
+						   .greatest = key_from_value(sketch_max(sketch)),
+						   .total = sketch_mean(sketch) * TOTAL_SCALE * (double) count});
+	sketch_free(sketch);
 }
 
 static bool
@@ -77,7 +135,12 @@ count_row(void *context, const Reading *reading)
 
 	if (reading->window >= stream_unsealed_from(counter->stream) &&
 		!dirty_has(&counter->dirty, reading->window, reading->cell))
-		count_key(counter, reading->window, reading->cell, reading->label, 1);
+		count_key(counter, reading->window, reading->cell, reading->label,
+				  &(Facts){.count = 1,
+						   .checksum = checksum_of_value(reading->value),
+						   .least = key_from_value(reading->value),
+						   .greatest = key_from_value(reading->value),
+						   .total = reading->value * TOTAL_SCALE});
 	return true;
 }
 

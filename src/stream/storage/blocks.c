@@ -164,14 +164,29 @@ write_entry(RowWriter *rows, const PackEntry *entry)
 }
 
 static void
-write_sketch(RowWriter *rows, const TallyKey *key, Sketch *sketch)
+write_sketch(RowWriter *rows, const TallyEntry *entry)
 {
 	PackReader encoded;
 
 	rows->scratch.length = 0;
-	pack_append_sketch(&rows->scratch, key->layer, key->cell, key->label, sketch);
+	tally_entry_pack(entry, &rows->scratch);
 	encoded = pack_open(rows->scratch.bytes, rows->scratch.length);
 	write_entry(rows, pack_next(&encoded));
+}
+
+static void
+write_merged(RowWriter *rows, const PackEntry *stored, const TallyEntry *entry)
+{
+	TallyEntry merged = {.key = entry->key,
+						 .sketch = sketch_decode(stored->sketch, stored->sketch_length),
+						 .checksum = entry->checksum};
+	Checksum   stored_checksum =
+		  stored->layer == CELL_LAYER ? pack_entry_checksum(stored, merged.sketch) : (Checksum){0};
+
+	sketch_merge(merged.sketch, entry->sketch);
+	checksum_add(&merged.checksum, stored_checksum);
+	write_sketch(rows, &merged);
+	sketch_free(merged.sketch);
 }
 
 static void
@@ -205,15 +220,11 @@ merge_row(RowWriter *rows, PackReader pack, CellId last_cell, TallyEntry *const 
 			write_entry(rows, stored);
 		if (stored != NULL && compare_to_stored(entry, stored) == 0)
 		{
-			Sketch *merged = sketch_decode(stored->sketch, stored->sketch_length);
-
-			sketch_merge(merged, entry->sketch);
-			write_sketch(rows, &entry->key, merged);
-			sketch_free(merged);
+			write_merged(rows, stored, entry);
 			stored = pack_next(&pack);
 		}
 		else
-			write_sketch(rows, &entry->key, entry->sketch);
+			write_sketch(rows, entry);
 	}
 	for (; stored != NULL; stored = pack_next(&pack))
 		write_entry(rows, stored);
