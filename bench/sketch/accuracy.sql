@@ -19,10 +19,13 @@ SELECT array_agg(n / 100.0::float8) AS phis FROM generate_series(1, 99) n \gset
 WITH built AS MATERIALIZED (
     SELECT shape, built.*
     FROM (SELECT DISTINCT shape FROM shapes) names,
-         LATERAL (SELECT sqm_agg(x) AS sketch, tdigest_percentile(x, 100, :'phis'::float8[]) AS digest,
+         LATERAL (SELECT sqm_agg(x) AS sketch,
+                         tdigest_percentile(x, 100, :'phis'::float8[]) AS digest_100,
+                         tdigest_percentile(x, 200, :'phis'::float8[]) AS digest_200,
                          array_agg(x ORDER BY x) AS rising, array_agg(-x ORDER BY -x) AS negated
                   FROM shapes WHERE shape = names.shape) built)
 SELECT shape, worst_error(rising, negated, :'phis', sqm_quantiles(sketch, :'phis')) AS "sqm, %",
        round(100 * sqm_error(sketch)::numeric, 2) AS "sqm_error, %",
-       worst_error(rising, negated, :'phis', digest) AS "tdigest, %"
+       worst_error(rising, negated, :'phis', digest_100) AS "tdigest 100, %",
+       worst_error(rising, negated, :'phis', digest_200) AS "tdigest 200, %"
 FROM built ORDER BY shape;

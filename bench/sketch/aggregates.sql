@@ -34,7 +34,8 @@ BEGIN
                                  contestant(w, 'sqm', 'sqm_quantile(x, 0.5)')];
             IF round <= w.peer_rounds THEN
                 contestants := contestants || ARRAY[
-                    contestant(w, 'tdigest', 'tdigest_percentile(x, 100, 0.5)'),
+                    contestant(w, 'tdigest 100', 'tdigest_percentile(x, 100, 0.5)'),
+                    contestant(w, 'tdigest 200', 'tdigest_percentile(x, 200, 0.5)'),
                     contestant(w, 'exact', 'percentile_disc(0.5) WITHIN GROUP (ORDER BY x)')];
             END IF;
             CALL bench.race(contestants, 1);
@@ -46,7 +47,8 @@ END $$;
 
 SELECT workload, round(bench.ms(workload || ' sum')) AS "sum, ms",
        round(times_sum(workload, 'sqm')::numeric, 2) AS "sqm / sum",
-       round(times_sum(workload, 'tdigest')::numeric, 2) AS "tdigest / sum",
+       round(times_sum(workload, 'tdigest 100')::numeric, 2) AS "tdigest 100 / sum",
+       round(times_sum(workload, 'tdigest 200')::numeric, 2) AS "tdigest 200 / sum",
        round(times_sum(workload, 'exact')::numeric, 2) AS "percentile_disc / sum"
 FROM workloads ORDER BY position;
 

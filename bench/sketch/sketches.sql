@@ -1,24 +1,29 @@
 -- Stored sketches: their size, merging them, and building one from an array.
 CREATE UNLOGGED TABLE parts AS
-SELECT row_number() OVER () - 1 AS id, sqm_agg(x) AS sketch, tdigest(x, 100) AS digest
+SELECT row_number() OVER () - 1 AS id, sqm_agg(x) AS sketch, tdigest(x, 100) AS digest,
+       tdigest(x, 200) AS digest_200
 FROM lognormal GROUP BY many % (:rows / 1000);
 CREATE UNLOGGED TABLE sketches AS SELECT sketch FROM parts;
 CREATE UNLOGGED TABLE digests AS SELECT digest FROM parts;
+CREATE UNLOGGED TABLE digests_200 AS SELECT digest_200 AS digest FROM parts;
 CREATE UNLOGGED TABLE tiny AS SELECT sqm_agg(x) AS sketch FROM tenth GROUP BY many % 100000;
-VACUUM (FREEZE, ANALYZE) sketches, digests, tiny;
+VACUUM (FREEZE, ANALYZE) sketches, digests, digests_200, tiny;
 
 CALL bench.race(ARRAY[
     ['sqm_merge', 'SELECT sqm_quantile(sqm_merge(sketch), 0.5) FROM sketches'],
-    ['tdigest merge', 'SELECT tdigest_percentile(digest, 0.5) FROM digests'],
+    ['tdigest 100 merge', 'SELECT tdigest_percentile(digest, 0.5) FROM digests'],
+    ['tdigest 200 merge', 'SELECT tdigest_percentile(digest, 0.5) FROM digests_200'],
     ['sqm_merge, 100,000 small', 'SELECT sqm_quantile(sqm_merge(sketch), 0.5) FROM tiny']], 9);
-CALL bench.target('merge: sqm / tdigest', ratio('sqm_merge', 'tdigest merge'), '<=', 1.5);
+CALL bench.target('merge: sqm / tdigest 100', ratio('sqm_merge', 'tdigest 100 merge'), '<=', 1.5);
 
 CREATE TABLE sizes AS
 SELECT readings, goal, size.*
 FROM (VALUES (10, 120), (1000, 1900), (1000000, 2500)) wanted (readings, goal),
-     LATERAL (SELECT pg_column_size(sqm_agg(x)) AS sqm, pg_column_size(tdigest(x, 100)) AS tdigest
+     LATERAL (SELECT pg_column_size(sqm_agg(x)) AS sqm, pg_column_size(tdigest(x, 100)) AS tdigest_100,
+                     pg_column_size(tdigest(x, 200)) AS tdigest_200
               FROM (TABLE lognormal LIMIT readings) first) size;
-SELECT readings, sqm AS "sqm, bytes", tdigest AS "tdigest, bytes" FROM sizes;
+SELECT readings, sqm AS "sqm, bytes", tdigest_100 AS "tdigest 100, bytes", tdigest_200 AS "tdigest 200, bytes"
+FROM sizes;
 
 DO $$
 DECLARE

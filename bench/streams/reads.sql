@@ -44,7 +44,22 @@ SELECT array_agg(ARRAY['monitor ' || name,
                        format($$SELECT * FROM sqm_monitor_at(%L, upper(hours(0, 100)) - interval '1 s')$$, name)])
            AS monitors
 FROM sqm_monitors \gset
-CALL bench.race(:'monitors', 51);
+
+-- What one would keep by hand for a region that is known in advance: a tdigest for each hour.
+CREATE EXTENSION tdigest;
+CREATE TABLE rollup AS
+SELECT date_trunc('hour', ts) AS hour, tdigest(value, 100) AS digest
+FROM large WHERE ST_Intersects(area(), geom) GROUP BY hour;
+VACUUM (ANALYZE, FREEZE) rollup;
+
+CALL bench.race(:'monitors'::text[] || ARRAY[
+    ['monitor with no readings', $$SELECT * FROM sqm_monitor_at('last_5', upper(hours(0, 200)) - interval '1 s')$$],
+    ['rollup 5', $$SELECT tdigest_percentile(digest, '{0.5,0.95}'::float8[]) FROM rollup
+                   WHERE hour >= lower(hours(95, 100))$$],
+    ['rollup 100', $$SELECT tdigest_percentile(digest, '{0.5,0.95}'::float8[]) FROM rollup
+                     WHERE hour >= lower(hours(0, 100))$$]], 51);
+INSERT INTO comparisons VALUES ('monitor last_5', 'rollup 5'), ('monitor all_100', 'rollup 100'),
+                               ('monitor with no readings', 'monitor last_5');
 
 SELECT least(bench.ms('exact 5, time'), bench.ms('exact 5, both')) AS exact_5,
        least(bench.ms('exact 100, scan'), bench.ms('exact 100, space')) AS exact_100 \gset
@@ -57,6 +72,8 @@ CALL bench.target('monitor time at 10 x the rows',
                   bench.ms('monitor all_100') / bench.ms('monitor few_rows'), '<=', 2);
 CALL bench.target('monitor time at 10 x the windows',
                   bench.ms('monitor many_windows') / bench.ms('monitor few_rows'), '<=', 2);
+
+\ir seal.sql
 
 SELECT count(sqm_drop_stream(name, cascade => true)) FROM sqm_streams \gset
 DROP TABLE small;

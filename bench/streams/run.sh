@@ -39,7 +39,8 @@ insert_rate() {
 	SQL
 }
 
-sql -f bench/streams/workload.sql -f bench/streams/reads.sql -f bench/streams/writes.sql
+sql -f bench/streams/workload.sql -f bench/streams/reads.sql -f bench/streams/writes.sql \
+	-f bench/streams/tutorial.sql
 
 for _ in 1 2 3; do
 	for table in bare streamed; do
@@ -57,4 +58,5 @@ if [[ -r $buses ]]; then
 	sql -f bench/streams/sparse.sql
 fi
 sql -c "SELECT label, round(bench.ms(label)::numeric, 3) AS ms FROM bench.timings GROUP BY 1 ORDER BY 1" \
+	-c 'SELECT *, round((bench.ms(measured) / bench.ms(beside))::numeric, 2) AS "times as long" FROM comparisons' \
 	-c 'TABLE bench.report'

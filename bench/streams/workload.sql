@@ -18,6 +18,9 @@ CREATE INDEX ON large USING gist (geom);
 CREATE INDEX ON large (ts);
 VACUUM (ANALYZE, FREEZE) large;
 
+-- Pairs of timings whose ratio is reported, and has no target.
+CREATE TABLE comparisons (measured text, beside text);
+
 -- A stream's share of the tables, once their dead rows are gone.
 CREATE FUNCTION sketch_bytes() RETURNS float8 LANGUAGE sql
 RETURN pg_total_relation_size('_sqm_blocks') + pg_total_relation_size('_sqm_pending')

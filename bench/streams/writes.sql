@@ -20,13 +20,13 @@ SELECT count(sqm_create_monitor('box_' || i, 'monitored',
 FROM generate_series(1, 50) i \gset
 
 -- The commit writes the last sketches, so it is timed too.
-CREATE PROCEDURE race_copy(file text) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE race_copy(file text, targets text[]) LANGUAGE plpgsql AS $$
 DECLARE
     target text;
     started float8;
 BEGIN
     FOR round IN 1..5 LOOP
-        FOREACH target IN ARRAY '{bare,triggered,streamed,monitored}'::text[] LOOP
+        FOREACH target IN ARRAY targets LOOP
             started := bench.cpu_ms();
             EXECUTE format('COPY %I FROM %L (FORMAT binary)', target, file);
             COMMIT;
@@ -36,7 +36,7 @@ BEGIN
         END LOOP;
     END LOOP;
 END $$;
-CALL race_copy(:'some_rows');
+CALL race_copy(:'some_rows', '{bare,triggered,streamed,monitored}');
 CALL bench.target('COPY with a stream / bare', bench.ms('copy, streamed') / bench.ms('copy, bare'), '<=', 2);
 CALL bench.target('COPY with 50 monitors too / bare',
                   bench.ms('copy, monitored') / bench.ms('copy, bare'), '<=', 4);
