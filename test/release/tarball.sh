@@ -22,7 +22,7 @@ run_sql -d postgres -v meta="$(<"$tree/META.json")" -v folder="${tree##*/}" -v f
 
 # With no history to build a release from, the upgrade test must say that it skipped.
 status=0
-"$tree/test/release/upgrade.sh" || status=$?
+env -C "$tree" test/release/upgrade.sh || status=$?
 ((status == 77))
 
 # The first test moves the extension to another schema, which must not upset the second.
