@@ -64,7 +64,7 @@ stage_postgres() {
 	find "$root" -name 'sqm*' -type l -delete
 	folder=$("$PG_CONFIG" --bindir)
 	mkdir -p "$root$folder"
-	cp -L "$folder"/{postgres,initdb,psql,pgbench,createdb,pg_*} "$root$folder"
+	cp -L "$folder"/{postgres,initdb,psql,pgbench,createdb,vacuumdb,pg_*} "$root$folder"
 	if [[ $("$root$folder/pg_config" --sharedir) == "$("$PG_CONFIG" --sharedir)" ]]; then
 		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --sharedir)"
 		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --pkglibdir)"

@@ -97,6 +97,7 @@ run_script() {
 
 # All at the start, so that sudo does not ask for a password halfway.
 need_packages libipc-run-perl gdal-bin git build-essential debhelper
+need_server_packages postgresql-%-repack
 need_fuzz_packages
 need_server_packages postgresql-%-partman
 start_sqm "max_prepared_transactions = 4"

@@ -45,3 +45,180 @@ DROP FUNCTION _sqm_former_key_counts(text);
 -- Streams: kinds of source
 
 -- The private tables
+
+CREATE FUNCTION _sqm_relation_recv(internal) RETURNS _sqm_relation
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_relation_recv';
+COMMENT ON FUNCTION _sqm_relation_recv IS 'Internal: binary input of _sqm_relation, which is its name too.';
+
+CREATE FUNCTION _sqm_relation_send(_sqm_relation) RETURNS bytea
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_relation_send';
+COMMENT ON FUNCTION _sqm_relation_send IS 'Internal: binary output of _sqm_relation.';
+
+ALTER TYPE _sqm_relation SET (RECEIVE = _sqm_relation_recv, SEND = _sqm_relation_send);
+
+CREATE FUNCTION _sqm_check_writer() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_check_writer';
+COMMENT ON FUNCTION _sqm_check_writer IS
+    'Internal: refuses writes to sqm''s tables by all but their owner, such as those of pg_write_all_data.';
+
+CREATE VIEW _sqm_private_relations AS
+SELECT c.oid::regclass AS relation, c.relkind, c.relowner, c.relpersistence, c.relacl
+FROM pg_extension e
+JOIN pg_depend d ON d.refclassid = 'pg_extension'::regclass AND d.refobjid = e.oid AND d.deptype = 'e'
+JOIN pg_class c ON d.classid = 'pg_class'::regclass AND d.objid = c.oid
+WHERE e.extname = 'sqm' AND starts_with(c.relname, '_sqm_');
+COMMENT ON VIEW _sqm_private_relations IS 'Internal: the tables and views of sqm to which no role gets rights.';
+
+CREATE FUNCTION _sqm_revoke_grants() RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    command text;
+BEGIN
+    -- Revoking a table's rights revokes those on its columns too.
+    FOR command IN
+        SELECT format('REVOKE ALL ON %s FROM %s CASCADE', relation, string_agg(DISTINCT
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', '))
+        FROM @extschema@._sqm_private_relations,
+             LATERAL (SELECT relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = relation) lists(acl),
+             aclexplode(acl)
+        WHERE grantee <> relowner GROUP BY relation
+    LOOP
+        EXECUTE command;
+    END LOOP;
+    RETURN FOUND;
+END $$;
+COMMENT ON FUNCTION _sqm_revoke_grants IS
+    'Internal: takes back all rights on sqm''s private tables, and returns whether there were any.';
+
+CREATE FUNCTION _sqm_after_grant() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF @extschema@._sqm_revoke_grants() THEN
+        RAISE NOTICE 'no privileges were granted on the private tables of sqm'
+        USING HINT = 'A role that takes dumps needs pg_read_all_data.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION _sqm_after_grant IS 'Internal: takes back rights on sqm''s private tables as they are granted.';
+
+CREATE PROCEDURE _sqm_reset_triggers(internal_table regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    actions text := (
+        SELECT string_agg(format('ENABLE %s TRIGGER %I', firing, tgname), ', ')
+        FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+        JOIN (VALUES ('_sqm_ignore_replication', 'REPLICA'), ('_sqm_check_writer', 'ALWAYS'),
+                     ('_sqm_delete_dependents', 'ALWAYS')) wanted(proname, firing) USING (proname)
+        WHERE tgrelid = internal_table AND tgenabled = 'O');
+BEGIN
+    IF actions IS NOT NULL THEN
+        EXECUTE format('ALTER TABLE %s %s', internal_table, actions);
+    END IF;
+END $$;
+COMMENT ON PROCEDURE _sqm_reset_triggers IS
+    'Internal: ENABLE TRIGGER ALL, which ends pg_restore --disable-triggers, makes every trigger an '
+    'origin trigger. This has those of a private table fire in replicas again.';
+
+CREATE FUNCTION _sqm_after_alter_private() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    altered record;
+BEGIN
+    FOR altered IN
+        SELECT * FROM @extschema@._sqm_private_relations WHERE relation IN (
+            SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass)
+    LOOP
+        IF altered.relpersistence = 'u' THEN
+            RAISE feature_not_supported USING
+                MESSAGE = format('table %s of sqm cannot be unlogged', altered.relation),
+                DETAIL = 'A crash would empty it, and streams would lack those readings.';
+        END IF;
+        IF NOT pg_has_role(altered.relowner, current_user, 'USAGE') THEN
+            EXECUTE format('ALTER TABLE %s OWNER TO CURRENT_USER', altered.relation);
+            RAISE NOTICE '% is private to sqm, and stays with role %', altered.relation, current_user;
+        END IF;
+        CALL @extschema@._sqm_reset_triggers(altered.relation);
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION _sqm_after_alter_private IS
+    'Internal: keeps sqm''s private tables logged, with their owner, and with their triggers as they were made.';
+
+-- A table in the middle of its first copy has a slot on the publisher, which only the copy's end drops.
+CREATE PROCEDURE _sqm_unsubscribe() LANGUAGE sql
+BEGIN ATOMIC
+    DELETE FROM pg_subscription_rel
+    WHERE srsubstate IN ('i', 'r') AND srrelid IN (SELECT relation FROM _sqm_private_relations);
+END;
+COMMENT ON PROCEDURE _sqm_unsubscribe IS
+    'Internal: takes sqm''s private tables out of all subscriptions, which then skip their changes.';
+
+CREATE FUNCTION _sqm_after_subscribe() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    CALL @extschema@._sqm_unsubscribe();
+END $$;
+COMMENT ON FUNCTION _sqm_after_subscribe IS 'Internal: takes sqm''s private tables out of a subscription as they join it.';
+
+REVOKE EXECUTE ON FUNCTION _sqm_after_grant, _sqm_after_alter_private, _sqm_after_subscribe FROM PUBLIC;
+
+CREATE OR REPLACE PROCEDURE _sqm_keep_table(internal_table regclass) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_catalog.pg_extension_config_dump(internal_table, '');
+    EXECUTE pg_catalog.format(
+        'CREATE TRIGGER ignore_replication BEFORE INSERT OR UPDATE OR DELETE ON %1$s
+             FOR EACH ROW EXECUTE FUNCTION @extschema@._sqm_ignore_replication();
+         CREATE TRIGGER check_writer BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
+             EXECUTE FUNCTION @extschema@._sqm_check_writer()', internal_table);
+    CALL @extschema@._sqm_reset_triggers(internal_table);
+    PERFORM @extschema@._sqm_revoke_grants();
+END $$;
+COMMENT ON PROCEDURE _sqm_keep_table IS
+    'Internal: for install scripts; puts a table into dumps, and keeps users and replicated changes out of it.';
+
+DO $$
+DECLARE
+    private record;
+BEGIN
+    FOR private IN SELECT * FROM _sqm_private_relations WHERE relkind = 'r' LOOP
+        EXECUTE format('CREATE TRIGGER check_writer BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s
+                            EXECUTE FUNCTION _sqm_check_writer()', private.relation);
+        EXECUTE format('ALTER TABLE %s SET LOGGED', private.relation);
+        CALL _sqm_reset_triggers(private.relation);
+    END LOOP;
+
+    -- CASCADE reaches a grant on a column only from a grant option on that same column.
+    FOR private IN
+        SELECT DISTINCT relation, attname, grantor::regrole
+        FROM _sqm_private_relations JOIN pg_attribute ON attrelid = relation, aclexplode(attacl)
+        WHERE grantor <> relowner
+    LOOP
+        EXECUTE format('GRANT ALL (%I) ON %s TO %s WITH GRANT OPTION',
+                       private.attname, private.relation, private.grantor);
+    END LOOP;
+    PERFORM _sqm_revoke_grants();
+END $$;
+CALL _sqm_unsubscribe();
+
+CREATE EVENT TRIGGER _sqm_after_grant ON ddl_command_end
+WHEN TAG IN ('GRANT', 'CREATE SCHEMA') EXECUTE FUNCTION _sqm_after_grant();
+ALTER EVENT TRIGGER _sqm_after_grant ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_after_grant IS 'Internal: sketches hold readings, whatever the rights on their source.';
+
+CREATE EVENT TRIGGER _sqm_after_alter_private ON ddl_command_end
+WHEN TAG IN ('ALTER TABLE', 'ALTER VIEW') EXECUTE FUNCTION _sqm_after_alter_private();
+ALTER EVENT TRIGGER _sqm_after_alter_private ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_after_alter_private IS 'Internal: tools that alter every table reach those of sqm too.';
+
+CREATE EVENT TRIGGER _sqm_after_subscribe ON ddl_command_end
+WHEN TAG IN ('CREATE SUBSCRIPTION', 'ALTER SUBSCRIPTION') EXECUTE FUNCTION _sqm_after_subscribe();
+ALTER EVENT TRIGGER _sqm_after_subscribe ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_after_subscribe IS 'Internal: a subscriber sketches the replicated source rows itself.';
+
+CREATE FUNCTION _sqm_before_drop_table() RETURNS event_trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_before_drop_table';
+COMMENT ON FUNCTION _sqm_before_drop_table IS
+    'Internal: drops the views that a dump of the schema alone left on a table, without their streams.';
+
+CREATE EVENT TRIGGER _sqm_before_drop_table ON ddl_command_start WHEN TAG IN ('DROP TABLE')
+EXECUTE FUNCTION _sqm_before_drop_table();
+ALTER EVENT TRIGGER _sqm_before_drop_table ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_before_drop_table IS 'Internal: only a stream that exists holds on to its table.';

@@ -40,7 +40,9 @@ launcher_register(void)
 		.bgw_function_name = "sqm_launcher_main",
 	};
 
-	if (process_shared_preload_libraries_in_progress)
+	/* pg_upgrade runs both servers as it copies their state, and what a worker wrote would be lost.
+	 */
+	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
 		RegisterBackgroundWorker(&launcher);
 }
 

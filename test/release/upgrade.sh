@@ -156,6 +156,10 @@ check_release() {
 	write 1
 	answers >"$SCRATCH/not_updated"
 	same_as fresh_written not_updated
+	# A right that was passed on, where the release allowed that.
+	if [[ $version == 0.1.0 ]]; then
+		run_sql -c 'SET ROLE analyst' -c 'GRANT SELECT (pack) ON _sqm_blocks TO PUBLIC'
+	fi
 	update
 	go_on >"$SCRATCH/updated"
 	same_as fresh updated

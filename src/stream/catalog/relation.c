@@ -3,7 +3,10 @@
 
 #include "commands/trigger.h"
 #include "executor/spi.h"
+#include "libpq/pqformat.h"
+#include "miscadmin.h"
 #include "replication/logicalworker.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -51,6 +54,50 @@ sqm_relation_out(PG_FUNCTION_ARGS)
 		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name));
 }
 
+PG_FUNCTION_INFO_V1(sqm_relation_recv);
+
+/* By name, since an OID means nothing in another database. */
+Datum
+sqm_relation_recv(PG_FUNCTION_ARGS)
+{
+	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
+	int		   length;
+	char	  *name = pq_getmsgtext(message, message->len - message->cursor, &length);
+
+	return DirectFunctionCall1(sqm_relation_in, CStringGetDatum(name));
+}
+
+PG_FUNCTION_INFO_V1(sqm_relation_send);
+
+Datum
+sqm_relation_send(PG_FUNCTION_ARGS)
+{
+	char *name = DatumGetCString(DirectFunctionCall1(sqm_relation_out, PG_GETARG_DATUM(0)));
+	StringInfoData message;
+
+	pq_begintypsend(&message);
+	pq_sendtext(&message, name, (int) strlen(name));
+	PG_RETURN_BYTEA_P(pq_endtypsend(&message));
+}
+
+PG_FUNCTION_INFO_V1(sqm_check_writer);
+
+Datum
+sqm_check_writer(PG_FUNCTION_ARGS)
+{
+	Relation table;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("_sqm_check_writer must be called as a trigger"));
+	table = ((TriggerData *) fcinfo->context)->tg_relation;
+	if (!has_privs_of_role(GetUserId(), table->rd_rel->relowner))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for table %s", RelationGetRelationName(table)),
+				errdetail("It is private to sqm, whose functions alone change it."));
+	return PointerGetDatum(NULL);
+}
+
 PG_FUNCTION_INFO_V1(sqm_ignore_replication);
 
 Datum
@@ -61,7 +108,9 @@ sqm_ignore_replication(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("_sqm_ignore_replication must be called as a trigger"));
-	if (IsLogicalWorker())
+
+	/* An apply worker also makes sqm's own writes, which come under role_assume(). */
+	if (IsLogicalWorker() && !InLocalUserIdChange())
 		return PointerGetDatum(NULL);
 	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
 																	  : trigger->tg_trigtuple);

@@ -12,8 +12,10 @@
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/plancache.h"
 #include "utils/snapmgr.h"
 
+#include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 
 /* Good until the table of streams is dropped, given away or altered, as every update does. */
@@ -171,6 +173,20 @@ copy_row(HeapTuple tuple, TupleDesc columns)
 	return row;
 }
 
+/* Preparing locks the statement's tables. */
+static SPIPlanPtr
+prepare(const char *sql, int count, Oid *types)
+{
+	SPIPlanPtr plan = SPI_prepare(qualify(sql), count, types);
+	ListCell  *statement;
+	ListCell  *relation;
+
+	foreach (statement, SPI_plan_get_plan_sources(plan))
+		foreach (relation, ((CachedPlanSource *) lfirst(statement))->relationOids)
+			check_not_rewritten(lfirst_oid(relation));
+	return plan;
+}
+
 static List *
 run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 {
@@ -192,8 +208,8 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 		values[i] = arguments[i].value;
 		nulls[i] = arguments[i].is_null ? 'n' : ' ';
 	}
-	status = SPI_execute_snapshot(SPI_prepare(qualify(sql), count, types), values, nulls,
-								  GetActiveSnapshot(), InvalidSnapshot, false, true, 0);
+	status = SPI_execute_snapshot(prepare(sql, count, types), values, nulls, GetActiveSnapshot(),
+								  InvalidSnapshot, false, true, 0);
 	if (status < 0)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
 

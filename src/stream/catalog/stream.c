@@ -12,6 +12,7 @@
 #include "api/arguments.h"
 #include "api/geometry/postgis.h"
 #include "api/geometry/region.h"
+#include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
 
@@ -82,6 +83,7 @@ latest_stream(int64 stream_id)
 {
 	Stream *stream;
 
+	hold_definition_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
 	stream = stream_by_id(stream_id);
 	PopActiveSnapshot();
@@ -143,6 +145,8 @@ stream_lock(const Stream *stream, LOCKMODE mode)
 	}
 	if (OidIsValid(stream->anchor))
 		LockRelationOid(stream->anchor, mode);
+	hold_definition_tables();
+	hold_sketch_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
 	return must_exist(stream_by_id(stream->id), stream->name);
 }

@@ -139,6 +139,14 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 	return anchor;
 }
 
+char *
+monitor_view_select(const char *monitor, Oid anchor)
+{
+	return psprintf("SELECT * FROM @.sqm_monitor_at(%s, statement_timestamp()) "
+					"WHERE '%u'::regclass IS NOT NULL",
+					quote_literal_cstr(monitor), anchor);
+}
+
 /* Whoever owns a monitor's view can read the readings, and let others do so. */
 static void
 give_monitors(const Stream *stream, Oid heir)

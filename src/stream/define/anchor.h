@@ -11,4 +11,7 @@ extern Oid anchor_create(int64 stream_id, Oid owner, Oid source,
 /* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
 extern void anchor_follow_owner(const Stream *stream);
 
+/* A monitor's view, for catalog_sql(). Naming the anchor makes it depend on the stream. */
+extern char *monitor_view_select(const char *monitor, Oid anchor);
+
 #endif

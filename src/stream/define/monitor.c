@@ -14,7 +14,9 @@
 #include "api/sketch/accessors.h"
 #include "stream/capture/definition.h"
 #include "stream/catalog/sql.h"
+#include "stream/define/anchor.h"
 #include "stream/define/drop.h"
+#include "stream/define/orphans.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/node/mirror.h"
 
@@ -81,7 +83,6 @@ start_folding(Stream *stream, int64 monitor_id)
 	backfill_monitor(stream, monitor_by_id(monitor_id));
 }
 
-/* Naming the anchor makes the view depend on the stream. */
 static Oid
 create_view(const char *name, const Stream *stream)
 {
@@ -90,10 +91,10 @@ create_view(const char *name, const Stream *stream)
 	if (isAnyTempNamespace(schema))
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("a monitor cannot be created in a temporary schema"));
-	user_sql(psprintf("CREATE VIEW %s AS SELECT * FROM @.sqm_monitor_at(%s, statement_timestamp()) "
-					  "WHERE '%u'::regclass IS NOT NULL",
-					  quote_qualified_identifier(get_namespace_name(schema), name),
-					  quote_literal_cstr(name), stream->anchor));
+	if (!orphan_adopt_view(schema, name, stream))
+		user_sql(psprintf("CREATE VIEW %s AS %s",
+						  quote_qualified_identifier(get_namespace_name(schema), name),
+						  monitor_view_select(name, stream->anchor)));
 	return get_relname_relid(name, schema);
 }
 

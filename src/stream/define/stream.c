@@ -12,6 +12,7 @@
 #include "stream/capture/parts.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
+#include "stream/define/orphans.h"
 #include "stream/define/settings.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/storage/source.h"
@@ -128,6 +129,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 		srid = PG_GETARG_INT32(ARG_SRID);
 	check_grid(PG_GETARG_FLOAT8(ARG_CELL_SIZE), srid);
 
+	orphans_drop(source);
 	anchor = anchor_create(id, OidIsValid(source) ? relation_owner(source) : GetUserId(), source,
 						   columns, OPTIONAL_TEXT(ARG_FILTER));
 	CATALOG_SQL("INSERT INTO @._sqm_streams (id, name, anchor, source, cell_size, srid, epsilon, "

@@ -5,6 +5,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
@@ -13,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/compat.h"
+#include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/storage/table.h"
 
@@ -42,6 +44,61 @@ open_table(StoreTable table, LOCKMODE mode)
 	return relation;
 }
 
+/*
+ * CatalogTupleInsert and CatalogTupleDelete fire no triggers, and serve only plain
+ * indexes. So once a table has more than sqm gave it, such as the trigger by which
+ * pg_repack learns of changes, it is written by SQL. Call with it locked for writing.
+ */
+static bool
+has_additions(Relation table)
+{
+	List *indexes = RelationGetIndexList(table);
+	bool  found = list_length(indexes) != 1;
+
+	list_free(indexes);
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const char *name = table->trigdesc->triggers[i].tgname;
+
+		found |= strcmp(name, "check_writer") != 0 && strcmp(name, "ignore_replication") != 0;
+	}
+	return found;
+}
+
+static void
+insert_by_sql(Relation table, const Datum *values, const bool *nulls)
+{
+	TupleDesc	   columns = RelationGetDescr(table);
+	SqlArgument	   arguments[MAX_STORE_COLUMNS];
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "INSERT INTO @.%s VALUES (", RelationGetRelationName(table));
+	for (int i = 0; i < columns->natts; i++)
+	{
+		arguments[i] = (SqlArgument){TupleDescAttr(columns, i)->atttypid, values[i], nulls[i]};
+		appendStringInfo(&sql, "$%d%c", i + 1, i + 1 < columns->natts ? ',' : ')');
+	}
+
+	/* It reads nothing, so a rewrite since the writer's own snapshot is no reason to fail. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	catalog_sql(sql.data, arguments, columns->natts);
+	PopActiveSnapshot();
+	pfree(sql.data);
+}
+
+static void
+delete_by_sql(const TableCursor *cursor)
+{
+	char *sql =
+		psprintf("DELETE FROM @.%s WHERE ctid = $1", RelationGetRelationName(cursor->table));
+
+	PushActiveSnapshot(cursor->snapshot);
+	CATALOG_SQL(sql, {TIDOID, PointerGetDatum(&cursor->tuple->t_self), false});
+	PopActiveSnapshot();
+	pfree(sql);
+}
+
 void
 push_snapshot_with_own_writes(void)
 {
@@ -56,6 +113,7 @@ cursor_open(StoreTable table, const int64 *key, int count)
 	TableCursor cursor = {.table = open_table(table, AccessShareLock)};
 	ScanKeyData keys[MAX_STORE_COLUMNS];
 
+	check_not_rewritten(RelationGetRelid(cursor.table));
 	for (int i = 0; i < count; i++)
 		ScanKeyInit(&keys[i], i + 1,
 					i < count - 1 ? BTEqualStrategyNumber : BTGreaterEqualStrategyNumber,
@@ -110,7 +168,10 @@ void
 cursor_delete(TableCursor *cursor)
 {
 	LockRelation(cursor->table, RowExclusiveLock);
-	CatalogTupleDelete(cursor->table, &cursor->tuple->t_self);
+	if (has_additions(cursor->table))
+		delete_by_sql(cursor);
+	else
+		CatalogTupleDelete(cursor->table, &cursor->tuple->t_self);
 }
 
 void
@@ -126,20 +187,25 @@ cursor_close(TableCursor *cursor)
 void
 table_append(StoreTable table, const int64 *numbers, const void *payload)
 {
-	Relation  relation = open_table(table, RowExclusiveLock);
-	int		  last = tables[table].columns - 1;
-	Datum	  values[MAX_STORE_COLUMNS];
-	bool	  nulls[MAX_STORE_COLUMNS] = {false};
-	HeapTuple tuple;
+	Relation relation = open_table(table, RowExclusiveLock);
+	int		 last = tables[table].columns - 1;
+	Datum	 values[MAX_STORE_COLUMNS];
+	bool	 nulls[MAX_STORE_COLUMNS] = {false};
 
 	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < last; i++)
 		values[i] = Int64GetDatum(numbers[i]);
 	values[last] = PointerGetDatum(payload);
 	nulls[last] = payload == NULL;
-	tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
-	CatalogTupleInsert(relation, tuple);
-	heap_freetuple(tuple);
+	if (has_additions(relation))
+		insert_by_sql(relation, values, nulls);
+	else
+	{
+		HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
+
+		CatalogTupleInsert(relation, tuple);
+		heap_freetuple(tuple);
+	}
 	table_close(relation, NoLock);
 }
 

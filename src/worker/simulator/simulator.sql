@@ -165,4 +165,5 @@ COMMENT ON VIEW sqm_sim_windows IS
     'What each window of the current role''s simulations brought and cost. A row commits together '
     'with its window''s sketches.';
 
+-- This grant's event trigger also takes back what default privileges gave on _sqm_sim_states.
 GRANT SELECT ON sqm_simulations, sqm_sim_stations, sqm_sim_windows TO PUBLIC;

@@ -74,3 +74,7 @@ SELECT label, oracle.judge(sqm_agg(value), array_agg(value ORDER BY value)) FROM
 
 GRANT SELECT ON dashboard, places_park TO analyst;
 REVOKE EXECUTE ON FUNCTION sqm_from_array FROM PUBLIC;
+
+-- Rights on the private tables, which 0.1.0 kept. Neither an update nor a restore may.
+GRANT SELECT ON _sqm_blocks, _sqm_sim_states TO analyst WITH GRANT OPTION;
+GRANT UPDATE (pack) ON _sqm_pending TO PUBLIC;

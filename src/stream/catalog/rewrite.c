@@ -1,0 +1,95 @@
+/* Keeping snapshots from tables of sqm that were rewritten under them. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "stream/catalog/rewrite.h"
+#include "stream/catalog/sql.h"
+
+#define PRIVATE_PREFIX "_sqm_"
+
+static bool
+is_private_table(Form_pg_class relation)
+{
+	return relation->relkind == RELKIND_RELATION &&
+		   strncmp(NameStr(relation->relname), PRIVATE_PREFIX, strlen(PRIVATE_PREFIX)) == 0 &&
+		   relation->relnamespace == extension_schema();
+}
+
+/* InvalidOid if the table is newer than the snapshot. */
+static Oid
+file_in_snapshot(Oid table, Snapshot snapshot)
+{
+	Relation	classes = table_open(RelationRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple	tuple;
+	Oid			file;
+
+	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
+	scan = systable_beginscan(classes, ClassOidIndexId, true, snapshot, 1, &key);
+	tuple = systable_getnext(scan);
+	file = tuple ? ((Form_pg_class) GETSTRUCT(tuple))->relfilenode : InvalidOid;
+	systable_endscan(scan);
+	table_close(classes, AccessShareLock);
+	return file;
+}
+
+void
+check_not_rewritten(Oid relation)
+{
+	HeapTuple	  tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	Form_pg_class current;
+	bool		  is_rewritten = false;
+
+	if (tuple == NULL)
+		return;
+	current = (Form_pg_class) GETSTRUCT(tuple);
+
+	/* Nearly always the snapshot shows the current row of pg_class, which saves a scan. */
+	if (XidInMVCCSnapshot(HeapTupleHeaderGetXmin(tuple->t_data), GetActiveSnapshot()) &&
+		!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data)) &&
+		is_private_table(current))
+	{
+		Oid file = file_in_snapshot(relation, GetActiveSnapshot());
+
+		is_rewritten = OidIsValid(file) && file != current->relfilenode;
+	}
+	ReleaseSysCache(tuple);
+	if (is_rewritten)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not read table %s due to a concurrent rewrite", get_rel_name(relation)),
+			errdetail("It was rewritten after this snapshot was taken."), errhint("Try again."));
+}
+
+static void
+hold_table(const char *name)
+{
+	LockRelationOid(get_relname_relid(name, extension_schema()), AccessShareLock);
+}
+
+void
+hold_definition_tables(void)
+{
+	hold_table("_sqm_streams");
+	hold_table("_sqm_monitors");
+	hold_table("_sqm_parts");
+}
+
+void
+hold_sketch_tables(void)
+{
+	hold_table("_sqm_pending");
+	hold_table("_sqm_marks");
+	hold_table("_sqm_blocks");
+}
