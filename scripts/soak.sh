@@ -15,6 +15,7 @@ declare -A rates=([writers]=40 [readers]=8 [ddl]=2 [maintenance]=2)
 expected='deadlock detected|lock timeout|could not serialize|already moved to another partition'
 expected+='|the database system is|canceling autovacuum|connection to client lost'
 expected+='|due to a concurrent change|due to administrator command|postmaster exit'
+expected+='|loses its exact border'
 
 fail() {
 	echo "FAILED: $1 (see $logs)" >&2

@@ -11,7 +11,10 @@
 #include "api/geometry/region.h"
 #include "api/geometry/shape.h"
 
-#define MAX_QUADTREE_BYTES (4 * 1024 * 1024)
+#define MAX_QUADTREE_BYTES ((size_t) 4 * 1024 * 1024)
+
+/* A projected region's own tree only speeds up tests of points, so any cells will do. */
+#define OWN_CELLS_ACROSS 16
 
 /*
  * A collection is tested member by member: as a whole, GEOS cannot index it, and
@@ -25,8 +28,10 @@ typedef struct Part
 
 struct Region
 {
-	Quadtree	 *tree;
+	Quadtree	 *tree; /* this and the bounds are in the region's SRID */
 	Box			  bounds;
+	MappedGrid	 *mapped; /* NULL unless the grid is in another */
+	Projection	  projection;
 	double		  least_cells; /* one line or ring alone crosses this many */
 	bool		  is_rectangle;
 	bool		  is_polygonal; /* a Polygon or MultiPolygon, as it was given */
@@ -41,12 +46,13 @@ create_scratch(void)
 	return AllocSetContextCreate(CurrentMemoryContext, "sqm region scratch", ALLOCSET_SMALL_SIZES);
 }
 
-void
+Box
 region_check(Datum geometry)
 {
 	MemoryContext scratch = create_scratch();
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Shape		  shape = shape_of_geometry(geometry);
+	Box			  bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
 	char		 *reason;
 
 	if (shape.edge_count == 0)
@@ -54,9 +60,14 @@ region_check(Datum geometry)
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("region must hold a point, not be an empty %s", geometry_type_name(geometry)));
 	for (const Edge *edge = shape.edges; edge < shape.edges + shape.edge_count; edge++)
+	{
 		if (!(isfinite(edge->x0) && isfinite(edge->y0) && isfinite(edge->x1) && isfinite(edge->y1)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("region must have finite coordinates, not NaN or Infinity"));
+		bounds = (Box){
+			Min(bounds.x_min, Min(edge->x0, edge->x1)), Min(bounds.y_min, Min(edge->y0, edge->y1)),
+			Max(bounds.x_max, Max(edge->x0, edge->x1)), Max(bounds.y_max, Max(edge->y0, edge->y1))};
+	}
 
 	reason = TextDatumGetCString(FunctionCall1(postgis_function(ST_IS_VALID_REASON), geometry));
 	if (strcmp(reason, "Valid Geometry") != 0)
@@ -65,6 +76,7 @@ region_check(Datum geometry)
 				errhint("ST_MakeValid can repair it."));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
+	return bounds;
 }
 
 static bool
@@ -121,8 +133,18 @@ copy_parts(Region *region, const List *geometries)
 	}
 }
 
-Region *
-region_create(Datum geometry, double cell_size)
+static double
+own_cell_size(Box bounds)
+{
+	double size = fmax(bounds.x_max / OWN_CELLS_ACROSS - bounds.x_min / OWN_CELLS_ACROSS,
+					   bounds.y_max / OWN_CELLS_ACROSS - bounds.y_min / OWN_CELLS_ACROSS);
+
+	return isnormal(size) ? size : 1;
+}
+
+/* With a cell size of 0, it takes one that suits the geometry. */
+static Region *
+build_region(Datum geometry, double cell_size)
 {
 	Region		 *region = palloc0(sizeof(Region));
 	MemoryContext caller;
@@ -145,6 +167,8 @@ region_create(Datum geometry, double cell_size)
 	MemoryContextReset(region->scratch);
 
 	region->bounds = outline_bounds(outline);
+	if (cell_size == 0)
+		cell_size = own_cell_size(region->bounds);
 	region->least_cells = shape.longest_span / cell_size;
 	region->tree = quadtree_create(
 		outline, cell_size, region->is_rectangle ? rectangle_holds_point : postgis_holds_point,
@@ -152,32 +176,71 @@ region_create(Datum geometry, double cell_size)
 	return region;
 }
 
+Region *
+region_create(Datum geometry, double cell_size)
+{
+	return build_region(geometry, cell_size);
+}
+
+static bool
+grid_to_region(void *context, double *x, double *y)
+{
+	const Projection *way = context;
+
+	return way->transform(way->context, way->grid_srid, way->source_srid, x, y) &&
+		   way->transform(way->context, way->source_srid, way->region_srid, x, y);
+}
+
+static bool
+region_to_grid(void *context, double *x, double *y)
+{
+	const Projection *way = context;
+
+	return way->transform(way->context, way->region_srid, way->source_srid, x, y) &&
+		   way->transform(way->context, way->source_srid, way->grid_srid, x, y);
+}
+
+Region *
+region_create_projected(Datum geometry, double cell_size, Projection projection)
+{
+	Region *region = build_region(geometry, 0);
+	Mapping mapping = {grid_to_region, region_to_grid, &region->projection,
+					   projection.grid_is_in_degrees, projection.region_is_in_degrees};
+
+	region->projection = projection;
+	region->mapped = mapped_grid_create(region->tree, mapping, cell_size,
+										projection.may_be_unwrapped, MAX_QUADTREE_BYTES);
+	return region;
+}
+
 Box
 region_bounds(const Region *region)
 {
-	return region->bounds;
+	return region->mapped != NULL ? mapped_grid_bounds(region->mapped) : region->bounds;
 }
 
 bool
 region_is_box(const Region *region)
 {
-	return region->is_rectangle;
+	return region->is_rectangle && region->mapped == NULL;
 }
 
 CellRange
 region_extent(const Region *region)
 {
-	return quadtree_extent(region->tree);
+	return region->mapped != NULL ? mapped_grid_extent(region->mapped)
+								  : quadtree_extent(region->tree);
 }
 
 CellRelation
 region_relate_cell(Region *region, CellId cell)
 {
-	return quadtree_relate_cell(region->tree, cell);
+	return region->mapped != NULL ? mapped_grid_relate_cell(region->mapped, cell)
+								  : quadtree_relate_cell(region->tree, cell);
 }
 
-bool
-region_contains(Region *region, double x, double y)
+static inline bool
+holds_own_point(Region *region, double x, double y)
 {
 	if (region->is_rectangle)
 		return bounds_contain(&region->bounds, x, y);
@@ -185,7 +248,42 @@ region_contains(Region *region, double x, double y)
 }
 
 bool
+region_contains(Region *region, double x, double y)
+{
+	if (region->mapped != NULL && !grid_to_region(&region->projection, &x, &y))
+		return false;
+	return holds_own_point(region, x, y);
+}
+
+bool
+region_contains_source(Region *region, double x, double y, const SourcePoint *source)
+{
+	const Projection *way = &region->projection;
+	double			  own_x;
+	double			  own_y;
+
+	if (region->mapped == NULL)
+		return holds_own_point(region, x, y);
+	own_x = source->srid != 0 ? source->x : x;
+	own_y = source->srid != 0 ? source->y : y;
+	if (!way->transform(way->context, source->srid != 0 ? source->srid : way->grid_srid,
+						way->region_srid, &own_x, &own_y))
+		return false;
+
+	/*
+	 * Cells cannot tell 263 degrees from -97. Unless the region reaches the first, they
+	 * take it for the second, and a border must agree with them.
+	 */
+	if (way->may_be_unwrapped && way->region_is_in_degrees && fabs(own_x) > HALF_CIRCLE &&
+		(own_x < region->bounds.x_min || own_x > region->bounds.x_max) &&
+		grid_to_region(&region->projection, &x, &y))
+		own_x += circles_towards(own_x, x);
+	return holds_own_point(region, own_x, own_y);
+}
+
+bool
 region_walk(Region *region, int64 limit, CellVisitor visit, void *context)
 {
+	Assert(region->mapped == NULL);
 	return region->least_cells <= limit && quadtree_walk(region->tree, limit, visit, context);
 }

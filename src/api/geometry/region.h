@@ -1,24 +1,52 @@
 /*
  * A region laid over a grid. It is classified lazily, so the cost follows the
  * cells and points asked about, not the region's area.
+ *
+ * A point is in it when planar ST_Intersects says so in the region's own SRID.
+ * Where that is not the grid's, cells and points are carried to the region.
  */
 #ifndef SQM_API_GEOMETRY_REGION_H
 #define SQM_API_GEOMETRY_REGION_H
 
-#include "core/grid/quadtree.h"
+#include "core/grid/mapped_grid.h"
 
 typedef struct Region Region;
 
-/* Refuse a geometry that is empty, invalid or not finite, naming the cause. */
-extern void region_check(Datum geometry);
+/* A point as its source has it. With an SRID of 0 it is in the grid's, and x and y are not set. */
+typedef struct SourcePoint
+{
+	double x;
+	double y;
+	int32  srid;
+} SourcePoint;
+
+/* False for a point that has no finite image. The two SRIDs may be the same. */
+typedef bool (*PointTransform)(void *context, int32 from_srid, int32 to_srid, double *x, double *y);
+
+/* The way from a grid to a region in another SRID. */
+typedef struct Projection
+{
+	PointTransform transform;
+	void		  *context;
+	int32		   grid_srid;
+	int32 source_srid; /* cells go by way of this, since two ways between datums can differ */
+	int32 region_srid;
+	bool  grid_is_in_degrees;
+	bool  region_is_in_degrees;
+	bool  may_be_unwrapped; /* the source may have longitudes past 180, which the grid forgets */
+} Projection;
+
+/* Refuse a geometry that is empty, invalid or not finite, naming the cause. Returns its bounds. */
+extern Box region_check(Datum geometry);
 
 /*
  * The geometry has passed region_check(). The region copies it, and keeps all
  * its memory under the current context. No call on it leaks into the caller's.
  */
 extern Region *region_create(Datum geometry, double cell_size);
+extern Region *region_create_projected(Datum geometry, double cell_size, Projection projection);
 
-/* Every point beyond these is outside. */
+/* Every point of the grid beyond these is outside. Those of a projected region may be infinite. */
 extern Box region_bounds(const Region *region);
 
 /* Whether the region is all of its bounds. */
@@ -29,10 +57,16 @@ extern CellRange region_extent(const Region *region);
 
 extern CellRelation region_relate_cell(Region *region, CellId cell);
 
-/* Exactly what planar ST_Intersects says of the point. */
+/* For a point in the grid's SRID. One that cannot be transformed to the region's is outside. */
 extern bool region_contains(Region *region, double x, double y);
 
-/* Visit every cell that is not outside, in blocks. False if there are more than "limit". */
+/* The same for a point that came to the grid from "source", which then decides. */
+extern bool region_contains_source(Region *region, double x, double y, const SourcePoint *source);
+
+/*
+ * Visit every cell that is not outside, in blocks. False if there are more than "limit".
+ * Not for a projected region.
+ */
 extern bool region_walk(Region *region, int64 limit, CellVisitor visit, void *context);
 
 #endif

@@ -40,6 +40,26 @@ typedef struct CellRange
 	int32_t max_row;
 } CellRange;
 
+static inline bool
+range_has_cell(const CellRange *range, CellId cell)
+{
+	return cell_column(cell) >= range->min_column && cell_column(cell) <= range->max_column &&
+		   cell_row(cell) >= range->min_row && cell_row(cell) <= range->max_row;
+}
+
+/* How often a cell must double in width to hold the range. */
+static inline int
+levels_above(CellRange range)
+{
+	int levels = 0;
+
+	for (int64_t spans = ((int64_t) range.max_column - range.min_column) |
+						 ((int64_t) range.max_row - range.min_row);
+		 spans > 0; spans >>= 1)
+		levels++;
+	return levels;
+}
+
 typedef enum CellRelation
 {
 	CELL_OUTSIDE, /* no point that maps to the cell is in the region */

@@ -45,6 +45,13 @@ nearest_index(double coordinate, double size)
 						  fmin(GRID_MAX_INDEX, floor(grid_position(coordinate, size))));
 }
 
+CellRange
+cells_of_box(Box box, double cell_size)
+{
+	return (CellRange){nearest_index(box.x_min, cell_size), nearest_index(box.y_min, cell_size),
+					   nearest_index(box.x_max, cell_size), nearest_index(box.y_max, cell_size)};
+}
+
 static void
 forget_nodes(Quadtree *tree)
 {
@@ -58,9 +65,7 @@ quadtree_create(const Outline *outline, double cell_size, PointTest test, void *
 {
 	Quadtree *tree = HOST_ARRAY(Quadtree, 1);
 	Box		  bounds = outline_bounds(outline);
-	CellRange extent = {
-		nearest_index(bounds.x_min, cell_size), nearest_index(bounds.y_min, cell_size),
-		nearest_index(bounds.x_max, cell_size), nearest_index(bounds.y_max, cell_size)};
+	CellRange extent = cells_of_box(bounds, cell_size);
 
 	*tree = (Quadtree){.outline = outline,
 					   .test = test,
@@ -68,16 +73,18 @@ quadtree_create(const Outline *outline, double cell_size, PointTest test, void *
 					   .cell_size = cell_size,
 					   .bounds = bounds,
 					   .extent = extent,
-					   .root_level = CELL_LEVEL,
+					   .root_level = CELL_LEVEL + levels_above(extent),
 					   .node_capacity = 256,
 					   .max_nodes = max_bytes / sizeof(Node)};
-	for (int64_t spans = ((int64_t) extent.max_column - extent.min_column) |
-						 ((int64_t) extent.max_row - extent.min_row);
-		 spans > 0; spans >>= 1)
-		tree->root_level++;
 	tree->nodes = HOST_ARRAY(Node, tree->node_capacity);
 	forget_nodes(tree);
 	return tree;
+}
+
+Box
+quadtree_bounds(const Quadtree *tree)
+{
+	return tree->bounds;
 }
 
 CellRange
@@ -106,13 +113,12 @@ square_bounds(const Quadtree *tree, int64_t x, int64_t y, int level)
 				 nextafter(tick_line(tree, tree->extent.min_row, bottom + width), -INFINITY)};
 }
 
-static CellRelation
-classify_square(const Quadtree *tree, int64_t x, int64_t y, int level)
+CellRelation
+quadtree_relate_box(const Quadtree *tree, const Box *box)
 {
-	Box		box = square_bounds(tree, x, y, level);
-	Contact contact = outline_contact(tree->outline, &box);
-	double	center_x = box.x_min / 2 + box.x_max / 2;
-	double	center_y = box.y_min / 2 + box.y_max / 2;
+	Contact contact = outline_contact(tree->outline, box);
+	double	center_x = box->x_min / 2 + box->x_max / 2;
+	double	center_y = box->y_min / 2 + box->y_max / 2;
 
 	host_check_cancel();
 	if (contact == CONTACT_INSIDE)
@@ -121,14 +127,22 @@ classify_square(const Quadtree *tree, int64_t x, int64_t y, int level)
 		return contact == CONTACT_NONE ? CELL_OUTSIDE : CELL_BORDER;
 
 	/* A square at the limits of floating point may have no inner point to test. */
-	if (!(box.x_min < center_x && center_x < box.x_max && box.y_min < center_y &&
-		  center_y < box.y_max))
+	if (!(box->x_min < center_x && center_x < box->x_max && box->y_min < center_y &&
+		  center_y < box->y_max))
 		return CELL_BORDER;
 
 	/* The region is closed, so with the inside of a square it holds the rim too. */
 	if (tree->test(tree->region, center_x, center_y))
 		return CELL_COVERED;
 	return contact == CONTACT_NONE ? CELL_OUTSIDE : CELL_BORDER;
+}
+
+static CellRelation
+classify_square(const Quadtree *tree, int64_t x, int64_t y, int level)
+{
+	Box box = square_bounds(tree, x, y, level);
+
+	return quadtree_relate_box(tree, &box);
 }
 
 static void
@@ -191,8 +205,7 @@ quadtree_relate_cell(Quadtree *tree, CellId cell)
 	int64_t			 column = cell_column(cell);
 	int64_t			 row = cell_row(cell);
 
-	if (column < extent->min_column || column > extent->max_column || row < extent->min_row ||
-		row > extent->max_row)
+	if (!range_has_cell(extent, cell))
 		return CELL_OUTSIDE;
 	return descend(tree, (column - extent->min_column) * TICKS_PER_CELL,
 				   (row - extent->min_row) * TICKS_PER_CELL, CELL_LEVEL);

@@ -20,8 +20,15 @@ typedef void (*CellVisitor)(void *context, CellRange cells, CellRelation relatio
 extern Quadtree *quadtree_create(const Outline *outline, double cell_size, PointTest test,
 								 void *region, size_t max_bytes);
 
-/* Every cell beyond this range is outside. */
+/* Every point beyond these bounds, and every cell beyond this range, is outside. */
+extern Box		 quadtree_bounds(const Quadtree *tree);
 extern CellRange quadtree_extent(const Quadtree *tree);
+
+/* The cells that a box reaches, as far as the grid goes. */
+extern CellRange cells_of_box(Box box, double cell_size);
+
+/* For any box. The tree does not remember this. */
+extern CellRelation quadtree_relate_box(const Quadtree *tree, const Box *box);
 
 extern CellRelation quadtree_relate_cell(Quadtree *tree, CellId cell);
 extern bool			quadtree_contains(Quadtree *tree, double x, double y);

@@ -19,6 +19,7 @@ bool
 batch_next(Batch *batch, Writer *writer, Reading *reading)
 {
 	reading->label = batch->label;
+	reading->source = (SourcePoint){0};
 	while (batch->position < batch->count)
 	{
 		int	 position = batch->position++;

@@ -121,6 +121,9 @@ definition_acquire(int64 stream_id)
 			continue;
 		/* Taking the lock also takes in the changes of a definer who held it. */
 		LockRelationOid(definition->anchor, STREAM_WRITE_LOCK);
+		if (TransactionIdIsValid(definition->only_for) &&
+			definition->only_for != GetTopTransactionIdIfAny())
+			definition->is_current = false;
 		if (definition->is_current)
 			return definition;
 	}
@@ -149,6 +152,26 @@ definition_invalidate(const Stream *stream)
 	CommandCounterIncrement();
 }
 
+/* A write to the source must not fail for a monitor's sake. The next transaction tries again. */
+static void
+check_projection(Definition *definition, Monitor *monitor)
+{
+	ErrorData *fault;
+
+	if (monitor->geometry == 0 || monitor->region != NULL || monitor->is_unprojectable ||
+		!OidIsValid(definition->source))
+		return;
+	fault = stream_region_fault(definition->stream, monitor->geometry);
+	if (fault == NULL)
+		return;
+	monitor->is_unprojectable = true;
+	definition->only_for = GetTopTransactionId();
+	ereport(
+		WARNING, errcode(fault->sqlerrcode),
+		errmsg("monitor \"%s\" cannot place the rows written: %s", monitor->name, fault->message),
+		errdetail("Until that is mended, maintenance fails, and so do reads of the monitor."));
+}
+
 static List *
 find_bordering(Definition *definition, CellId cell)
 {
@@ -157,10 +180,13 @@ find_bordering(Definition *definition, CellId cell)
 
 	foreach (item, definition->monitors)
 	{
-		Region *region = monitor_region(lfirst(item), definition->stream);
+		Monitor *monitor = lfirst(item);
 
-		if (region != NULL && region_relate_cell(region, cell) == CELL_BORDER)
-			bordering = lappend(bordering, lfirst(item));
+		check_projection(definition, monitor);
+		if (monitor->is_unprojectable ||
+			(monitor->geometry != 0 &&
+			 region_relate_cell(monitor_region(monitor, definition->stream), cell) == CELL_BORDER))
+			bordering = lappend(bordering, monitor);
 	}
 	return bordering;
 }

@@ -13,6 +13,7 @@ typedef struct Definition
 	Oid			  anchor;
 	Oid			  source;
 	bool		  is_current;
+	TransactionId only_for; /* if set, it has a fault that a later transaction may find mended */
 
 	Stream *stream;
 	Layout *layout; /* NULL without a source */
@@ -45,7 +46,7 @@ static inline bool
 monitor_holds(const Monitor *monitor, const Reading *reading)
 {
 	return (monitor->label.text == NULL || label_compare(monitor->label, reading->label) == 0) &&
-		   region_contains(monitor->region, reading->x, reading->y);
+		   region_contains_source(monitor->region, reading->x, reading->y, &reading->source);
 }
 
 #endif

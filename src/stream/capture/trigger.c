@@ -47,7 +47,8 @@ begin_capture(const TriggerData *trigger)
 static bool
 is_same_reading(const Reading *a, const Reading *b)
 {
-	return a->time == b->time && a->x == b->x && a->y == b->y &&
+	return a->time == b->time && a->x == b->x && a->y == b->y && a->source.srid == b->source.srid &&
+		   a->source.x == b->source.x && a->source.y == b->source.y &&
 		   (a->value == b->value || (isnan(a->value) && isnan(b->value))) &&
 		   label_compare(a->label, b->label) == 0;
 }

@@ -287,7 +287,13 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 	TallyKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell,
 					NO_LABEL};
 
-	if (monitor_holds(monitor, reading))
+	if (monitor->is_unprojectable)
+	{
+		/* The mark has the row read again. In a sealed window it is ignored, and the loss stays. */
+		sketch_add_loss(entry_for(writer, &key)->sketch, (SketchLoss){.missing = 1});
+		writer_mark(writer, reading->window, reading->cell);
+	}
+	else if (monitor_holds(monitor, reading))
 		sketch_add(entry_for(writer, &key)->sketch, reading->value);
 }
 

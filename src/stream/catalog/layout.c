@@ -110,6 +110,25 @@ declared_srid(Oid type, int32 typmod)
 }
 
 bool
+stored_srid(Oid source, const char *column, int32 *srid)
+{
+	List *rows = user_sql(psprintf("SELECT %1$s FROM %2$s WHERE %1$s IS NOT NULL LIMIT 1",
+								   quote_identifier(column), qualified_relation_name(source)));
+
+	*srid = rows == NIL ? 0 : geometry_srid(((SqlRow *) linitial(rows))->values[0]);
+	return rows != NIL;
+}
+
+bool
+srid_is_in_degrees(int32 srid)
+{
+	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1 "
+								"AND proj4text LIKE '%%+proj=longlat%%'",
+								quote_identifier(get_namespace_name(postgis_schema()))),
+					   SQL_INT4(srid)) != NIL;
+}
+
+bool
 declares_points(int32 typmod)
 {
 	const char *shape = TextDatumGetCString(ask_about_typmod("postgis_typmod_type", typmod));

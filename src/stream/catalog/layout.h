@@ -42,4 +42,10 @@ extern bool declares_points(int32 typmod);
 /* The SRID that all of the source's positions have, or 0. */
 extern int32 layout_srid(const Layout *layout, const Stream *stream);
 
+/* For a column that declares no SRID, that of one of its rows. False, and 0, if it has none. */
+extern bool stored_srid(Oid source, const char *column, int32 *srid);
+
+/* Whether x and y are longitude and latitude. */
+extern bool srid_is_in_degrees(int32 srid);
+
 #endif

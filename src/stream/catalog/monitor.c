@@ -115,7 +115,7 @@ monitor_region(Monitor *monitor, const Stream *stream)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(monitor));
 
-		monitor->region = region_create(monitor->geometry, stream->cell_size);
+		monitor->region = stream_region(stream, monitor->geometry);
 		MemoryContextSwitchTo(caller);
 	}
 	return monitor->region;

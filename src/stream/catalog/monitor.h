@@ -2,9 +2,8 @@
 #ifndef SQM_STREAM_MONITOR_H
 #define SQM_STREAM_MONITOR_H
 
-#include "api/geometry/region.h"
 #include "core/storage/pack.h"
-#include "stream/catalog/stream.h"
+#include "stream/catalog/stream_region.h"
 
 typedef struct Monitor
 {
@@ -13,13 +12,14 @@ typedef struct Monitor
 	int64		  stream_id;
 	Oid			  view;
 	int32		  layer;	/* of its fold; a new region gets a new layer */
-	Datum		  geometry; /* in the grid's SRID; 0 is everywhere */
+	Datum		  geometry; /* in its own SRID; 0 is everywhere */
 	int64		  span;		/* microseconds */
 	const double *phis;
 	int			  phi_count;
 	double		  bound;
-	Label		  label;  /* NO_LABEL is all labels */
-	Region		 *region; /* made on first use, by monitor_region() */
+	Label		  label;			/* NO_LABEL is all labels */
+	Region		 *region;			/* made on first use, by monitor_region() */
+	bool		  is_unprojectable; /* a writer could not load the region's projection */
 } Monitor;
 
 /* These read under the active snapshot, and check no rights. The first two may return NULL. */

@@ -10,8 +10,6 @@
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "api/geometry/postgis.h"
-#include "api/geometry/region.h"
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
@@ -219,21 +217,6 @@ instant_of_age(TimestampTz now, const Interval *age)
 {
 	return DatumGetTimestamp(
 		DirectFunctionCall2(timestamp_mi_interval, TimestampGetDatum(now), PointerGetDatum(age)));
-}
-
-Datum
-stream_region_geometry(const Stream *stream, Datum geometry)
-{
-	int32 srid = geometry_srid(geometry);
-
-	region_check(geometry);
-	if (srid == stream->srid)
-		return geometry;
-	if (srid == 0 || stream->srid == 0)
-		return geometry_with_srid(geometry, stream->srid);
-	geometry = geometry_transform(geometry, stream->srid);
-	region_check(geometry);
-	return geometry;
 }
 
 void

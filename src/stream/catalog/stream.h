@@ -105,9 +105,6 @@ extern Period	   stream_period(const Stream *stream, WindowRange windows);
 /* Days and months are those of UTC. */
 extern TimestampTz instant_of_age(TimestampTz now, const Interval *age);
 
-/* A user's region, checked and in the grid's SRID. */
-extern Datum stream_region_geometry(const Stream *stream, Datum geometry);
-
 /* Refuse a label that no reading could ever have. */
 extern void stream_check_has_labels(const Stream *stream);
 

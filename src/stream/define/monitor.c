@@ -19,6 +19,7 @@
 #include "stream/define/orphans.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/node/mirror.h"
+#include "stream/storage/blocks.h"
 
 #define MAX_MONITORS 10000
 #define MAX_PHIS 10000
@@ -32,7 +33,7 @@ enum
 	ARG_BOUND,
 };
 
-/* Check those given, and return the region in the grid's SRID. */
+/* Check those given, and return the region as it is to be stored. */
 static SqlArgument
 check_settings(FunctionCallInfo fcinfo, int first, const Stream *stream)
 {
@@ -62,7 +63,15 @@ check_settings(FunctionCallInfo fcinfo, int first, const Stream *stream)
 	if (!PG_ARGISNULL(first + ARG_BOUND))
 		stream_check_bound(stream, PG_GETARG_FLOAT8(first + ARG_BOUND));
 	if (!region.is_null)
+	{
+		ErrorData *fault;
+
 		region.value = stream_region_geometry(stream, region.value);
+		stream_check_region_srid(stream, region.value);
+		fault = stream_region_fault(stream, region.value);
+		if (fault != NULL)
+			ReThrowError(fault);
+	}
 	return region;
 }
 
@@ -149,6 +158,27 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 	PG_RETURN_OID(view);
 }
 
+/* The stream must be settled. */
+static void
+warn_of_lost_borders(const Stream *stream, const Monitor *monitor)
+{
+	WindowRange sealed = windows_before(stream_unsealed_from(stream));
+
+	if (first_stored_window(stream, CELL_LAYER, sealed) >= sealed.end)
+		return;
+	ereport(
+		WARNING, errcode(ERRCODE_WARNING),
+		OidIsValid(stream->source)
+			? errmsg("monitor \"%s\" loses its exact border for the sealed windows before %s",
+					 monitor->name, timestamptz_to_str(stream_window_start(stream, sealed.end)))
+			: errmsg("monitor \"%s\" loses its exact border for the readings so far",
+					 monitor->name),
+		errdetail(
+			"Their positions are not kept, so the new region's border cells count in the error."),
+		errhint(
+			"To keep the old region's exact past, create a second monitor instead of altering this one."));
+}
+
 PG_FUNCTION_INFO_V1(sqm_alter_monitor);
 
 Datum
@@ -181,6 +211,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 	{
 		int32 layer = new_layer(stream);
 
+		warn_of_lost_borders(stream, monitor);
 		delete_monitor_layers(stream->id, monitor->layer);
 		CATALOG_SQL("UPDATE @._sqm_monitors SET region = $2, layer = $3 WHERE id = $1",
 					SQL_INT8(monitor->id), region, SQL_INT4(layer));

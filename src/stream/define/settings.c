@@ -118,16 +118,6 @@ check_time_column(Oid source, char *const columns[SOURCE_COLUMNS], const char *t
 		DirectFunctionCall2(timestamp_zone, CStringGetTextDatum(timezone), TimestampGetDatum(0));
 }
 
-/* For a column that declares no SRID, that of one of its rows. */
-static int32
-stored_srid(Oid source, const char *column)
-{
-	List *rows = user_sql(psprintf("SELECT %1$s FROM %2$s WHERE %1$s IS NOT NULL LIMIT 1",
-								   quote_identifier(column), qualified_relation_name(source)));
-
-	return rows == NIL ? 0 : geometry_srid(((SqlRow *) linitial(rows))->values[0]);
-}
-
 int32
 check_source_columns(Oid source, char *const columns[SOURCE_COLUMNS], const char *timezone)
 {
@@ -160,7 +150,9 @@ check_source_columns(Oid source, char *const columns[SOURCE_COLUMNS], const char
 				errmsg("geom_column \"%s\" must hold points, not %s", columns[COLUMN_GEOM],
 					   format_type_with_typemod(type, typmod)));
 	srid = declared_srid(type, typmod);
-	return srid != 0 ? srid : stored_srid(source, columns[COLUMN_GEOM]);
+	if (srid == 0)
+		stored_srid(source, columns[COLUMN_GEOM], &srid);
+	return srid;
 }
 
 void
@@ -189,15 +181,13 @@ check_grid(double cell_size, int32 srid)
 	check_cell_size(cell_size, "cell_size");
 	if (srid == 0)
 		return;
-	systems = CATALOG_SQL(
-		psprintf(
-			"SELECT proj4text LIKE '%%+proj=longlat%%' FROM %s.spatial_ref_sys WHERE srid = $1",
-			quote_identifier(get_namespace_name(postgis_schema()))),
-		SQL_INT4(srid));
+	systems = CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1",
+								   quote_identifier(get_namespace_name(postgis_schema()))),
+						  SQL_INT4(srid));
 	if (systems == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("srid must be 0 or one in spatial_ref_sys, not %d", srid));
-	if (DatumGetBool(((SqlRow *) linitial(systems))->values[0]) && cell_size > MAX_CELL_DEGREES)
+	if (cell_size > MAX_CELL_DEGREES && srid_is_in_degrees(srid))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("cell_size must be at most %d, not %g, because SRID %d is in degrees",

@@ -131,6 +131,16 @@ cells_argument(const Question *question)
 						 false};
 }
 
+static char *
+kind_text(const Inquiry *inquiry)
+{
+	const Question *question = &inquiry->question;
+	bool			has_own_srid =
+		question->geometry != 0 && geometry_srid(question->geometry) != question->stream->srid;
+
+	return psprintf("%s%s", inquiry_kinds[inquiry->kind], has_own_srid ? OWN_SRID_SUFFIX : "");
+}
+
 static void
 ask(const Inquiry *inquiry, Period period, List *calls)
 {
@@ -143,7 +153,7 @@ ask(const Inquiry *inquiry, Period period, List *calls)
 			SQL_FLOAT8(stream->cell_size),
 			SQL_INT8(stream->unit_window),
 			SQL_INT4(stream->srid),
-			{TEXTOID, CStringGetTextDatum(inquiry_kinds[inquiry->kind]), false},
+			{TEXTOID, CStringGetTextDatum(kind_text(inquiry)), false},
 			{geometry_type(), question->geometry, question->geometry == 0},
 			cells_argument(question),
 			SQL_TEXT(label_text),

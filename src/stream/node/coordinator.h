@@ -18,6 +18,12 @@ typedef enum InquiryKind
 /* What travels for each kind. The list ends in NULL. */
 extern const char *const inquiry_kinds[];
 
+/*
+ * Follows the kind if the region is not in the grid's SRID. A node of 0.1.0 would move only
+ * the region's vertices. It knows no such kind, so it refuses, and quotes these words.
+ */
+#define OWN_SRID_SUFFIX " in the region's own SRID, which needs sqm 0.2.0 on the node"
+
 /* A mark tells one stream of one running server from all others. */
 #define STREAM_MARK_BYTES 8
 

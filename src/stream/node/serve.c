@@ -130,14 +130,24 @@ read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
 	return question;
 }
 
+static InquiryKind
+read_kind(FunctionCallInfo fcinfo)
+{
+	char *kind = TextDatumGetCString(required_argument(fcinfo, KIND, "kind"));
+	char *suffix = strchr(kind, ' ');
+
+	if (suffix != NULL && strcmp(suffix, OWN_SRID_SUFFIX) == 0)
+		*suffix = '\0';
+	return choose_option(kind, "kind", inquiry_kinds);
+}
+
 static Inquiry
 read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
 {
-	char   *kind = TextDatumGetCString(required_argument(fcinfo, KIND, "kind"));
 	double	timeout = DatumGetFloat8(required_argument(fcinfo, TIMEOUT, "timeout"));
 	bytea  *askers = DatumGetByteaPP(required_argument(fcinfo, ASKERS, "askers"));
 	Inquiry inquiry = {
-		.kind = choose_option(kind, "kind", inquiry_kinds),
+		.kind = read_kind(fcinfo),
 		.role = GetUserId(),
 		.timeout = NESTED_TIMEOUT_SHARE * timeout,
 		.may_be_partial = DatumGetBool(required_argument(fcinfo, MAY_BE_PARTIAL, "may_be_partial")),

@@ -35,7 +35,7 @@ question_selection(const Question *question)
 		.cells = question->cells, .cell_count = question->cell_count, .label = question->label};
 
 	if (question->geometry != 0)
-		selection.region = region_create(question->geometry, question->stream->cell_size);
+		selection.region = stream_region(question->stream, question->geometry);
 	return selection;
 }
 
@@ -55,6 +55,7 @@ answer_locally(const Question *question)
 	Answer answer = {.period = retained_period(question),
 					 .sketch = sketch_create(question->stream->epsilon)};
 
+	stream_check_region_srid(question->stream, question->geometry);
 	if (question->monitor != NULL)
 		fold_period(answer.sketch, question->monitor, question->stream, answer.period);
 	else
@@ -72,6 +73,7 @@ answer_by_cell_locally(const Question *question)
 	Selection selection = question_selection(question);
 	Gathering gathering = question_gathering(question, &selection);
 
+	stream_check_region_srid(question->stream, question->geometry);
 	selection.whole_cells = true;
 	gathering.by_cell = true;
 	return gather(&gathering);

@@ -20,7 +20,7 @@ typedef struct Question
 {
 	const Stream *stream;
 	Monitor		 *monitor;	/* if set, it gives the region and the label */
-	Datum		  geometry; /* in the grid's SRID; 0 is everywhere */
+	Datum		  geometry; /* in its own SRID; 0 is everywhere */
 	const CellId *cells;	/* if set, these whole cells, sorted, in place of a region */
 	int			  cell_count;
 	Label		  label;

@@ -3,11 +3,13 @@
 
 #include "access/xact.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
+#include "stream/node/node.h"
 #include "stream/query/results.h"
 
 #define MAX_SERIES_STEPS 100000
@@ -84,10 +86,34 @@ step_boundary(TimestampTz start, const Interval *step, int steps, Datum zone)
 		DirectFunctionCall2(timestamptz_pl_interval, instant, PointerGetDatum(&clock)));
 }
 
+static double
+nominal_length(const Interval *step)
+{
+	return (step->month * 30.0 + step->day) * USECS_PER_DAY + (double) step->time;
+}
+
+/*
+ * What cannot be divided around an instant, if that is longer than a step, and otherwise the
+ * instant alone. Each of several steps in a sealed leaf could only repeat the whole leaf.
+ * Nodes may still have the rows of a window that is sealed here.
+ */
+static Period
+indivisible_around(const Stream *stream, TimestampTz instant, const Interval *step, bool has_nodes)
+{
+	WindowRange leaf = stream_leaf(stream, stream_window_at(stream, instant));
+	Period		whole = stream_period(stream, leaf);
+	int64 divisible_from = has_nodes ? stream->coarsened_before : stream_unsealed_from(stream);
+
+	if (leaf.first < divisible_from && leaf.first >= stream->expired_before &&
+		whole.start < instant && nominal_length(step) < (double) whole.end - (double) whole.start)
+		return whole;
+	return (Period){instant, instant};
+}
+
 static void
 check_series(Period during, const Interval *step)
 {
-	double step_length = (step->month * 30.0 + step->day) * USECS_PER_DAY + (double) step->time;
+	double step_length = nominal_length(step);
 
 	if (TIMESTAMP_NOT_FINITE(during.start) || TIMESTAMP_NOT_FINITE(during.end))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -111,6 +137,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	Period		  during = period_argument(fcinfo, 1, "during");
 	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
 	Datum		  zone = required_argument(fcinfo, 3, "timezone");
+	bool		  has_nodes = stream_nodes(stream) != NIL;
 	Period		  period = {.end = during.start};
 	Batch		  batch = {.memory = CurrentMemoryContext};
 	bool		  has_warned = false;
@@ -120,6 +147,8 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 
 	check_series(during, step);
 	InitMaterializedSRF(fcinfo, 0);
+	if (during.start < during.end)
+		period.end = indivisible_around(stream, during.start, step, has_nodes).start;
 	caller = MemoryContextSwitchTo(per_step);
 	for (int steps = 1; period.end < during.end; steps++)
 	{
@@ -128,7 +157,11 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 		Answer		  answer;
 		NullableDatum sketch;
 
-		period = (Period){period.end, Min(boundary, during.end)};
+		CHECK_FOR_INTERRUPTS();
+		if (boundary <= period.end)
+			continue;
+		period = (Period){
+			period.end, indivisible_around(stream, Min(boundary, during.end), step, has_nodes).end};
 		question = question_for_monitor(monitor, stream, period);
 		question.batch = &batch;
 		answer = answer_question(&question);

@@ -366,8 +366,10 @@ take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
 		srid = grid_srid != 0 ? geometry_srid(point) : 0;
 	}
 
+	reading->source = (SourcePoint){0};
 	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
 		return ROW_READ;
+	reading->source = (SourcePoint){reading->x, reading->y, srid};
 	if (point == 0)
 		point = geometry_point(reading->x, reading->y, srid);
 	outcome = transform_to_grid(reader, point, srid, reading);

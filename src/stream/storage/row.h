@@ -4,6 +4,7 @@
 
 #include "executor/tuptable.h"
 
+#include "api/geometry/region.h"
 #include "core/storage/pack.h"
 #include "stream/catalog/layout.h"
 #include "stream/storage/skipped.h"
@@ -14,6 +15,7 @@ typedef struct Reading
 	TimestampTz time;
 	double		x;
 	double		y;
+	SourcePoint source; /* a region in another SRID than the grid's judges by this */
 	double		value;
 	Label		label;
 	int64		window;

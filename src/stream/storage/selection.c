@@ -58,7 +58,8 @@ selection_holds(const Selection *selection, const Reading *reading)
 	CellRelation relation = selection_relate(selection, reading->cell, reading->label);
 
 	return relation == CELL_COVERED ||
-		   (relation == CELL_BORDER && region_contains(selection->region, reading->x, reading->y));
+		   (relation == CELL_BORDER &&
+			region_contains_source(selection->region, reading->x, reading->y, &reading->source));
 }
 
 CellSpan
