@@ -4,8 +4,9 @@ use warnings FATAL => 'all';
 
 use FindBin;
 use lib $FindBin::RealBin;
-use PostgreSQL::Test::Utils;
+use List::Util qw(uniq);
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
 use SqmTest qw(start_node create_readings create_stream add_readings stream_holds wait_until);
 use Test::More;
 
@@ -37,8 +38,8 @@ command_ok(
 	],
 	'pg_upgrade');
 my $log = join '', map { slurp_file($_) } glob $new->data_dir . '/pg_upgrade_output.d/*/log/pg_upgrade_server.log';
-like($log, qr/registering background worker/, 'its servers log their workers');
-unlike($log, qr/background worker "sqm/, 'and had none of sqm');
+is(join('; ', uniq $log =~ /(loaded library "sqm"|background worker "sqm[^"]*")/g),
+	'loaded library "sqm"', 'its servers loaded sqm, and had no worker of it');
 
 $new->start;
 stream_holds($new, 2000, 'every reading is there');
