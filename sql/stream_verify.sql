@@ -31,6 +31,7 @@ CALL sqm_maintain();
 CALL add(0, 7, 3011, 4000);
 CALL add(8, 15, 1, 40);
 INSERT INTO readings SELECT -1, '2024-01-01 05:00', 'POINT(5 5)', unnest('{NaN,Infinity,-Infinity,-0,0}'::float8[]), 'bus';
+UPDATE readings SET value = 0 WHERE value = 0;
 TABLE differences;
 
 -- In each half: changes that cancel, the last bit, a NaN, a swap of cells, of labels and of hours, and none.

@@ -2,6 +2,10 @@
 
 -- Streams: their settings and state
 
+-- This comes first: the library reads the column from the moment that the update begins.
+ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseencoding(),
+                         ALTER label_encoding SET DEFAULT pg_client_encoding();
+
 -- Streams: health and repair
 
 -- Streams: verifying

@@ -5,8 +5,13 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #define serialize_range(type, lower, upper, empty) range_serialize(type, lower, upper, empty, NULL)
+#define decode_zone_abbreviation(name, kind, offset, rules)                                        \
+	(*(kind) = UNKNOWN_FIELD,                                                                      \
+	 (void) DecodeTimezoneAbbrev(0, name, kind, offset, rules, &(DateTimeErrorExtra){0}))
 #else
 #define serialize_range range_serialize
+#define decode_zone_abbreviation(name, kind, offset, rules)                                        \
+	(*(kind) = DecodeTimezoneAbbrev(0, name, offset, rules))
 #endif
 
 #if PG_VERSION_NUM >= 170000

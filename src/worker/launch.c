@@ -186,6 +186,19 @@ worker_exit(void)
 }
 
 void
+worker_hand_over(WorkerIdentity identity, const char *function, const char *type)
+{
+	LOCKTAG tag = identity_lock(identity);
+
+	StartTransactionCommand();
+	LockRelease(&tag, ExclusiveLock, true);
+	worker_try_start(identity, function, type);
+	if (LockAcquire(&tag, ExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
+		proc_exit(0);
+	CommitTransactionCommand();
+}
+
+void
 worker_begin(const char *activity)
 {
 	SetCurrentStatementStartTimestamp();

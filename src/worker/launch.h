@@ -48,6 +48,9 @@ extern WorkerIdentity worker_attach(void);
 /* Give up the identity, and only then the locks of the transaction at hand. */
 extern _Noreturn void worker_exit(void);
 
+/* Between transactions: exit in favour of a new process. It returns if no slot is free. */
+extern void worker_hand_over(WorkerIdentity identity, const char *function, const char *type);
+
 /* A READ COMMITTED transaction with an active snapshot. "activity" is for pg_stat_activity. */
 extern void worker_begin(const char *activity);
 extern void worker_commit(void);

@@ -16,6 +16,7 @@
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
 #include "stream/maintenance/upkeep.h"
+#include "stream/storage/row.h"
 #include "worker/maintainer.h"
 
 /* A stream that someone keeps locked must not hold up the others. */
@@ -143,6 +144,9 @@ sqm_maintainer_main(Datum unused)
 			{
 				if (pause_is_due)
 					worker_sleep(worker_interval);
+				if (process_met_broken_projection())
+					worker_hand_over(maintainer_of(MyDatabaseId), MAINTAINER_FUNCTION,
+									 MAINTAINER_TYPE);
 				pause_is_due = true;
 				MemoryContextReset(round_memory);
 				waiting = list_streams(round_memory);

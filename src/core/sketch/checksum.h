@@ -17,11 +17,19 @@ typedef struct Checksum
 	int64_t	 readings;
 } Checksum;
 
+/* Minus zero equals zero in SQL, so an UPDATE from one to the other is no change. */
+static inline Key
+key_without_minus_zero(Key key)
+{
+	return key == key_from_number(-0.0) ? 0 : key;
+}
+
 static inline Checksum
 checksum_of_key(Key key, int64_t readings)
 {
 	/* The offset keeps zero from hashing to zero. */
-	uint64_t hash = random_mix((uint64_t) key + UINT64_C(0x9E3779B97F4A7C15));
+	uint64_t hash =
+		random_mix((uint64_t) key_without_minus_zero(key) + UINT64_C(0x9E3779B97F4A7C15));
 
 	return (Checksum){hash * (uint64_t) readings, readings};
 }

@@ -45,7 +45,8 @@ extern List *monitors_bordering(Definition *definition, CellId cell);
 static inline bool
 monitor_holds(const Monitor *monitor, const Reading *reading)
 {
-	return (monitor->label.text == NULL || label_compare(monitor->label, reading->label) == 0) &&
+	return (monitor->label.text == NULL ||
+			label_compare(monitor->stored_label, reading->label) == 0) &&
 		   region_contains_source(monitor->region, reading->x, reading->y, &reading->source);
 }
 

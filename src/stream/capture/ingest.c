@@ -9,6 +9,7 @@
 #include "stream/capture/shedding.h"
 #include "stream/catalog/sql.h"
 #include "stream/storage/source.h"
+#include "stream/storage/label.h"
 
 enum
 {
@@ -79,6 +80,7 @@ sqm_ingest(PG_FUNCTION_ARGS)
 	shedding.max_drop = DatumGetFloat8(required_argument(fcinfo, ARG_MAX_DROP, "max_drop"));
 	sampling_check_max_drop(shedding.max_drop);
 	writer = open_for_ingest(TextDatumGetCString(required_argument(fcinfo, ARG_STREAM, "stream")));
+	batch.label = label_to_stored(writer_stream(writer), batch.label);
 
 	if (PG_ARGISNULL(ARG_DEADLINE))
 		PG_RETURN_INT64(batch_write_all(&batch, writer));

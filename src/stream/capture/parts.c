@@ -21,6 +21,7 @@
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
+#include "stream/storage/zone.h"
 
 static const struct
 {
@@ -155,12 +156,12 @@ static TimestampTz
 bound_instant(const Stream *stream, int64 window, int direction)
 {
 	TimestampTz instant = stream_window_start(stream, window);
+	Zone		zone;
 
 	if (stream->timezone == NULL || !local_time_converts(instant))
 		return instant;
-	return DatumGetTimestampTz(
-		DirectFunctionCall2(timestamp_zone, CStringGetTextDatum(stream->timezone),
-							TimestampGetDatum(instant - direction * USECS_PER_DAY)));
+	zone = zone_named(stream->timezone);
+	return zone_instant(&zone, instant - direction * USECS_PER_DAY);
 }
 
 void

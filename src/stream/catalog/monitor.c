@@ -11,6 +11,7 @@
 #include "api/compat.h"
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
+#include "stream/storage/label.h"
 
 #define SELECT_MONITORS                                                                            \
 	"SELECT id, name, stream, view, layer, region, span, phis, bound, label FROM @._sqm_monitors "
@@ -18,8 +19,9 @@
 static Monitor *
 monitor_from_row(const SqlRow *row)
 {
-	Monitor		*monitor = palloc(sizeof(Monitor));
-	const Datum *values = row->values;
+	Monitor		 *monitor = palloc(sizeof(Monitor));
+	const Datum	 *values = row->values;
+	const Stream *stream;
 
 	*monitor = (Monitor){
 		.id = DatumGetInt64(values[0]),
@@ -33,6 +35,9 @@ monitor_from_row(const SqlRow *row)
 		.label = row->nulls[9] ? NO_LABEL : label_from_text(values[9]),
 	};
 	monitor->phis = float8_elements(DatumGetArrayTypeP(values[7]), "phis", &monitor->phi_count);
+	monitor->stored_label = monitor->label;
+	if (!label_is_ascii(monitor->label) && (stream = stream_by_id(monitor->stream_id)) != NULL)
+		monitor->stored_label = label_to_stored(stream, monitor->label);
 	return monitor;
 }
 

@@ -18,6 +18,7 @@ typedef struct Monitor
 	int			  phi_count;
 	double		  bound;
 	Label		  label;			/* NO_LABEL is all labels */
+	Label		  stored_label;		/* as readings have it */
 	Region		 *region;			/* made on first use, by monitor_region() */
 	bool		  is_unprojectable; /* a writer could not load the region's projection */
 } Monitor;

@@ -13,17 +13,21 @@
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
+#include "stream/storage/label.h"
 
 /* Wider tiers would take years to close. */
 #define WIDEST_TIER (3 * 366 * USECS_PER_DAY)
 
 /* A stream whose anchor is lost belongs to the extension's owner, who can drop it. */
-#define SELECT_STREAMS                                                                             \
-	"SELECT s.id, s.name, s.anchor, s.source, "                                                    \
-	"(SELECT relowner FROM pg_class WHERE oid = s.anchor::oid), s.cell_size, s.srid, s.epsilon, "  \
-	"s.unit_window, s.timezone, s.seal_after, s.coarsen_after, s.retention, s.coarsen_to, "        \
-	"s.sealed_before, s.coarsened_before, s.expired_before, s.tiered_before, s.last_layer "        \
-	"FROM @._sqm_streams s "
+#define SELECT_STREAMS_WITH(label_encoding)                                                                 \
+	"SELECT s.id, s.name, s.anchor, s.source, "                                                             \
+	"(SELECT relowner FROM pg_class WHERE oid = s.anchor::oid), s.cell_size, s.srid, s.epsilon, "           \
+	"s.unit_window, s.timezone, s.seal_after, s.coarsen_after, s.retention, s.coarsen_to, "                 \
+	"s.sealed_before, s.coarsened_before, s.expired_before, s.tiered_before, s.last_layer, " label_encoding \
+	" FROM @._sqm_streams s "
+#define SELECT_STREAMS(rest)                                                                       \
+	(extension_awaits_update() ? SELECT_STREAMS_WITH("getdatabaseencoding()") rest                 \
+							   : SELECT_STREAMS_WITH("s.label_encoding") rest)
 
 static int64
 horizon(const SqlRow *row, int column)
@@ -59,6 +63,7 @@ stream_from_row(const SqlRow *row)
 		.expired_before = horizon(row, 16),
 		.tiered_before = horizon(row, 17),
 		.last_layer = DatumGetInt32(values[18]),
+		.label_encoding = label_encoding_named(NameStr(*DatumGetName(values[19]))),
 	};
 	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
 	return stream;
@@ -73,7 +78,7 @@ only_stream(List *rows)
 Stream *
 stream_by_id(int64 id)
 {
-	return only_stream(CATALOG_SQL(SELECT_STREAMS "WHERE s.id = $1", SQL_INT8(id)));
+	return only_stream(CATALOG_SQL(SELECT_STREAMS("WHERE s.id = $1"), SQL_INT8(id)));
 }
 
 Stream *
@@ -91,7 +96,7 @@ latest_stream(int64 stream_id)
 Stream *
 stream_find(const char *name)
 {
-	return only_stream(CATALOG_SQL(SELECT_STREAMS "WHERE s.name = $1", SQL_TEXT(name)));
+	return only_stream(CATALOG_SQL(SELECT_STREAMS("WHERE s.name = $1"), SQL_TEXT(name)));
 }
 
 static Stream *
@@ -112,7 +117,7 @@ stream_by_name(const char *name)
 List *
 all_streams(void)
 {
-	List	 *streams = catalog_sql(SELECT_STREAMS "ORDER BY s.name", NULL, 0);
+	List	 *streams = catalog_sql(SELECT_STREAMS("ORDER BY s.name"), NULL, 0);
 	ListCell *cell;
 
 	foreach (cell, streams)

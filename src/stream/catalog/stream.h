@@ -30,8 +30,9 @@ typedef struct Stream
 	double cell_size;
 	int32  srid;
 	double epsilon;
-	int64  unit_window; /* microseconds */
-	char  *timezone;
+	int64  unit_window;	   /* microseconds */
+	char  *timezone;	   /* see storage/zone.h */
+	int	   label_encoding; /* see storage/label.h */
 
 	Interval *seal_after; /* each NULL if not set */
 	Interval *coarsen_after;

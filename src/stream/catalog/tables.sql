@@ -22,7 +22,9 @@ CREATE TABLE _sqm_streams (
     tiered_before bigint,
     last_layer int NOT NULL DEFAULT 0,
     skipped bigint NOT NULL DEFAULT 0,
-    maintained_at timestamptz
+    maintained_at timestamptz,
+    -- That of the labels inside packs. A dump of 0.1.0 has none, and is loaded in its own.
+    label_encoding name NOT NULL DEFAULT pg_client_encoding()
 );
 COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
 

@@ -114,8 +114,6 @@ check_time_column(Oid source, char *const columns[SOURCE_COLUMNS], const char *t
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timezone must be NULL, because column \"%s\" is a timestamptz",
 					   columns[COLUMN_TIME]));
-	if (timezone != NULL)
-		DirectFunctionCall2(timestamp_zone, CStringGetTextDatum(timezone), TimestampGetDatum(0));
 }
 
 int32

@@ -16,6 +16,7 @@
 #include "stream/define/settings.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/storage/source.h"
+#include "stream/storage/zone.h"
 
 enum
 {
@@ -107,12 +108,13 @@ PG_FUNCTION_INFO_V1(sqm_create_stream);
 Datum
 sqm_create_stream(PG_FUNCTION_ARGS)
 {
-	char *name = TextDatumGetCString(required_argument(fcinfo, ARG_NAME, "name"));
-	Oid	  source = PG_ARGISNULL(ARG_SOURCE) ? InvalidOid : PG_GETARG_OID(ARG_SOURCE);
-	char *columns[SOURCE_COLUMNS] = {NULL};
-	int64 id = new_object_id();
-	int32 srid = 0;
-	Oid	  anchor;
+	char	   *name = TextDatumGetCString(required_argument(fcinfo, ARG_NAME, "name"));
+	Oid			source = PG_ARGISNULL(ARG_SOURCE) ? InvalidOid : PG_GETARG_OID(ARG_SOURCE);
+	char	   *columns[SOURCE_COLUMNS] = {NULL};
+	int64		id = new_object_id();
+	int32		srid = 0;
+	const char *timezone = NULL;
+	Oid			anchor;
 
 	check_new_stream(fcinfo, name);
 	if (PG_ARGISNULL(ARG_SOURCE))
@@ -125,6 +127,8 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (OidIsValid(source))
 		srid = check_source_columns(source, columns, OPTIONAL_TEXT(ARG_TIMEZONE));
+	if (!PG_ARGISNULL(ARG_TIMEZONE))
+		timezone = zone_pin(TextDatumGetCString(PG_GETARG_DATUM(ARG_TIMEZONE)));
 	if (!PG_ARGISNULL(ARG_SRID))
 		srid = PG_GETARG_INT32(ARG_SRID);
 	check_grid(PG_GETARG_FLOAT8(ARG_CELL_SIZE), srid);
@@ -138,9 +142,13 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 				SQL_INT8(id), SQL_FORWARD(TEXTOID, ARG_NAME), SQL_OID(anchor), SQL_OID(source),
 				SQL_FORWARD(FLOAT8OID, ARG_CELL_SIZE), SQL_INT4(srid),
 				SQL_FORWARD(FLOAT8OID, ARG_EPSILON), SQL_FORWARD(INTERVALOID, ARG_UNIT_WINDOW),
-				SQL_FORWARD(TEXTOID, ARG_TIMEZONE), SQL_FORWARD(INTERVALOID, ARG_SEAL_AFTER),
+				SQL_TEXT(timezone), SQL_FORWARD(INTERVALOID, ARG_SEAL_AFTER),
 				SQL_FORWARD(INTERVALOID, ARG_COARSEN_AFTER),
 				SQL_FORWARD(INTERVALOID, ARG_COARSEN_TO), SQL_FORWARD(INTERVALOID, ARG_RETENTION));
+	if (!extension_awaits_update())
+		CATALOG_SQL(
+			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding() WHERE id = $1",
+			SQL_INT8(id));
 	if (OidIsValid(source))
 	{
 		Stream *stream = stream_by_id(id);

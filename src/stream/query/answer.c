@@ -31,9 +31,10 @@ retained_period(const Question *question)
 static Selection
 question_selection(const Question *question)
 {
-	Selection selection = {
-		.cells = question->cells, .cell_count = question->cell_count, .label = question->label};
+	Selection selection = label_selection(question->stream, question->label);
 
+	selection.cells = question->cells;
+	selection.cell_count = question->cell_count;
 	if (question->geometry != 0)
 		selection.region = stream_region(question->stream, question->geometry);
 	return selection;

@@ -12,6 +12,7 @@
 #include "stream/query/entries.h"
 #include "stream/query/results.h"
 #include "stream/storage/table.h"
+#include "stream/storage/label.h"
 
 /* At this scale, no arithmetic of sqm_verify's overflows. */
 #define TOTAL_SCALE 0x1p-128
@@ -42,7 +43,7 @@ typedef struct Counter
 static void
 return_key(const Counter *counter, const TallyKey *key, const Facts *facts)
 {
-	Label label = key->label;
+	Label label = label_from_stored(counter->stream, key->label);
 	Datum values[] = {
 		label.text ? PointerGetDatum(cstring_to_text_with_len(label.text, (int) label.length)) : 0,
 		Int64GetDatum(key->cell),
@@ -51,7 +52,8 @@ return_key(const Counter *counter, const TallyKey *key, const Facts *facts)
 		Int64GetDatum(counter->in_source ? facts->count : 0),
 		BoolGetDatum(facts->checksum.readings == facts->count),
 		Int64GetDatum((int64) (counter->in_source ? 0 - facts->checksum.sum : facts->checksum.sum)),
-		Int64GetDatum(facts->least), Int64GetDatum(facts->greatest),
+		Int64GetDatum(key_without_minus_zero(facts->least)),
+		Int64GetDatum(key_without_minus_zero(facts->greatest)),
 		Float8GetDatum(counter->in_source ? -facts->total : facts->total),
 		/* In SQL nothing exceeds NaN, so totals that are not finite never differ. */
 		Float8GetDatum(isfinite(facts->total) ? facts->magnitude : get_float8_nan())};

@@ -16,6 +16,8 @@
 #include "stream/catalog/sql.h"
 #include "stream/storage/guard.h"
 #include "stream/storage/row.h"
+#include "stream/storage/zone.h"
+#include "stream/storage/label.h"
 
 struct RowReader
 {
@@ -26,7 +28,7 @@ struct RowReader
 	bool		  is_geography;
 	int32		  column_srid; /* 0 if each row has its own */
 	int32		  loaded_srid; /* the last that was transformed from */
-	Datum		  timezone;
+	Zone		  zone;
 	Oid			  label_output; /* InvalidOid if the label is text already */
 
 	Node		*filter;
@@ -175,7 +177,7 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
 	reader->column_srid = layout_srid(layout, stream);
 	if (stream->timezone != NULL)
-		reader->timezone = CStringGetTextDatum(stream->timezone);
+		reader->zone = zone_named(stream->timezone);
 	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
 		getTypeOutputInfo(layout->types[COLUMN_LABEL], &reader->label_output, &is_varlena);
 	if (layout->filter != NULL)
@@ -274,11 +276,11 @@ take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
 	if (!take_datum(reader, row, COLUMN_TIME, &datum))
 		return false;
 	*time = DatumGetTimestamp(datum);
-	if (reader->timezone == 0)
+	if (reader->stream->timezone == NULL)
 		return true;
 	if (!local_time_converts(*time))
 		return false;
-	*time = DatumGetTimestampTz(DirectFunctionCall2(timestamp_zone, reader->timezone, datum));
+	*time = zone_instant(&reader->zone, *time);
 	return true;
 }
 
@@ -296,19 +298,80 @@ transform_point(void *argument)
 	transform->point = geometry_transform(transform->point, transform->srid);
 }
 
-static void
-check_projections(void *argument)
-{
-	const RowReader *reader = argument;
-	List			*lacking = CATALOG_SQL(
-				   psprintf("VALUES ($1), ($2) EXCEPT SELECT srid FROM %s.spatial_ref_sys EXCEPT SELECT 0",
-							quote_identifier(get_namespace_name(postgis_schema()))),
-				   SQL_INT4(reader->stream->srid), SQL_INT4(reader->column_srid));
+/*
+ * PostGIS gives every failure the same SQLSTATE, but ends its untranslated message with PROJ's
+ * code. From PROJ 8 on, one bit of that blames the coordinates. Before, all codes were negative.
+ */
+#define PROJ_COORDINATE_ERRORS 2048
+#define OLD_PROJ_MISSING_GRID (-38)
 
-	if (lacking != NIL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("srid %d is not in spatial_ref_sys",
-					   DatumGetInt32(((SqlRow *) linitial(lacking))->values[0])));
+static bool
+is_fault_of_point(const ErrorData *error)
+{
+	const char *last = strrchr(error->message, '(');
+	long		code;
+
+	if (strncmp(error->message, "transform: ", strlen("transform: ")) != 0 || last == NULL)
+		return false;
+	code = strtol(last + 1, NULL, 10);
+	return code < 0 ? code != OLD_PROJ_MISSING_GRID : (code & PROJ_COORDINATE_ERRORS) != 0;
+}
+
+typedef struct SridCheck
+{
+	const RowReader *reader;
+	int32			 row_srid;
+	bool			 row_srid_exists;
+} SridCheck;
+
+static bool
+srid_exists(int32 srid)
+{
+	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1",
+								quote_identifier(get_namespace_name(postgis_schema()))),
+					   SQL_INT4(srid)) != NIL;
+}
+
+static void
+check_srids(void *argument)
+{
+	SridCheck *check = argument;
+	int32	   declared[] = {check->reader->stream->srid, check->reader->column_srid};
+
+	for (size_t i = 0; i < lengthof(declared); i++)
+		if (declared[i] != 0 && !srid_exists(declared[i]))
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("srid %d is not in spatial_ref_sys", declared[i]));
+	check->row_srid_exists = srid_exists(check->row_srid);
+}
+
+static bool met_broken_projection = false;
+
+bool
+process_met_broken_projection(void)
+{
+	return met_broken_projection;
+}
+
+/* A skipped row is lost for good, so only what is surely its own fault skips it. */
+static RowOutcome
+transform_guarded(RowReader *reader, Transform *transform, int32 srid)
+{
+	ErrorData *error = run_guarded(reader->stream->owner, transform_point, transform);
+	SridCheck  check = {reader, srid};
+	ErrorData *lacking;
+
+	if (error == NULL)
+		return ROW_READ;
+	if (is_fault_of_point(error))
+		return ROW_SKIPPED;
+	lacking = run_guarded(reader->stream->owner, check_srids, &check);
+	if (lacking != NULL)
+		return blame_definition(reader, lacking);
+	if (!check.row_srid_exists)
+		return ROW_SKIPPED;
+	met_broken_projection |= error->sqlerrcode == ERRCODE_INTERNAL_ERROR;
+	return blame_definition(reader, error);
 }
 
 /* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
@@ -316,18 +379,10 @@ static RowOutcome
 transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
 {
 	Transform  transform = {point, reader->stream->srid};
-	RowOutcome outcome = srid == reader->loaded_srid
-							 ? read_if(run_computation(transform_point, &transform))
-							 : run_for_row(reader, transform_point, &transform);
+	RowOutcome outcome = srid == reader->loaded_srid && run_computation(transform_point, &transform)
+							 ? ROW_READ
+							 : transform_guarded(reader, &transform, srid);
 
-	/* PostGIS raises the same error for a bad point and for a projection that it lacks. */
-	if (outcome == ROW_SKIPPED && reader->loaded_srid == 0)
-	{
-		ErrorData *error = run_guarded(reader->stream->owner, check_projections, reader);
-
-		if (error != NULL)
-			return blame_definition(reader, error);
-	}
 	if (outcome != ROW_READ)
 		return outcome;
 	reader->loaded_srid = srid;
@@ -421,7 +476,7 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 		reading->window = window_number(reading->time, reader->stream->unit_window);
 	if (outcome != ROW_READ)
 		return outcome;
-	reading->label = take_label(reader, row);
+	reading->label = label_to_stored(reader->stream, take_label(reader, row));
 	if (!reading_locate(reading, reader->stream))
 		return skip(reading, SKIP_OFF_GRID);
 	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : skip(reading, SKIP_LONG_LABEL);

@@ -17,7 +17,7 @@ typedef struct Reading
 	double		y;
 	SourcePoint source; /* a region in another SRID than the grid's judges by this */
 	double		value;
-	Label		label;
+	Label		label; /* as stored: see label.h */
 	int64		window;
 	CellId		cell;
 	SkipCause	skip_cause; /* all that is set for a row that is ROW_SKIPPED */
@@ -47,6 +47,9 @@ extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *read
 
 /* Why a row was ROW_UNKNOWN. It lasts as long as what row_read() allocated. */
 extern ErrorData *row_reader_fault(const RowReader *reader);
+
+/* PostGIS keeps a projection that lacked a file, broken, for the life of the process. */
+extern bool process_met_broken_projection(void);
 
 extern bool is_number_type(Oid type);
 extern bool is_label_type(Oid type);

@@ -5,6 +5,7 @@
 
 #include "core/merge_sort.h"
 #include "stream/storage/selection.h"
+#include "stream/storage/label.h"
 
 static int
 compare_cells(const void *a, const void *b)
@@ -23,9 +24,20 @@ cells_sort(CellId *cells, size_t count)
 }
 
 Selection
+label_selection(const Stream *stream, Label label)
+{
+	return (Selection){.label = label_to_stored(stream, label),
+					   .stream = stream,
+					   .encoded_label = label_is_ascii(label) ? NO_LABEL : label};
+}
+
+Selection
 monitor_selection(Monitor *monitor, const Stream *stream)
 {
-	return (Selection){.region = monitor_region(monitor, stream), .label = monitor->label};
+	Selection selection = label_selection(stream, monitor->label);
+
+	selection.region = monitor_region(monitor, stream);
+	return selection;
 }
 
 CellRelation
@@ -47,9 +59,11 @@ selection_relate_cell(const Selection *selection, CellId cell)
 CellRelation
 selection_relate(const Selection *selection, CellId cell, Label label)
 {
-	if (selection->label.text != NULL && label_compare(selection->label, label) != 0)
-		return CELL_OUTSIDE;
-	return selection_relate_cell(selection, cell);
+	if (selection->label.text == NULL || label_compare(selection->label, label) == 0)
+		return selection_relate_cell(selection, cell);
+	if (selection->encoded_label.text != NULL)
+		label_check_mismatch(selection->stream, selection->encoded_label, label);
+	return CELL_OUTSIDE;
 }
 
 bool

@@ -14,7 +14,14 @@ typedef struct Selection
 	const CellId *cells;	   /* sorted; in place of a region */
 	size_t		  cell_count;
 	Label		  label;
+
+	/* Set by label_selection(). The label as it was asked for, unless it is ASCII. */
+	const Stream *stream;
+	Label		  encoded_label;
 } Selection;
+
+/* All cells, for a label in the database's encoding. */
+extern Selection label_selection(const Stream *stream, Label label);
 
 extern Selection	monitor_selection(Monitor *monitor, const Stream *stream);
 extern CellRelation selection_relate(const Selection *selection, CellId cell, Label label);
