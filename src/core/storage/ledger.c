@@ -9,8 +9,8 @@ key_factor(WindowRange leaf, CellId cell, Label label)
 {
 	uint64_t hash = random_mix(random_mix((uint64_t) leaf.first) + (uint64_t) cell);
 
-	hash += label.text == NULL ? 0 : label.length + 1;
-	for (size_t i = 0; i < label.length; i++)
+	hash += label.length + (label.text != NULL);
+	for (size_t i = 0; label.text != NULL && i < label.length; i++)
 		hash = (hash * UINT64_C(0x100000001B3)) ^ (uint8_t) label.text[i];
 	return random_mix(hash) | 1;
 }

@@ -3,6 +3,7 @@
 
 #include "catalog/pg_conversion.h"
 #include "catalog/pg_namespace.h"
+#include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
@@ -62,16 +63,15 @@ convert(Label label, int from, int to)
 static Label
 escape(Label label)
 {
-	Label unicode = convert(label, GetDatabaseEncoding(), PG_UTF8);
-	char *escaped;
+	Label	   unicode = convert(label, GetDatabaseEncoding(), PG_UTF8);
+	StringInfo escaped = makeStringInfo();
 
 	/* A few characters have no Unicode form. Their bytes still tell them apart. */
 	if (unicode.text == NULL)
 		unicode = label;
-	escaped = palloc(unicode.length + 1);
-	escaped[0] = ESCAPE;
-	memcpy(escaped + 1, unicode.text, unicode.length);
-	return (Label){escaped, unicode.length + 1};
+	appendStringInfoChar(escaped, ESCAPE);
+	appendBinaryStringInfo(escaped, unicode.text, (int) unicode.length);
+	return (Label){escaped->data, escaped->len};
 }
 
 Label

@@ -358,7 +358,7 @@ static RowOutcome
 transform_guarded(RowReader *reader, Transform *transform, int32 srid)
 {
 	ErrorData *error = run_guarded(reader->stream->owner, transform_point, transform);
-	SridCheck  check = {reader, srid};
+	SridCheck  check = {.reader = reader, .row_srid = srid};
 	ErrorData *lacking;
 
 	if (error == NULL)
