@@ -160,21 +160,21 @@ SELECT DISTINCT oracle.audit(name) FROM sqm_streams;
 DROP TABLE readings CASCADE;
 SELECT oracle.traces();
 
--- sqm_verify finds what was written while the triggers were off, and sqm_rebuild mends it.
+-- sqm_verify finds what was written past the triggers, and sqm_rebuild mends it.
 CREATE TABLE readings (LIKE reading_columns);
 INSERT INTO readings VALUES (1, '2024-01-01 00:01', 'POINT(1 1)', 1, 'bus'), (2, '2024-01-01 00:02', 'POINT(2 2)', 2, 'bus'),
                             (3, '2024-01-01 00:11', 'POINT(1 21)', 3, NULL), (4, '2024-01-01 00:11', 'POINT(1 31)', 4, NULL);
 SELECT sqm_create_stream('speeds', 10, '10 minutes', 'readings', label_column => 'label');
 SELECT sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
-ALTER TABLE readings DISABLE TRIGGER USER;
-DELETE FROM readings WHERE id IN (2, 3);
-INSERT INTO readings VALUES (5, '2024-01-01 00:21', 'POINT(15 15)', 5, 'tram');
-ALTER TABLE readings ENABLE TRIGGER USER;
+CALL oracle.unseen($$DELETE FROM readings WHERE id IN (2, 3);
+                     INSERT INTO readings VALUES (5, '2024-01-01 00:21', 'POINT(15 15)', 5, 'tram')$$);
 SELECT label, ST_AsText(ST_Centroid(sqm_cell_geometry(cell, 10))), period, sketched, source
 FROM sqm_verify('speeds') ORDER BY period;
 SELECT sqm_rebuild('speeds');
 :audit;
 -- ENABLE TRIGGER alone would have left replicated rows unseen.
+ALTER TABLE readings ENABLE TRIGGER USER;
+CALL sqm_maintain('speeds');
 SET session_replication_role = replica;
 INSERT INTO readings SELECT * FROM oracle.readings(11, 20);
 RESET session_replication_role;

@@ -1,14 +1,6 @@
 -- Writes that the stream did not see: sqm_verify lists them, and a seal mends them first.
 \i test/stream_setup.sql
 CREATE TABLE readings (LIKE reading_columns);
-CREATE PROCEDURE unseen(statement text) LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE pg_trigger SET tgenabled = 'D' WHERE tgrelid = 'readings'::regclass;
-    UPDATE pg_class SET relhastriggers = true WHERE oid = 'readings'::regclass;
-    EXECUTE statement;
-    UPDATE pg_trigger SET tgenabled = 'A' WHERE tgrelid = 'readings'::regclass;
-    UPDATE pg_class SET relhastriggers = true WHERE oid = 'readings'::regclass;
-END $$;
 -- Row 10000 * h + i is in hour h, and has the value i. Odd and even rows are in two cells.
 CREATE PROCEDURE add(first_hour int, last_hour int, first_row int, last_row int) LANGUAGE sql AS $$
     INSERT INTO readings
@@ -35,7 +27,7 @@ UPDATE readings SET value = 0 WHERE value = 0;
 TABLE differences;
 
 -- In each half: changes that cancel, the last bit, a NaN, a swap of cells, of labels and of hours, and none.
-CALL unseen($$UPDATE readings SET value = CASE id % 80000
+CALL oracle.unseen($$UPDATE readings SET value = CASE id % 80000
         WHEN 12 THEN 13 WHEN 16 THEN 15
         WHEN 10016 THEN 16 + 2 ^ -48
         WHEN 20012 THEN 'NaN'
@@ -64,19 +56,19 @@ SELECT sqm_quantile(sqm_region_sketch('speeds', NULL, oracle.hours(9, 10)), 0.4)
 
 -- Rows in a window that the stream has nothing for, and a window that lost all of its rows.
 CALL add(18, 18, 1, 10);
-CALL unseen('CALL add(17, 17, 1, 7); DELETE FROM readings WHERE id / 10000 = 18');
+CALL oracle.unseen('CALL add(17, 17, 1, 7); DELETE FROM readings WHERE id / 10000 = 18');
 TABLE differences;
 SELECT sqm_seal('speeds', '2024-01-01 21:00');
 SELECT sqm_count(sqm_region_sketch('speeds', NULL, oracle.hours(17, 21)));
 
 -- Coarsening seals the rest of a run, so it checks that. Checksums outlive it.
 CALL add(22, 31, 1, 500);
-CALL unseen('UPDATE readings SET value = 1000 WHERE id = 230012');
+CALL oracle.unseen('UPDATE readings SET value = 1000 WHERE id = 230012');
 SELECT sqm_alter_stream('speeds', coarsen_after => '1 day');
 CALL sqm_maintain();
 SELECT sealed_before, sqm_quantile(sqm_region_sketch('speeds', NULL, oracle.hours(20, 24)), 1) FROM sqm_streams;
 TABLE differences;
-CALL unseen('UPDATE readings SET value = value + 4 WHERE id = 290020');
+CALL oracle.unseen('UPDATE readings SET value = value + 4 WHERE id = 290020');
 TABLE differences;
 
 -- So does seal_after.
@@ -96,7 +88,7 @@ SELECT sqm_create_stream('speeds', 10, '1 hour', 'readings');
 UPDATE _sqm_blocks SET pack = '\x01'::bytea || substr(pack, 11) WHERE substr(pack, 1, 2) = '\x0200';
 SELECT count(*) FROM _sqm_key_counts('speeds') WHERE NOT has_checksum;
 SELECT count(*) FROM sqm_verify('speeds');
-CALL unseen($$UPDATE readings SET value = CASE id WHEN 12 THEN 12.001 WHEN 10002 THEN 1 WHEN 10012 THEN 13
+CALL oracle.unseen($$UPDATE readings SET value = CASE id WHEN 12 THEN 12.001 WHEN 10002 THEN 1 WHEN 10012 THEN 13
                                                   WHEN 21000 THEN 1001 WHEN 20012 THEN 11 ELSE value END$$);
 SELECT lower(period), sketched, source FROM sqm_verify('speeds');
 SELECT sqm_seal('speeds', '2024-01-01 07:00');

@@ -1,5 +1,5 @@
--- A seeded random history of writes, maintenance, ageing and monitors. After every step, random
--- questions are judged against exact SQL. For another history, change the arguments of play().
+-- A seeded random history of writes, DDL, maintenance, ageing and monitors. After every step,
+-- random questions are judged against exact SQL. For another history, change the arguments of play().
 \i test/stream_setup.sql
 \set ECHO none
 \i test/helpers.sql
@@ -32,9 +32,13 @@ $$;
 CREATE FUNCTION any_label() RETURNS text LANGUAGE sql AS $$SELECT CASE WHEN draw() < 0.25 THEN 'bus' END$$;
 
 -- What a stream stands for: the source's unsealed rows, and the rest as they were when sealed.
-CREATE TABLE readings (LIKE reading_columns);
+CREATE TABLE readings (LIKE reading_columns) PARTITION BY RANGE (ts);
+CREATE TABLE part_0 PARTITION OF readings FOR VALUES FROM ('2024-01-01 00:00') TO ('2024-01-01 04:00');
+CREATE TABLE part_1 PARTITION OF readings FOR VALUES FROM ('2024-01-01 04:00') TO ('2024-01-01 09:05');
+CREATE TABLE part_2 PARTITION OF readings FOR VALUES FROM ('2024-01-01 09:05') TO ('2024-01-01 16:00');
+CREATE TABLE part_3 PARTITION OF readings DEFAULT;
 CREATE TABLE frozen (LIKE reading_columns);
-CREATE TABLE horizons (sealed timestamptz, expired timestamptz);
+CREATE TABLE horizons (sealed timestamptz, expired timestamptz, coarsened timestamptz);
 CREATE VIEW truth AS
 SELECT r.* FROM readings r WHERE ts >= (SELECT greatest(sealed, expired) FROM horizons)
 UNION ALL SELECT * FROM frozen WHERE ts >= (SELECT expired FROM horizons);
@@ -43,7 +47,13 @@ CREATE PROCEDURE note_horizons() LANGUAGE sql AS $$
     INSERT INTO frozen SELECT r.* FROM readings r
     WHERE ts >= (SELECT sealed FROM horizons) AND ts < (SELECT sealed_before FROM sqm_streams);
     UPDATE horizons SET sealed = coalesce((SELECT sealed_before FROM sqm_streams), '-infinity'),
+        coarsened = (SELECT coarsened_before FROM sqm_streams),
         expired = coalesce((SELECT lower(period) FROM sqm_query('speeds', 'POINT(-99 -99)', '(,)', '{0}')), '-infinity');
+$$;
+
+CREATE FUNCTION leaf_of(ts timestamptz) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT date_bin(CASE WHEN ts < (SELECT coarsened FROM horizons) THEN interval '1 hour' ELSE '10 minutes' END,
+                    ts, '2000-01-01')
 $$;
 
 -- Bursts of readings: some spread over the day, some dense, some with many ties.
@@ -89,6 +99,59 @@ BEGIN
     END CASE;
 END $$;
 
+-- Rows in a sealed leaf that holds nothing count, however they came there.
+CREATE PROCEDURE take_in_sealed(part regclass) LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO frozen SELECT r.* FROM readings r
+    WHERE tableoid = part AND ts < (SELECT sealed FROM horizons)
+      AND leaf_of(ts) NOT IN (SELECT leaf_of(ts) FROM frozen);
+END $$;
+
+-- What operators do to a table, and to its stream.
+CREATE PROCEDURE operate() LANGUAGE plpgsql AS $$
+DECLARE
+    part regclass := 'part_' || floor(draw(0, 4));
+    bounds text := (SELECT pg_get_expr(relpartbound, oid) FROM pg_class WHERE oid = part);
+    during tstzrange := any_period();
+    sealed timestamptz := (SELECT sealed FROM horizons);
+    kind int := floor(draw(0, 9));
+BEGIN
+    INSERT INTO operations VALUES (kind);
+    CASE kind
+    WHEN 0 THEN -- a move, as pg_partman makes it
+        CREATE TEMP TABLE moving AS SELECT * FROM readings WHERE ts <@ during AND id % 3 = 0;
+        DELETE FROM readings WHERE ts <@ during AND id % 3 = 0;
+        INSERT INTO readings TABLE moving;
+        DROP TABLE moving;
+    WHEN 1 THEN -- and with the copy first
+        INSERT INTO readings SELECT -id, ts, geom, value, label FROM readings WHERE ts <@ during AND id % 4 = 1;
+        DELETE FROM readings WHERE ts <@ during AND id % 4 = 1;
+    WHEN 2 THEN
+        EXECUTE format('ALTER TABLE readings DETACH PARTITION %1$s; DELETE FROM %1$s WHERE id %% 5 = 0;
+                        UPDATE %1$s SET value = value / 2 WHERE id %% 5 = 1;
+                        ALTER TABLE readings ATTACH PARTITION %1$s %2$s', part, bounds);
+        CALL take_in_sealed(part);
+    WHEN 3 THEN
+        EXECUTE format('ALTER TABLE %1$s DISABLE TRIGGER USER; DELETE FROM %1$s WHERE id %% 7 = 0;
+                        INSERT INTO %1$s SELECT id + 1, ts, geom, 300 - value, label FROM %1$s WHERE id %% 7 = 1', part);
+        CALL ask(0);
+        EXECUTE format('ALTER TABLE %s ENABLE TRIGGER USER', part);
+        CALL take_in_sealed(part);
+    WHEN 4 THEN
+        DELETE FROM readings WHERE ts < sealed AND ts <@ during;
+    WHEN 5 THEN
+        EXECUTE format('TRUNCATE %s', part);
+    WHEN 6 THEN
+        PERFORM sqm_set_source('speeds', NULL), sqm_set_source('speeds', 'readings');
+    ELSE
+        during := tstzrange(leaf_of(any_instant()), NULL);
+        PERFORM sqm_reload('speeds', during, force => true);
+        DELETE FROM frozen WHERE ts <@ during;
+        INSERT INTO frozen SELECT * FROM readings WHERE ts <@ during AND ts < sealed;
+    END CASE;
+END $$;
+
+CREATE TABLE operations (kind int);
 CREATE TABLE log (step int, kind text, readings int, error float8, fault text);
 
 -- The bound is owed wherever source rows are left to meet it with.
@@ -115,7 +178,7 @@ BEGIN
          oracle.exact('truth', monitor.region, during, monitor.label) exact;
 END $$;
 
-CREATE PROCEDURE play(seed int, steps int, ageing bool, coarsen_to interval DEFAULT '1 hour') LANGUAGE plpgsql AS $$
+CREATE PROCEDURE play(seed int, steps int, ageing bool, operating bool DEFAULT false) LANGUAGE plpgsql AS $$
 DECLARE
     hour float8;
 BEGIN
@@ -125,15 +188,16 @@ BEGIN
     INSERT INTO horizons VALUES ('-infinity', '-infinity');
     CALL add(2000);
     CALL add(2000);
-    PERFORM sqm_create_stream('speeds', 25, '10 minutes', 'readings', label_column => 'label', epsilon => 0.05,
-                              coarsen_to => coarsen_to);
+    PERFORM sqm_create_stream('speeds', 25, '10 minutes', 'readings', label_column => 'label', epsilon => 0.05);
     PERFORM sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
     COMMIT;
 
     FOR step IN 1..steps LOOP
         -- Horizons wander through the day as the history goes on.
         hour := floor(draw(0, 20 * 6) * step / steps) / 6;
-        CASE floor(draw(0, CASE WHEN ageing THEN 16 ELSE 12 END))
+        CASE floor(draw(0, CASE WHEN operating THEN 24 WHEN ageing THEN 16 ELSE 12 END))
+        WHEN 16, 17, 18, 19, 20, 21, 22, 23 THEN
+            CALL operate();
         WHEN 0, 1, 2 THEN
             CALL sqm_maintain('speeds');
         WHEN 3 THEN
@@ -164,13 +228,15 @@ BEGIN
     INSERT INTO log SELECT steps, 'verify', 0, 0, difference::text FROM sqm_verify('speeds') difference;
 END $$;
 
-SET client_min_messages = warning;
+SET client_min_messages = error;
 CALL play(1, 40, ageing => false);
 -- Tiers were built, and sketches had to compress.
 SELECT count(DISTINCT width) > 2 FROM _sqm_blocks;
 SELECT (sqm_inspect(sketch) ->> 'entries')::int < sqm_count(sketch) / 10 FROM sqm_region_sketch('speeds', NULL, '(,)') sketch;
 CALL play(2, 60, ageing => true);
 SELECT sealed > '2024-01-01', expired > '2024-01-01' FROM horizons;
+CALL play(3, 100, ageing => true, operating => true);
+SELECT sealed > '2024-01-01', (SELECT count(DISTINCT kind) FROM operations) FROM horizons;
 
 SELECT * FROM log WHERE fault IS NOT NULL LIMIT 10;
 -- Most questions were about many readings, and many answers were inexact.

@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
+#include "stream/define/rescue.h"
 #include "stream/node/node.h"
 #include "worker/maintainer.h"
 
@@ -19,6 +20,7 @@ _PG_init(void)
 {
 	sketch_define_settings();
 	nodes_define_settings();
+	rescue_register_hook();
 	maintainer_define_settings();
 	launcher_register();
 	MarkGUCPrefixReserved("sqm");

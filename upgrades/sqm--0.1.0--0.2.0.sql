@@ -5,8 +5,39 @@
 -- This comes first: the library reads the column from the moment that the update begins.
 ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseencoding(),
                          ALTER label_encoding SET DEFAULT pg_client_encoding();
+ALTER TABLE _sqm_streams ADD source_name text, ADD source_columns text[], ADD source_filter text;
 
 -- Streams: health and repair
+
+CREATE FUNCTION _sqm_stream_health(id bigint)
+RETURNS TABLE (problem text, period tstzrange, readings bigint, remedy text)
+LANGUAGE c STABLE STRICT ROWS 1 AS 'MODULE_PATHNAME', 'sqm_stream_health';
+COMMENT ON FUNCTION _sqm_stream_health IS 'Internal: the rows of sqm_health for a visible stream.';
+
+CREATE VIEW sqm_health WITH (security_barrier) AS
+SELECT s.name COLLATE "default" AS stream, h.problem, h.period, h.readings, h.remedy
+FROM _sqm_streams s, _sqm_stream_health(s.id) h;
+COMMENT ON VIEW sqm_health IS
+    'Whatever makes a stream that the caller owns or may read differ from its source, or slow. It is '
+    'empty when all is well. The problem is a stable code, and the remedy a statement to run.';
+GRANT SELECT ON sqm_health TO PUBLIC;
+
+CREATE FUNCTION sqm_dismiss(stream text, problem text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_dismiss';
+COMMENT ON FUNCTION sqm_dismiss IS
+    'Takes a problem that the owner accepts out of sqm_health, until it happens again. No answer changes.';
+
+CREATE FUNCTION sqm_reload(stream text, during tstzrange, force bool DEFAULT false)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_reload';
+COMMENT ON FUNCTION sqm_reload IS
+    'Replaces the windows of a period, sealed or not, with what the source holds now, and returns the '
+    'count. Unless forced, it refuses if the source has no row left in a window that has readings.';
+
+CREATE FUNCTION sqm_set_source(stream text, source regclass)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_set_source';
+COMMENT ON FUNCTION sqm_set_source IS
+    'Moves a stream to a table with columns of the same names. Sealed windows stay, and the rest come '
+    'from that table. NULL detaches it: it keeps what it holds, and follows nothing.';
 
 -- Streams: verifying
 
@@ -131,7 +162,13 @@ BEGIN
         SELECT * FROM @extschema@._sqm_private_relations WHERE relation IN (
             SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass)
     LOOP
-        IF altered.relpersistence = 'u' THEN
+        IF altered.relation::text ~ '_sqm_since_crash$' THEN
+            IF altered.relpersistence <> 'u' THEN
+                RAISE feature_not_supported USING
+                    MESSAGE = format('table %s of sqm must be unlogged', altered.relation),
+                    DETAIL = 'It shows when a crash has emptied an unlogged source.';
+            END IF;
+        ELSIF altered.relpersistence = 'u' THEN
             RAISE feature_not_supported USING
                 MESSAGE = format('table %s of sqm cannot be unlogged', altered.relation),
                 DETAIL = 'A crash would empty it, and streams would lack those readings.';
@@ -226,3 +263,75 @@ CREATE EVENT TRIGGER _sqm_before_drop_table ON ddl_command_start WHEN TAG IN ('D
 EXECUTE FUNCTION _sqm_before_drop_table();
 ALTER EVENT TRIGGER _sqm_before_drop_table ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER _sqm_before_drop_table IS 'Internal: only a stream that exists holds on to its table.';
+
+-- Following sources
+
+CREATE TABLE _sqm_followed (
+    stream bigint,
+    relation oid,
+    version bigint NOT NULL,
+    PRIMARY KEY (stream, relation)
+);
+COMMENT ON TABLE _sqm_followed IS
+    'Internal: the version of each source table''s triggers since which no write went unseen.';
+
+CREATE UNLOGGED TABLE _sqm_since_crash (token bigint PRIMARY KEY);
+COMMENT ON TABLE _sqm_since_crash IS 'Internal: a row that a crash removes, as it does those of unlogged sources.';
+
+CREATE TABLE _sqm_problems (
+    stream bigint,
+    id bigint,
+    problem text NOT NULL,
+    periods tstzmultirange,
+    readings bigint NOT NULL,
+    PRIMARY KEY (stream, id)
+);
+COMMENT ON TABLE _sqm_problems IS 'Internal: where each stream is known to differ from its source.';
+
+CALL _sqm_keep_table('_sqm_followed');
+CALL _sqm_keep_table('_sqm_since_crash');
+CALL _sqm_keep_table('_sqm_problems');
+CALL _sqm_cascade('_sqm_streams', '_sqm_problems', 'stream');
+
+-- What was followed in one database says nothing of another.
+SELECT pg_extension_config_dump('_sqm_followed', 'WHERE false');
+SELECT pg_extension_config_dump('_sqm_since_crash', 'WHERE false');
+
+CREATE FUNCTION _sqm_before_ddl() RETURNS event_trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_before_ddl';
+COMMENT ON FUNCTION _sqm_before_ddl IS 'Internal: loads the library, which then sees what a command drops.';
+
+CREATE EVENT TRIGGER _sqm_before_ddl ON ddl_command_start EXECUTE FUNCTION _sqm_before_ddl();
+ALTER EVENT TRIGGER _sqm_before_ddl ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_before_ddl IS 'Internal: sealed history outlives its table.';
+
+ALTER EXTENSION sqm DROP EVENT TRIGGER _sqm_after_ddl;
+DROP EVENT TRIGGER _sqm_after_ddl;
+CREATE EVENT TRIGGER _sqm_after_ddl ON ddl_command_end
+WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'CREATE SCHEMA',
+             'ALTER TYPE', 'CREATE TABLE AS', 'SELECT INTO')
+EXECUTE FUNCTION _sqm_after_ddl();
+ALTER EVENT TRIGGER _sqm_after_ddl ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_after_ddl IS 'Internal: partitions come and go without any row trigger.';
+
+UPDATE _sqm_streams SET source_name = format('%s.%I', relnamespace::regnamespace, relname)
+FROM pg_class c WHERE c.oid = source::oid;
+
+-- Tables whose triggers fire go on being followed. The version is that of capture/coverage.c.
+INSERT INTO _sqm_followed
+SELECT p.stream, c.oid, coalesce(hashtextextended(c.oid || ' ' || CASE WHEN relkind = 'p' THEN '' ELSE 0 || (
+           SELECT string_agg(format(' %s %s', oid, xmin), '' ORDER BY tgname) FROM pg_trigger
+           WHERE tgrelid = c.oid AND tgenabled = 'A'
+             AND tgname IN ('_sqm_capture_' || p.stream, '_sqm_truncate_' || p.stream)
+           HAVING count(*) = 2) END, 0) | 1, 0)
+FROM _sqm_parts p JOIN pg_class c ON c.oid = p.relation::oid
+ON CONFLICT DO NOTHING;
+
+-- Version 0.1.0 marked sealed windows when they were purged, and kept no other record of it.
+DELETE FROM _sqm_marks m USING _sqm_streams s WHERE s.id = m.stream AND end_window <= sealed_before;
+UPDATE _sqm_marks m SET first_window = sealed_before
+FROM _sqm_streams s WHERE s.id = m.stream AND first_window < sealed_before;
+INSERT INTO _sqm_problems
+SELECT id, 0, 'purged', tstzmultirange(tstzrange('-infinity',
+           timestamptz '2000-01-01Z' + make_interval(secs => sealed_before * extract(epoch FROM unit_window)))), 0
+FROM _sqm_streams WHERE sealed_before IS NOT NULL AND source IS NOT NULL;

@@ -17,9 +17,11 @@
 #if PG_VERSION_NUM >= 170000
 #define create_wait_event_set(size) CreateWaitEventSet(NULL, size)
 #define sets_expression(action) ((action)->subtype == AT_SetExpression)
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define create_wait_event_set(size) CreateWaitEventSet(CurrentMemoryContext, size)
 #define sets_expression(action) false
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #endif
 
 #if PG_VERSION_NUM >= 180000

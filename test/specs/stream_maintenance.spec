@@ -32,6 +32,7 @@ setup
 teardown
 {
 	SET client_min_messages = warning;
+	DO $$ BEGIN PERFORM sqm_drop_stream(name, cascade => true) FROM sqm_streams; END $$;
 	DROP TABLE early, readings CASCADE;
 	DROP FUNCTION gate, held;
 }
@@ -41,6 +42,7 @@ step w_begin	{ BEGIN; }
 step w_serial	{ BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step w_insert	{ INSERT INTO readings VALUES ('2024-01-01Z', 'POINT(2 2)', 32); }
 step w_delete	{ DELETE FROM readings WHERE value = 1; }
+step w_move		{ WITH gone AS (DELETE FROM early RETURNING *) INSERT INTO early TABLE gone; }
 step w_rewrite	{ ALTER TABLE readings ADD COLUMN id serial; }
 step w_rename	{ ALTER TABLE readings RENAME value TO speed; }
 step w_truncate	{ TRUNCATE early; }
@@ -81,6 +83,7 @@ step shut		{ DO $$ BEGIN PERFORM pg_advisory_lock(1); END $$; }
 step open		{ DO $$ BEGIN PERFORM pg_advisory_unlock(1); END $$; }
 step purge		{ DELETE FROM early; }
 step judge		{ TABLE compared; }
+step health		{ SELECT problem FROM sqm_health; }
 
 # Writers of one key wait neither for each other nor for maintenance, and it does not wait for them.
 permutation w_begin o_begin w_insert o_insert w_delete o_update m_maintain judge o_commit judge m_maintain w_commit judge m_maintain judge
@@ -130,3 +133,6 @@ permutation m_begin m_seal purge m_commit m_maintain judge
 
 # Sealing by age neither waits for a writer nor passes over its change.
 permutation m_age w_begin w_delete m_maintain w_commit m_maintain judge purge m_maintain judge
+
+# A move that the seal overtakes still counts once. What became of it is not known, so it is reported.
+permutation m_age shut m_maintain w_move open judge m_maintain judge health

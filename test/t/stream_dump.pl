@@ -86,8 +86,9 @@ sub check_restored
 		3, "$database: the stream without a source");
 
 	$node->safe_psql($database, 'DROP TABLE readings, "old; ones" CASCADE');
-	is($node->safe_psql($database, 'SELECT name FROM sqm_streams'),
-		'fed', "$database: streams still go with their tables");
+	is($node->safe_psql($database, 'SELECT name FROM sqm_streams ORDER BY name'),
+		"fed\nsealed_detached", "$database: only sealed history outlives its table");
+	$node->safe_psql($database, q{SELECT sqm_drop_stream('sealed_detached')});
 	return;
 }
 

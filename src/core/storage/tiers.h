@@ -48,6 +48,19 @@ range_is_empty(WindowRange range)
 	return range.first >= range.end;
 }
 
+static inline bool
+range_holds(WindowRange range, int64_t window)
+{
+	return window >= range.first && window < range.end;
+}
+
+static inline void
+range_include(WindowRange *range, int64_t window)
+{
+	range->first = window < range->first ? window : range->first;
+	range->end = window < range->end ? range->end : window + 1;
+}
+
 static inline WindowRange
 range_intersection(WindowRange a, WindowRange b)
 {

@@ -24,14 +24,17 @@ batch_next(Batch *batch, Writer *writer, Reading *reading)
 	{
 		int	 position = batch->position++;
 		bool whole = take_element(&batch->times, position, &reading->time);
+		bool has_value;
 
 		whole &= take_element(&batch->xs, position, &reading->x);
 		whole &= take_element(&batch->ys, position, &reading->y);
-		whole &= take_element(&batch->values, position, &reading->value);
+		has_value = take_element(&batch->values, position, &reading->value);
 		CHECK_FOR_INTERRUPTS();
-		if (whole && reading_locate(reading, writer_stream(writer)))
+		if (whole && has_value && reading_locate(reading, writer_stream(writer)))
 			return true;
-		writer_skip(writer, 1);
+		writer_skip(writer, !has_value ? SKIP_NULL_VALUE
+							: whole	   ? SKIP_OFF_GRID
+									   : SKIP_NO_POSITION);
 	}
 	return false;
 }

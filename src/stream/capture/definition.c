@@ -59,7 +59,7 @@ read_definition(Definition *definition)
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	definition->stream = stream_by_id(definition->stream_id);
-	if (definition->stream != NULL)
+	if (definition->stream != NULL && definition->stream->anchor == definition->anchor)
 	{
 		definition->monitors = stream_monitors(definition->stream);
 		if (OidIsValid(definition->source))
@@ -103,7 +103,12 @@ load_definition(int64 stream_id)
 		loading = NULL;
 	}
 	PG_END_TRY();
-	return definition->stream != NULL ? definition : NULL;
+	if (definition->stream == NULL)
+		return NULL;
+
+	/* It may have been given another source while this waited. */
+	return definition->stream->anchor == definition->anchor ? definition
+															: load_definition(stream_id);
 }
 
 Definition *

@@ -20,10 +20,6 @@ typedef struct Definition
 	List   *parts;	/* the OIDs of the source's tables */
 	List   *monitors;
 
-	/* The last transactions that were given each warning. */
-	TransactionId warned_of_purge;
-	TransactionId warned_of_fault;
-
 	MemoryContext border_memory;
 	Tally		 *border_cells; /* each count is a position in border_lists, plus one */
 	List		 *border_lists;

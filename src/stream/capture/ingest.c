@@ -51,6 +51,10 @@ open_for_ingest(const char *name)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" has a source, so it cannot be fed by sqm_ingest", name),
 				errhint("Insert into %s.", qualified_relation_name(stream->source)));
+	if (detached_columns(stream) != NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("stream \"%s\" is detached, so it cannot be fed by sqm_ingest", name),
+				errhint("Give it a table with sqm_set_source."));
 	writer = writer_open(stream->id);
 	if (writer == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

@@ -13,13 +13,14 @@
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "stream/capture/kinds.h"
+#include "stream/capture/coverage.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/sealing.h"
-#include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
 #include "stream/storage/zone.h"
 
@@ -29,14 +30,23 @@ static const struct
 	bool		for_each_row;
 	int16		events;
 } triggers[] = {
-	{"_sqm_capture_", true, TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE},
-	{"_sqm_truncate_", false, TRIGGER_TYPE_TRUNCATE},
+	{CAPTURE_TRIGGER_PREFIX, true, TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE},
+	{TRUNCATE_TRIGGER_PREFIX, false, TRIGGER_TYPE_TRUNCATE},
 };
 
 static char *
 trigger_name(size_t kind, int64 stream_id)
 {
 	return psprintf("%s%lld", triggers[kind].prefix, (long long) stream_id);
+}
+
+bool
+is_own_trigger(const Trigger *trigger)
+{
+	const char *prefix = triggers[TRIGGER_FOR_ROW(trigger->tgtype) ? 0 : 1].prefix;
+
+	return trigger->tgnargs == 1 && strncmp(trigger->tgname, prefix, strlen(prefix)) == 0 &&
+		   strcmp(trigger->tgname + strlen(prefix), trigger->tgargs[0]) == 0;
 }
 
 static bool
@@ -151,6 +161,15 @@ part_windows(const Stream *stream, Oid table)
 	return windows;
 }
 
+static void
+void_windows(const Stream *stream, WindowRange windows)
+{
+	Writer *writer = writer_open(stream->id);
+
+	if (writer != NULL)
+		writer_mark_windows(writer, windows);
+}
+
 /* Undo the margin of bound_window(), which would bring a warning to every sound purge. */
 static TimestampTz
 bound_instant(const Stream *stream, int64 window, int direction)
@@ -165,21 +184,13 @@ bound_instant(const Stream *stream, int64 window, int direction)
 }
 
 void
-part_warn_if_overdue(const Stream *stream, WindowRange windows)
+part_lose_rows(const Stream *stream, WindowRange windows)
 {
+	void_windows(stream, windows);
+	late_remove_windows(stream, windows);
 	if (stream->seal_after != NULL && !range_is_empty(windows))
 		warn_if_overdue(stream->id, (Period){bound_instant(stream, windows.first, -1),
 											 bound_instant(stream, windows.end, 1)});
-}
-
-static void
-void_windows(const Stream *stream, WindowRange windows)
-{
-	Writer *writer;
-
-	windows = range_intersection(windows, windows_from(stream_unsealed_from(stream)));
-	if (!range_is_empty(windows) && (writer = writer_open(stream->id)) != NULL)
-		writer_mark_windows(writer, windows);
 }
 
 void
@@ -189,11 +200,11 @@ part_warn_if_unlogged(const char *stream, Oid table)
 		ereport(WARNING,
 				errmsg("\"%s\" is unlogged, but the sketches of stream \"%s\" are not",
 					   get_rel_name(table), stream),
-				errhint("After a crash has emptied the table, call sqm_rebuild."));
+				errdetail("A crash empties the table, and so its unsealed windows."));
 }
 
 static void
-add_part(const Stream *stream, Oid oid)
+add_part(const Stream *stream, Oid oid, Arrival arrival)
 {
 	Relation	table = table_open(oid, ShareRowExclusiveLock);
 	WindowRange windows = part_windows(stream, oid);
@@ -207,51 +218,126 @@ add_part(const Stream *stream, Oid oid)
 		windows.end = windows.first;
 	table_close(table, NoLock);
 
-	CATALOG_SQL("INSERT INTO @._sqm_parts VALUES ($1, $2, $3, $4, $5)", SQL_INT8(stream->id),
-				SQL_INT8(new_object_id()), SQL_OID(oid), SQL_INT8(windows.first),
-				SQL_INT8(windows.end));
-	create_triggers(stream->id, oid);
-	if (has_rows)
-		void_windows(stream, windows);
+	/* Another may have added it while this waited for the lock. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (CATALOG_SQL("INSERT INTO @._sqm_parts SELECT $1, $2, $3, $4, $5 WHERE NOT EXISTS ("
+					"    SELECT FROM @._sqm_parts WHERE stream = $1 AND relation::oid = $3) "
+					"RETURNING id",
+					SQL_INT8(stream->id), SQL_INT8(new_object_id()), SQL_OID(oid),
+					SQL_INT8(windows.first), SQL_INT8(windows.end)) != NIL)
+	{
+		create_triggers(stream->id, oid);
+		if (has_rows)
+		{
+			void_windows(stream, windows);
+			late_add_table(stream, oid, windows, arrival);
+		}
+	}
+	PopActiveSnapshot();
 }
 
 static void
-remove_part(const Stream *stream, int64 part_id)
+remove_part(const Stream *stream, const SourceTable *table)
 {
-	SqlRow *part = linitial(CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2 "
-										"RETURNING relation, first_window, end_window",
-										SQL_INT8(stream->id), SQL_INT8(part_id)));
-	WindowRange windows = {DatumGetInt64(part->values[1]), DatumGetInt64(part->values[2])};
-
-	drop_triggers(stream->id, DatumGetObjectId(part->values[0]));
-	void_windows(stream, windows);
-	part_warn_if_overdue(stream, windows);
+	CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2", SQL_INT8(stream->id),
+				SQL_INT8(table->part_id));
+	coverage_forget(stream->id, table->relation);
+	drop_triggers(stream->id, table->relation);
+	part_lose_rows(stream, table->windows);
 }
 
-void
-parts_follow(const Stream *stream)
+/* Whatever was written while its triggers did not fire is read from the table again. */
+static void
+resume_part(const Stream *stream, const SourceTable *table, bool is_restored)
 {
-	/* Others commit both sides together, so under one snapshot only our own changes differ. */
-	List *differences = CATALOG_SQL(
-		"WITH RECURSIVE tree(member) AS ("
-		"    SELECT $2 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = member) "
-		"SELECT member, id FROM tree "
-		"FULL JOIN (SELECT id, relation::oid FROM @._sqm_parts WHERE stream = $1) known "
-		"ON relation = member WHERE member IS NULL OR id IS NULL ORDER BY member",
-		SQL_INT8(stream->id), SQL_OID(stream->source));
+	if (!coverage_record(stream, table->relation, table->version))
+		return;
+	void_windows(stream, table->windows);
+	if (!is_restored)
+		late_add_table(stream, table->relation, table->windows, ARRIVAL_UNFOLLOWED);
+}
+
+/* They may be enabled again within this transaction, and their version then looks the same. */
+static void
+stop_part(const Stream *stream, const SourceTable *table)
+{
+	coverage_record(stream, table->relation, 0);
+	void_windows(stream, table->windows);
+}
+
+static bool
+needs_following(const SourceTable *table)
+{
+	if (table->coverage == COVERAGE_STOPPED)
+		return table->followed_version != 0 || extension_awaits_update();
+	return table->coverage != COVERAGE_FOLLOWED && table->coverage != COVERAGE_DETACHING;
+}
+
+bool
+parts_need_following(const Stream *stream)
+{
 	ListCell *cell;
 
-	foreach (cell, differences)
-	{
-		SqlRow *difference = lfirst(cell);
+	foreach (cell, unfollowed_tables(stream))
+		if (needs_following(lfirst(cell)))
+			return true;
+	return false;
+}
 
-		if (difference->nulls[0])
-			remove_part(stream, DatumGetInt64(difference->values[1]));
-		else
-			add_part(stream, DatumGetObjectId(difference->values[0]));
+/* Only now do the new tables have triggers, and so a version. */
+static void
+record_joined(const Stream *stream, const List *joined)
+{
+	ListCell *cell;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	foreach (cell, source_tables(stream))
+	{
+		const SourceTable *table = lfirst(cell);
+
+		if (list_member_oid(joined, table->relation))
+			coverage_record(stream, table->relation, table->version);
 	}
-	if (differences != NIL)
+	PopActiveSnapshot();
+}
+
+bool
+parts_follow(const Stream *stream, Following following)
+{
+	bool	  is_restored = stream_is_restored(stream) && following != FOLLOW_NEW_SOURCE;
+	bool	  has_changed = false;
+	List	 *joined = NIL;
+	ListCell *cell;
+
+	/* Others commit both sides together, so under one snapshot only our own changes differ. */
+	coverage_expect_crash();
+	foreach (cell, source_tables(stream))
+	{
+		const SourceTable *table = lfirst(cell);
+
+		if (!needs_following(table))
+			continue;
+		has_changed = true;
+		if (table->coverage == COVERAGE_JOINED)
+		{
+			add_part(stream, table->relation,
+					 following == FOLLOW_NEW_SOURCE ? ARRIVAL_NEW_SOURCE : ARRIVAL_ATTACHED);
+			joined = lappend_oid(joined, table->relation);
+		}
+		else if (table->coverage == COVERAGE_LEFT)
+			remove_part(stream, table);
+		else if (is_restored && following == FOLLOW_DDL)
+			continue; /* the restore's own DDL comes here, before all its rows have */
+		else if (table->coverage == COVERAGE_STOPPED)
+			stop_part(stream, table);
+		else
+			resume_part(stream, table, is_restored);
+	}
+	if (joined != NIL)
+		record_joined(stream, joined);
+	if (has_changed)
 		definition_invalidate(stream);
+	return has_changed;
 }
 
 bool
@@ -288,5 +374,10 @@ parts_forget(int64 stream_id)
 
 	foreach (cell, CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 RETURNING relation",
 							   SQL_INT8(stream_id)))
-		drop_triggers(stream_id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+	{
+		Oid table = DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]);
+
+		coverage_forget(stream_id, table);
+		drop_triggers(stream_id, table);
+	}
 }

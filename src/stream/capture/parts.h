@@ -6,10 +6,26 @@
 #ifndef SQM_STREAM_PARTS_H
 #define SQM_STREAM_PARTS_H
 
-#include "stream/catalog/stream.h"
+#include "utils/reltrigger.h"
 
-/* Take in the tables that joined the source, and let go of those that left. */
-extern void parts_follow(const Stream *stream);
+#include "stream/capture/late.h"
+
+typedef enum Following
+{
+	FOLLOW_DDL,
+	FOLLOW_MAINTENANCE, /* this also takes up a restored stream */
+	FOLLOW_NEW_SOURCE,
+} Following;
+
+/*
+ * Take in the tables that joined the source, let go of those that left, and void the
+ * windows of those whose triggers stopped or resumed. False if there were none.
+ */
+extern bool parts_follow(const Stream *stream, Following following);
+extern bool parts_need_following(const Stream *stream);
+
+/* A copy under another name would count each row again. */
+extern bool is_own_trigger(const Trigger *trigger);
 
 /* Create any trigger that is lacking. False if none was. */
 extern bool parts_restore_triggers(const Stream *stream);
@@ -25,6 +41,6 @@ extern void part_warn_if_unlogged(const char *stream, Oid table);
 extern WindowRange part_windows(const Stream *stream, Oid table);
 
 /* Call when the rows of a table with these windows go. */
-extern void part_warn_if_overdue(const Stream *stream, WindowRange windows);
+extern void part_lose_rows(const Stream *stream, WindowRange windows);
 
 #endif

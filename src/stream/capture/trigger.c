@@ -1,24 +1,38 @@
 /* The trigger that follows writes to a source. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/xact.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "stream/capture/coverage.h"
+#include "stream/capture/footprint.h"
+#include "stream/capture/late.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/sealing.h"
-#include "stream/capture/writer.h"
+#include "stream/catalog/restoring.h"
 
 /* Kept for one statement and one table. Without a reader the trigger has nothing to do. */
 typedef struct Capture
 {
 	int64	   stream_id;
 	RowReader *reader;
+	Footprint *footprint;
 	Period	   overdue; /* where a delete may deserve a warning */
 	Tally	  *voided_windows;
 } Capture;
+
+/* One row, before or after a write. */
+typedef struct RowVersion
+{
+	RowOutcome outcome; /* ROW_FILTERED if there is none */
+	Reading	   reading;
+} RowVersion;
 
 static Capture *
 begin_capture(const TriggerData *trigger)
@@ -27,20 +41,30 @@ begin_capture(const TriggerData *trigger)
 	Writer	   *writer;
 	Definition *definition;
 
-	if (trigger->tg_trigger->tgnargs != 1)
+	if (!is_own_trigger(trigger->tg_trigger))
 		return capture;
 	capture->stream_id = pg_strtoint64(trigger->tg_trigger->tgargs[0]);
+
+	/* A purge must know of the seal that it relies on. */
+	AcceptInvalidationMessages();
 	writer = writer_open(capture->stream_id);
 
 	/* A dump of the schema alone brings triggers without their streams. */
 	if (writer == NULL)
 		return capture;
 	definition = writer_definition(writer);
+	if (definition->layout == NULL ||
+		!list_member_oid(definition->parts, RelationGetRelid(trigger->tg_relation)))
+		return capture;
+
+	/* A dump of the data then brings rows that the same dump's sketches hold. */
+	if (session_loads_dump() && stream_is_restored(definition->stream))
+		return capture;
+
 	capture->overdue = overdue_period(definition->stream);
-	if (definition->layout != NULL &&
-		list_member_oid(definition->parts, RelationGetRelid(trigger->tg_relation)))
-		capture->reader = row_reader_create(definition->stream, definition->layout,
-											RelationGetDescr(trigger->tg_relation));
+	capture->footprint = footprint_of(capture->stream_id);
+	capture->reader = row_reader_create(definition->stream, definition->layout,
+										RelationGetDescr(trigger->tg_relation));
 	return capture;
 }
 
@@ -53,91 +77,208 @@ is_same_reading(const Reading *a, const Reading *b)
 		   label_compare(a->label, b->label) == 0;
 }
 
-/* The definition's seal may lag, so the first suspect row reads it anew. One warning is enough. */
+static bool
+is_unchanged(const RowVersion *before, const RowVersion *after)
+{
+	if (before->outcome != after->outcome || after->outcome == ROW_UNKNOWN)
+		return false;
+	if (after->outcome == ROW_SKIPPED)
+		return before->reading.skip_cause == after->reading.skip_cause;
+	return after->outcome == ROW_FILTERED || is_same_reading(&before->reading, &after->reading);
+}
+
+static bool
+is_sealed(const Writer *writer, const RowVersion *row)
+{
+	return (row->outcome == ROW_READ || row->outcome == ROW_UNKNOWN) &&
+		   range_holds(stream_sealed_windows(writer_stream(writer)), row->reading.window);
+}
+
+/* The definition's horizons may lag, so the first suspect row reads them anew. */
 static void
-check_deletion(Capture *capture, Definition *definition, TimestampTz time)
+check_deletion(Capture *capture, TimestampTz time)
 {
 	Period removed = {time, time + 1};
 
-	if (!periods_overlap(capture->overdue, removed) ||
-		definition->warned_of_purge == GetTopTransactionId())
+	if (!periods_overlap(capture->overdue, removed) || capture->footprint->has_warned_of_purge)
 		return;
 	capture->overdue = warn_if_overdue(capture->stream_id, removed);
-	if (periods_overlap(capture->overdue, removed))
-		definition->warned_of_purge = GetTopTransactionId();
+	capture->footprint->has_warned_of_purge = periods_overlap(capture->overdue, removed);
 }
 
 /* Readers then meet the same fault, and once it is mended they find the row. */
 static void
 void_unknown_window(Capture *capture, Writer *writer, int64 window)
 {
-	Definition	 *definition = writer_definition(writer);
+	const Stream *stream = writer_stream(writer);
 	MemoryContext per_row = MemoryContextSwitchTo(GetMemoryChunkContext(capture));
 	bool		  is_new;
 
 	if (capture->voided_windows == NULL)
-		capture->voided_windows = tally_create(definition->stream->epsilon);
+		capture->voided_windows = tally_create(stream->epsilon);
 	is_new = tally_entry(capture->voided_windows, &(TallyKey){.window = window})->count++ == 0;
 	MemoryContextSwitchTo(per_row);
 	if (is_new)
 		writer_mark_windows(writer, (WindowRange){window, window + 1});
 
-	if (definition->warned_of_fault != GetTopTransactionId())
+	if (!capture->footprint->has_warned_of_fault)
 		ereport(
 			WARNING, errcode(row_reader_fault(capture->reader)->sqlerrcode),
-			errmsg("stream \"%s\" cannot read the rows written: %s", definition->stream->name,
+			errmsg("stream \"%s\" cannot read the rows written: %s", stream->name,
 				   row_reader_fault(capture->reader)->message),
 			errdetail(
 				"Until that is mended, maintenance fails, and so do queries that need source rows."),
 			errhint(ROW_UNKNOWN_HINT));
-	definition->warned_of_fault = GetTopTransactionId();
+	capture->footprint->has_warned_of_fault = true;
+}
+
+/* Take a row's old version out of the stream, as far as the seal allows. */
+static void
+take_out(Capture *capture, Writer *writer, const RowVersion *row, bool is_update)
+{
+	const Reading *reading = &row->reading;
+
+	if (row->outcome == ROW_SKIPPED)
+		writer_unskip(writer, reading->skip_cause);
+	if (row->outcome == ROW_SKIPPED || row->outcome == ROW_FILTERED)
+		return;
+	if (row->outcome == ROW_UNKNOWN)
+		void_unknown_window(capture, writer, reading->window);
+
+	if (!is_sealed(writer, row))
+	{
+		if (row->outcome == ROW_READ)
+			writer_mark(writer, reading->window, reading->cell);
+		range_include(&capture->footprint->removed, reading->window);
+		if (!is_update)
+			check_deletion(capture, reading->time);
+	}
+	/* If a seal came between this transaction's insert and its delete, they may be a move. */
+	else if (is_update || range_holds(capture->footprint->added, reading->window))
+		writer_report(writer, PROBLEM_SEALED_ROWS_CHANGED, reading->window, 1);
+	else if (row->outcome == ROW_READ)
+		late_remove(writer_stream(writer), reading);
+}
+
+/* True if a new version is a reading. Any other is dealt with here. */
+static bool
+admit(Capture *capture, Writer *writer, const RowVersion *row)
+{
+	if (row->outcome == ROW_SKIPPED)
+		writer_skip(writer, row->reading.skip_cause);
+	else if (row->outcome == ROW_UNKNOWN)
+	{
+		void_unknown_window(capture, writer, row->reading.window);
+
+		/* A sealed window is never read from the source again. */
+		if (is_sealed(writer, row))
+			writer_lose(writer, row->reading.window);
+	}
+	return row->outcome == ROW_READ;
 }
 
 static void
-capture_row(Capture *capture, TupleTableSlot *old_row, TupleTableSlot *new_row)
+capture_update(Capture *capture, Writer *writer, const RowVersion *before, const RowVersion *after)
 {
-	Reading	   before;
-	Reading	   after;
-	RowOutcome was = old_row ? row_read(capture->reader, old_row, &before) : ROW_FILTERED;
-	RowOutcome is = new_row ? row_read(capture->reader, new_row, &after) : ROW_FILTERED;
+	bool was_unsealed = before->outcome == ROW_READ && !is_sealed(writer, before);
+
+	take_out(capture, writer, before, true);
+	if (!admit(capture, writer, after))
+		return;
+	if (was_unsealed || !is_sealed(writer, after))
+		writer_revise(writer, &after->reading,
+					  was_unsealed ? before->reading.window : after->reading.window);
+	else
+		writer_report(writer, PROBLEM_SEALED_ROWS_CHANGED, after->reading.window,
+					  !is_sealed(writer, before));
+}
+
+static void
+capture_insert(Capture *capture, Writer *writer, const RowVersion *row, bool ends_move)
+{
+	const Reading *reading = &row->reading;
+	bool		   is_read = admit(capture, writer, row);
+
+	if (is_read && is_sealed(writer, row))
+	{
+		if (ends_move)
+			late_update(writer_stream(writer), reading, capture->footprint->moving_from);
+		else
+			late_insert(writer_stream(writer), reading);
+		return;
+	}
+	if (ends_move)
+		writer_report(writer, PROBLEM_SEALED_ROWS_CHANGED, capture->footprint->moving_from, 1);
+	if (!is_read)
+		return;
+
+	/* Should a seal overtake this transaction and void its deletes, their other halves go too. */
+	if (range_holds(capture->footprint->removed, reading->window))
+		writer_revise(writer, reading, reading->window);
+	else
+		writer_add(writer, reading);
+	range_include(&capture->footprint->added, reading->window);
+}
+
+static void
+read_version(const Capture *capture, TupleTableSlot *slot, RowVersion *row)
+{
+	row->outcome = slot != NULL ? row_read(capture->reader, slot, &row->reading) : ROW_FILTERED;
+}
+
+static void
+capture_row(Capture *capture, const TriggerData *trigger)
+{
+	Footprint *footprint = capture->footprint;
+	bool	   is_insert = TRIGGER_FIRED_BY_INSERT(trigger->tg_event);
+	bool	   is_update = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
+	bool	   ends_move = footprint->is_moving_sealed_row;
+	RowVersion before;
+	RowVersion after;
 	Writer	  *writer;
 
-	if (was == is && is != ROW_UNKNOWN && (is != ROW_READ || is_same_reading(&before, &after)))
-		return;
-	writer = writer_open(capture->stream_id);
-	if (writer == NULL)
+	footprint->is_moving_sealed_row = false;
+	read_version(capture, is_insert ? NULL : trigger->tg_trigslot, &before);
+	read_version(capture, is_insert ? trigger->tg_trigslot : trigger->tg_newslot, &after);
+	if ((is_unchanged(&before, &after) && !ends_move) ||
+		(writer = writer_open(capture->stream_id)) == NULL)
 		return;
 
-	if (was == ROW_UNKNOWN)
-		void_unknown_window(capture, writer, before.window);
-	if (is == ROW_UNKNOWN)
-		void_unknown_window(capture, writer, after.window);
-	if (was == ROW_READ)
-		writer_mark(writer, before.window, before.cell);
-	if ((was == ROW_READ || was == ROW_UNKNOWN) && new_row == NULL)
-		check_deletion(capture, writer_definition(writer), before.time);
-
-	/* A sealed window is never read from the source again. */
-	if (is == ROW_SKIPPED ||
-		(is == ROW_UNKNOWN && after.window < stream_unsealed_from(writer_stream(writer))))
-		writer_skip(writer, 1);
-	else if (is == ROW_READ && old_row == NULL)
-		writer_add(writer, &after);
-	else if (is == ROW_READ)
-		writer_revise(writer, &after, was == ROW_READ ? before.window : after.window);
+	if (is_insert)
+		capture_insert(capture, writer, &after, ends_move);
+	else if (is_update)
+		capture_update(capture, writer, &before, &after);
+	else
+	{
+		take_out(capture, writer, &before, false);
+		footprint->is_moving_sealed_row =
+			is_sealed(writer, &before) &&
+			HeapTupleHeaderIndicatesMovedPartitions(trigger->tg_trigtuple->t_data);
+		if (footprint->is_moving_sealed_row)
+			footprint->moving_from = before.reading.window;
+	}
 }
 
 static void
 capture_truncate(const Capture *capture, Oid table)
 {
-	Writer	   *writer = writer_open(capture->stream_id);
-	WindowRange windows;
+	Writer *writer = writer_open(capture->stream_id);
 
-	if (writer == NULL)
-		return;
-	windows = part_windows(writer_stream(writer), table);
-	writer_mark_windows(writer, windows);
-	part_warn_if_overdue(writer_stream(writer), windows);
+	if (writer != NULL)
+		part_lose_rows(writer_stream(writer), part_windows(writer_stream(writer), table));
+}
+
+static void
+note_command(Footprint *footprint)
+{
+	CommandId next = GetActiveSnapshot()->curcid + 1;
+
+	/* A move does not outlast its statement. */
+	if (next > footprint->next_command)
+	{
+		footprint->next_command = next;
+		footprint->is_moving_sealed_row = false;
+	}
 }
 
 PG_FUNCTION_INFO_V1(sqm_capture);
@@ -156,19 +297,20 @@ sqm_capture(PG_FUNCTION_ARGS)
 	{
 		MemoryContext per_row = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
+		/* Logical replication truncates with no snapshot. */
+		PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 		capture = fcinfo->flinfo->fn_extra = begin_capture(trigger);
+		if (capture->reader != NULL)
+			note_command(capture->footprint);
+		PopActiveSnapshot();
 		MemoryContextSwitchTo(per_row);
 	}
 
 	if (capture->reader == NULL)
 		return PointerGetDatum(NULL);
-	if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event))
-		capture_row(capture, NULL, trigger->tg_trigslot);
-	else if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event))
-		capture_row(capture, trigger->tg_trigslot, trigger->tg_newslot);
-	else if (TRIGGER_FIRED_BY_DELETE(trigger->tg_event))
-		capture_row(capture, trigger->tg_trigslot, NULL);
-	else
+	if (TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))
 		capture_truncate(capture, RelationGetRelid(trigger->tg_relation));
+	else
+		capture_row(capture, trigger);
 	return PointerGetDatum(NULL);
 }

@@ -5,15 +5,15 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "stream/capture/footprint.h"
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
+#include "stream/catalog/sql.h"
 #include "stream/storage/table.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
@@ -28,6 +28,9 @@ struct Writer
 	Tally			*sketches;
 	Tally			*marks;
 	int64			 skipped;
+	int64			 skipped_in_fault; /* less the skipped rows that were mended or deleted */
+	Tally			*problems; /* counts of readings, by window and with the problem as layer */
+	bool			 is_scratch;
 };
 
 /* Outer levels first. All of it is in one context under the transaction's. */
@@ -37,7 +40,8 @@ static MemoryContext writers_memory = NULL;
 static bool
 is_empty(const Writer *writer)
 {
-	return writer->sketches == NULL && writer->marks == NULL && writer->skipped == 0;
+	return writer->sketches == NULL && writer->marks == NULL && writer->skipped == 0 &&
+		   writer->skipped_in_fault == 0 && writer->problems == NULL;
 }
 
 static void
@@ -102,6 +106,28 @@ append_marks(void *writer, WindowRange windows, const CellId *cells, size_t coun
 }
 
 static void
+append_problems(const Writer *writer)
+{
+	TallyEntry **entries = tally_sorted(writer->problems);
+	DirtySet	 windows[PROBLEM_COUNT] = {0};
+	int64		 readings[PROBLEM_COUNT] = {0};
+
+	for (size_t i = 0; i < tally_size(writer->problems); i++)
+	{
+		const TallyKey *key = &entries[i]->key;
+
+		dirty_add_range(&windows[key->layer], (WindowRange){key->window, key->window + 1});
+		readings[key->layer] += entries[i]->count;
+	}
+	for (Problem problem = 0; problem < PROBLEM_COUNT; problem++)
+	{
+		dirty_finish(&windows[problem]);
+		if (!dirty_is_empty(&windows[problem]))
+			problem_record(writer_stream(writer), problem, &windows[problem], readings[problem]);
+	}
+}
+
+static void
 append_all(Writer *writer)
 {
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
@@ -113,6 +139,11 @@ append_all(Writer *writer)
 		append_row(writer, &(PendingRow){.window = BEFORE_ALL_WINDOWS,
 										 .revises = NOT_A_REVISION,
 										 .skipped = writer->skipped});
+	if (writer->skipped_in_fault != 0)
+		problem_record(writer_stream(writer), PROBLEM_ROWS_SKIPPED, &(DirtySet){0},
+					   writer->skipped_in_fault);
+	if (writer->problems != NULL)
+		append_problems(writer);
 	PopActiveSnapshot();
 }
 
@@ -121,16 +152,17 @@ writer_flush(Writer *writer)
 {
 	MemoryContext caller;
 
-	if (is_empty(writer))
+	if (is_empty(writer) || writer->is_scratch)
 		return;
 	caller = MemoryContextSwitchTo(writer->memory);
 	/* This transaction may have dropped the stream, or the whole extension. */
-	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(writer->definition->anchor)))
+	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(writer->definition->anchor)) ||
+		(extension_exists() && latest_stream(writer->definition->stream_id) != NULL))
 		append_all(writer);
 	MemoryContextSwitchTo(caller);
 
-	writer->sketches = writer->marks = NULL;
-	writer->skipped = 0;
+	writer->sketches = writer->marks = writer->problems = NULL;
+	writer->skipped = writer->skipped_in_fault = 0;
 	MemoryContextReset(writer->memory);
 }
 
@@ -229,6 +261,31 @@ writer_open(int64 stream_id)
 	return writer;
 }
 
+Writer *
+writer_open_scratch(int64 stream_id)
+{
+	Writer *writer = writer_open(stream_id);
+	Writer *scratch;
+
+	if (writer == NULL)
+		return NULL;
+	scratch = palloc(sizeof(Writer));
+	*scratch = (Writer){.definition = writer->definition,
+						.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm scratch",
+														ALLOCSET_DEFAULT_SIZES),
+						.is_scratch = true};
+	return scratch;
+}
+
+void
+writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit, void *context)
+{
+	if (scratch->sketches != NULL)
+		emit_sketches(scratch, windows, visit, context);
+	MemoryContextDelete(scratch->memory);
+	pfree(scratch);
+}
+
 Definition *
 writer_definition(const Writer *writer)
 {
@@ -319,6 +376,24 @@ writer_add(Writer *writer, const Reading *reading)
 }
 
 void
+writer_add_in_doubt(Writer *writer, const Reading *reading)
+{
+	SketchLoss doubt = {.extra = 1};
+	TallyKey   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
+	ListCell  *cell;
+
+	writer_add(writer, reading);
+	sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
+	key.label = NO_LABEL;
+	foreach (cell, monitors_bordering(writer->definition, reading->cell))
+	{
+		key.layer = BORDER_LAYER(((Monitor *) lfirst(cell))->layer);
+		if (monitor_holds(lfirst(cell), reading))
+			sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
+	}
+}
+
+void
 writer_revise(Writer *writer, const Reading *reading, int64 old_window)
 {
 	add_reading(writer, reading, Max(old_window, reading->window));
@@ -334,9 +409,38 @@ writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor)
 }
 
 void
-writer_skip(Writer *writer, int64 rows)
+writer_skip(Writer *writer, SkipCause cause)
 {
-	writer->skipped += rows;
+	writer->skipped++;
+	writer->skipped_in_fault += cause != SKIP_NULL_VALUE;
+}
+
+void
+writer_unskip(Writer *writer, SkipCause cause)
+{
+	writer->skipped_in_fault -= cause != SKIP_NULL_VALUE;
+}
+
+void
+writer_report(Writer *writer, Problem problem, int64 window, int64 readings)
+{
+	MemoryContext caller;
+
+	warn_once(writer_stream(writer), problem);
+	limit_memory(writer);
+	caller = MemoryContextSwitchTo(writer->memory);
+	if (writer->problems == NULL)
+		writer->problems = tally_create(writer->definition->stream->epsilon);
+	tally_entry(writer->problems, &(TallyKey){.window = window, .layer = problem})->count +=
+		readings;
+	MemoryContextSwitchTo(caller);
+}
+
+void
+writer_lose(Writer *writer, int64 window)
+{
+	writer->skipped++;
+	writer_report(writer, PROBLEM_SEALED_ROWS_UNCOUNTED, window, 1);
 }
 
 static void
@@ -364,22 +468,12 @@ writer_mark(Writer *writer, int64 window, CellId cell)
 void
 writer_mark_windows(Writer *writer, WindowRange windows)
 {
+	windows =
+		range_intersection(windows, windows_from(stream_unsealed_from(writer_stream(writer))));
+	if (range_is_empty(windows))
+		return;
 	announce_change(writer);
 	marks_append(writer->definition->stream_id, windows, NULL, 0);
-}
-
-/* Row triggers fire at the end of the statement that wrote the rows. */
-static bool
-has_rows_on_their_way(const Stream *stream)
-{
-	ListCell *cell;
-
-	if (!OidIsValid(stream->source))
-		return false;
-	foreach (cell, find_all_inheritors(stream->source, NoLock, NULL))
-		if (AfterTriggerPendingOnRel(lfirst_oid(cell)))
-			return true;
-	return false;
 }
 
 void
@@ -387,10 +481,6 @@ writers_flush_stream(const Stream *stream)
 {
 	ListCell *cell;
 
-	if (has_rows_on_their_way(stream))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-				errmsg("the source of stream \"%s\" has pending trigger events", stream->name),
-				errhint("Do this after the statement that writes to it, or in a new transaction."));
 	foreach (cell, writers)
 	{
 		Writer *writer = lfirst(cell);

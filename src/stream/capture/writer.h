@@ -6,6 +6,7 @@
 #define SQM_STREAM_WRITER_H
 
 #include "stream/capture/definition.h"
+#include "stream/catalog/problems.h"
 #include "stream/storage/pending.h"
 
 typedef struct Writer Writer;
@@ -17,12 +18,29 @@ typedef struct Writer Writer;
  */
 extern Writer *writer_open(int64 stream_id);
 
+/* A writer that stores nothing. Closing it shows what it was given, in the form of stored rows. */
+extern Writer *writer_open_scratch(int64 stream_id);
+extern void	   writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit,
+									void *context);
+
 extern Definition	*writer_definition(const Writer *writer);
 extern const Stream *writer_stream(const Writer *writer);
 extern List			*writer_monitors(const Writer *writer);
 
 extern void writer_add(Writer *writer, const Reading *reading);
-extern void writer_skip(Writer *writer, int64 rows);
+
+/* Add a reading that the stream may hold already. */
+extern void writer_add_in_doubt(Writer *writer, const Reading *reading);
+
+/* Count a row that gives no reading, and one such that was mended or deleted. */
+extern void writer_skip(Writer *writer, SkipCause cause);
+extern void writer_unskip(Writer *writer, SkipCause cause);
+
+/* Warn, and put the window on record for sqm_health. */
+extern void writer_report(Writer *writer, Problem problem, int64 window, int64 readings);
+
+/* The same for a row of a sealed window that could not be read. */
+extern void writer_lose(Writer *writer, int64 window);
 
 /* Add the reading to one monitor's border alone, if it lies there. */
 extern void writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor);
@@ -44,11 +62,7 @@ extern void writer_mark_windows(Writer *writer, WindowRange windows);
 
 extern void writer_flush(Writer *writer);
 
-/*
- * Flush before maintenance. It is refused while an outer subtransaction holds
- * readings, or a running statement has yet to hand its rows over: they would be
- * read from the source now, and counted again later.
- */
+/* Refused while an outer subtransaction holds readings, which only it can flush. */
 extern void writers_flush_stream(const Stream *stream);
 
 /* What this transaction has gathered and not yet appended, in the form of stored rows. */

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -9,6 +10,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 
 #include "api/geometry/postgis.h"
 #include "stream/catalog/layout.h"
@@ -88,6 +90,82 @@ stream_layout(const Stream *stream)
 		layout->columns = bms_add_member(layout->columns, lfirst_node(Var, cell)->varattno);
 	}
 	return layout;
+}
+
+static char *
+filter_text(Node *filter, Oid source)
+{
+	SavedRole saved = role_assume(GetUserId());
+	char	 *text;
+
+	set_local_option("datestyle", "ISO");
+	set_local_option("intervalstyle", "postgres");
+	set_local_option("extra_float_digits", "3");
+	text =
+		deparse_expression(filter, deparse_context_for(get_rel_name(source), source), false, false);
+	role_restore(saved);
+	return text;
+}
+
+SourceColumns *
+view_columns(Oid view)
+{
+	Query		  *query = anchor_query(&(Stream){.anchor = view, .name = get_rel_name(view)});
+	List		  *from = query->jointree->fromlist;
+	RangeTblRef	  *only = list_length(from) == 1 && !query->hasSubLinks ? linitial(from) : NULL;
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+	Oid			   source;
+	ListCell	  *cell;
+
+	if (only == NULL || !IsA(only, RangeTblRef) ||
+		!OidIsValid(source = rt_fetch(only->rtindex, query->rtable)->relid))
+		return NULL;
+	foreach (cell, query->targetList)
+	{
+		const TargetEntry *target = lfirst(cell);
+
+		for (int role = 0; role < SOURCE_COLUMNS; role++)
+			if (IsA(target->expr, Var) && target->resname != NULL &&
+				strcmp(target->resname, anchor_column_names[role]) == 0)
+				columns->names[role] = get_attname(source, ((Var *) target->expr)->varattno, true);
+	}
+	ChangeVarNodes(query->jointree->quals, only->rtindex, 1, 0);
+	if (query->jointree->quals != NULL)
+		columns->filter = filter_text(query->jointree->quals, source);
+	return columns->names[COLUMN_VALUE] && columns->names[COLUMN_TIME] &&
+				   (columns->names[COLUMN_GEOM] ||
+					(columns->names[COLUMN_X] && columns->names[COLUMN_Y]))
+			   ? columns
+			   : NULL;
+}
+
+SourceColumns *
+anchor_columns(const Stream *stream)
+{
+	stream_layout(stream);
+	return view_columns(stream->anchor);
+}
+
+SourceColumns *
+detached_columns(const Stream *stream)
+{
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+	List		  *rows = NIL;
+	SqlRow		  *row;
+
+	if (!OidIsValid(stream->source) && !extension_awaits_update())
+		rows = CATALOG_SQL("SELECT c[1], c[2], c[3], c[4], c[5], c[6], source_filter "
+						   "FROM @._sqm_streams, coalesce(source_columns) c "
+						   "WHERE id = $1 AND c IS NOT NULL",
+						   SQL_INT8(stream->id));
+	if (rows == NIL)
+		return NULL;
+	row = linitial(rows);
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+		columns->names[role] = row->nulls[role] ? NULL : TextDatumGetCString(row->values[role]);
+	if (!row->nulls[SOURCE_COLUMNS])
+		columns->filter = TextDatumGetCString(row->values[SOURCE_COLUMNS]);
+	return columns;
 }
 
 static Datum

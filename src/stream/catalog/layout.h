@@ -28,10 +28,27 @@ typedef struct Layout
 	Bitmapset *columns; /* the numbers of all that are read, the filter's too */
 } Layout;
 
+/* The same as text, which outlasts the source. */
+typedef struct SourceColumns
+{
+	char *names[SOURCE_COLUMNS];
+	char *filter; /* with every name qualified, or NULL */
+} SourceColumns;
+
+#define ANCHOR_PREFIX "_sqm_stream_"
+
 #define LONGITUDE_LATITUDE_SRID 4326
 
 /* For a stream with a source. It is read from the anchor. */
 extern Layout *stream_layout(const Stream *stream);
+
+extern SourceColumns *anchor_columns(const Stream *stream);
+
+/* The same from an anchor alone, with no error. NULL if the view is not one, or names no source. */
+extern SourceColumns *view_columns(Oid view);
+
+/* What a detached stream used to read. NULL for any other. */
+extern SourceColumns *detached_columns(const Stream *stream);
 
 /* The SRID that a geometry or geography column declares; 0 if it leaves that open. */
 extern int32 declared_srid(Oid type, int32 typmod);

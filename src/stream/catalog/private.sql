@@ -67,7 +67,13 @@ BEGIN
         SELECT * FROM @extschema@._sqm_private_relations WHERE relation IN (
             SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass)
     LOOP
-        IF altered.relpersistence = 'u' THEN
+        IF altered.relation::text ~ '_sqm_since_crash$' THEN
+            IF altered.relpersistence <> 'u' THEN
+                RAISE feature_not_supported USING
+                    MESSAGE = format('table %s of sqm must be unlogged', altered.relation),
+                    DETAIL = 'It shows when a crash has emptied an unlogged source.';
+            END IF;
+        ELSIF altered.relpersistence = 'u' THEN
             RAISE feature_not_supported USING
                 MESSAGE = format('table %s of sqm cannot be unlogged', altered.relation),
                 DETAIL = 'A crash would empty it, and streams would lack those readings.';

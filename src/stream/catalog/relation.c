@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "stream/catalog/restoring.h"
 #include "stream/catalog/sql.h"
 
 #define NO_RELATION "-"
@@ -25,6 +26,8 @@ sqm_relation_in(PG_FUNCTION_ARGS)
 	LOCAL_FCINFO(lookup, 1);
 	Datum relation;
 
+	/* Only a restore gives sqm a relation by its name. */
+	announce_restore();
 	if (strcmp(name, NO_RELATION) == 0)
 		PG_RETURN_OID(InvalidOid);
 

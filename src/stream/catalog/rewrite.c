@@ -84,6 +84,10 @@ hold_definition_tables(void)
 	hold_table("_sqm_streams");
 	hold_table("_sqm_monitors");
 	hold_table("_sqm_parts");
+	if (extension_awaits_update())
+		return;
+	hold_table("_sqm_followed");
+	hold_table("_sqm_problems");
 }
 
 void

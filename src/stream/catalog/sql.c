@@ -5,6 +5,9 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_proc.h"
+#include "commands/extension.h"
+#include "common/hashfn.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
@@ -13,7 +16,9 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/plancache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
@@ -67,6 +72,20 @@ find_installation(void)
 	systable_endscan(scan);
 	table_close(extensions, AccessShareLock);
 	installation.streams_table = get_relname_relid("_sqm_streams", installation.schema);
+}
+
+bool
+extension_exists(void)
+{
+	return OidIsValid(get_extension_oid("sqm", true));
+}
+
+Oid
+extension_function(const char *name)
+{
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+						   PointerGetDatum(buildoidvector(NULL, 0)),
+						   ObjectIdGetDatum(extension_schema()));
 }
 
 Oid
@@ -173,18 +192,61 @@ copy_row(HeapTuple tuple, TupleDesc columns)
 	return row;
 }
 
-/* Preparing locks the statement's tables. */
-static SPIPlanPtr
-prepare(const char *sql, int count, Oid *types)
+typedef struct KeptPlan
 {
-	SPIPlanPtr plan = SPI_prepare(qualify(sql), count, types);
-	ListCell  *statement;
-	ListCell  *relation;
+	uint32	   hash;
+	SPIPlanPtr plan;
+	char	   key[FLEXIBLE_ARRAY_MEMBER]; /* the types of the arguments, and the statement */
+} KeptPlan;
+
+/* Statements with arguments are few. Those without may be DDL, which never comes twice. */
+static SPIPlanPtr
+plan_for(const char *sql, Oid *types, int count)
+{
+	static List	  *plans = NIL;
+	StringInfoData key;
+	uint32		   hash;
+	KeptPlan	  *kept;
+	SPIPlanPtr	   plan;
+	MemoryContext  caller;
+	ListCell	  *cell;
+
+	if (count == 0)
+		return SPI_prepare(sql, 0, NULL);
+	initStringInfo(&key);
+	for (int i = 0; i < count; i++)
+		appendStringInfo(&key, "%u ", types[i]);
+	appendStringInfoString(&key, sql);
+	hash = hash_bytes((const uint8 *) key.data, key.len);
+	foreach (cell, plans)
+	{
+		kept = lfirst(cell);
+		if (kept->hash == hash && strcmp(kept->key, key.data) == 0)
+			return kept->plan;
+	}
+
+	plan = SPI_prepare_cursor(sql, count, types, CURSOR_OPT_GENERIC_PLAN);
+	caller = MemoryContextSwitchTo(CacheMemoryContext);
+	kept = palloc(offsetof(KeptPlan, key) + key.len + 1);
+	kept->hash = hash;
+	kept->plan = plan;
+	memcpy(kept->key, key.data, key.len + 1);
+	SPI_keepplan(plan);
+	plans = lappend(plans, kept);
+	MemoryContextSwitchTo(caller);
+	return plan;
+}
+
+/* Running the statement has locked them. */
+static void
+check_tables(SPIPlanPtr plan)
+{
+	ListCell *statement;
+	ListCell *relation;
 
 	foreach (statement, SPI_plan_get_plan_sources(plan))
 		foreach (relation, ((CachedPlanSource *) lfirst(statement))->relationOids)
 			check_not_rewritten(lfirst_oid(relation));
-	return plan;
 }
 
 static List *
@@ -196,6 +258,7 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 	Oid			 *types;
 	Datum		 *values;
 	char		 *nulls;
+	SPIPlanPtr	  plan;
 	int			  status;
 
 	SPI_connect();
@@ -208,8 +271,10 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 		values[i] = arguments[i].value;
 		nulls[i] = arguments[i].is_null ? 'n' : ' ';
 	}
-	status = SPI_execute_snapshot(prepare(sql, count, types), values, nulls, GetActiveSnapshot(),
-								  InvalidSnapshot, false, true, 0);
+	plan = plan_for(qualify(sql), types, count);
+	status = SPI_execute_snapshot(plan, values, nulls, GetActiveSnapshot(), InvalidSnapshot, false,
+								  true, 0);
+	check_tables(plan);
 	if (status < 0)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
 

@@ -51,8 +51,10 @@ extern List *user_sql(const char *sql);
 /* Quoted, with its schema. */
 extern char *qualified_relation_name(Oid relation);
 
-extern Oid extension_schema(void);
-extern Oid extension_owner(void);
+extern bool extension_exists(void);
+extern Oid	extension_function(const char *name); /* one without arguments */
+extern Oid	extension_schema(void);
+extern Oid	extension_owner(void);
 
 /* Whether the tables are still those of 0.1.0. Writes must be counted then, too. */
 extern bool extension_awaits_update(void);

@@ -137,6 +137,8 @@ require_read_committed(void)
 Stream *
 stream_lock(const Stream *stream, LOCKMODE mode)
 {
+	Stream *locked;
+
 	require_read_committed();
 
 	/* The source first, as its writers do. These locks keep rewrites from hiding rows. */
@@ -151,7 +153,13 @@ stream_lock(const Stream *stream, LOCKMODE mode)
 	hold_definition_tables();
 	hold_sketch_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
-	return must_exist(stream_by_id(stream->id), stream->name);
+	locked = must_exist(stream_by_id(stream->id), stream->name);
+	if (locked->anchor == stream->anchor)
+		return locked;
+
+	/* It was given another source meanwhile. */
+	PopActiveSnapshot();
+	return stream_lock(locked, mode);
 }
 
 #define SQL_HORIZON(window)                                                                        \
@@ -165,6 +173,14 @@ stream_save_state(const Stream *stream)
 				SQL_INT8(stream->id), SQL_HORIZON(stream->sealed_before),
 				SQL_HORIZON(stream->coarsened_before), SQL_HORIZON(stream->expired_before),
 				SQL_HORIZON(stream->tiered_before), SQL_INT4(stream->last_layer));
+}
+
+void
+stream_remember_source_name(const Stream *stream)
+{
+	if (!extension_awaits_update())
+		CATALOG_SQL("UPDATE @._sqm_streams SET source_name = $2 WHERE id = $1",
+					SQL_INT8(stream->id), SQL_TEXT(qualified_relation_name(stream->source)));
 }
 
 int64

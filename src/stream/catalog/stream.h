@@ -69,6 +69,8 @@ extern void stream_check_reader(const Stream *stream);
 extern void stream_check_owner(const Stream *stream);
 
 extern Oid relation_owner(Oid relation);
+/* views.c: NULL unless the current user owns or may read it. */
+extern Stream *visible_stream(int64 id);
 
 /* Check again after waiting for a lock, whatever the snapshot. */
 extern void stream_recheck_owner(const Stream *stream);
@@ -89,8 +91,18 @@ extern void require_read_committed(void);
 /* Store the horizons and last_layer. */
 extern void stream_save_state(const Stream *stream);
 
+/* Note its present name, so that another table that takes it can be told. */
+extern void stream_remember_source_name(const Stream *stream);
+
 /* The first window that still follows the source. */
 extern int64 stream_unsealed_from(const Stream *stream);
+
+/* The windows that are sealed and have not expired. */
+static inline WindowRange
+stream_sealed_windows(const Stream *stream)
+{
+	return (WindowRange){stream->expired_before, stream->sealed_before};
+}
 
 /* The narrowest block that is kept of a window: the window itself, until it is coarsened. */
 extern WindowRange stream_leaf(const Stream *stream, int64 window);

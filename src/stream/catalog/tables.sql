@@ -24,7 +24,11 @@ CREATE TABLE _sqm_streams (
     skipped bigint NOT NULL DEFAULT 0,
     maintained_at timestamptz,
     -- That of the labels inside packs. A dump of 0.1.0 has none, and is loaded in its own.
-    label_encoding name NOT NULL DEFAULT pg_client_encoding()
+    label_encoding name NOT NULL DEFAULT pg_client_encoding(),
+    source_name text,
+    -- What a detached stream used to read.
+    source_columns text[],
+    source_filter text
 );
 COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
 
@@ -96,3 +100,34 @@ CALL _sqm_keep_table('_sqm_monitors');
 CALL _sqm_keep_table('_sqm_pending');
 CALL _sqm_keep_table('_sqm_marks');
 CALL _sqm_keep_table('_sqm_blocks');
+
+CREATE TABLE _sqm_followed (
+    stream bigint,
+    relation oid,
+    version bigint NOT NULL,
+    PRIMARY KEY (stream, relation)
+);
+COMMENT ON TABLE _sqm_followed IS
+    'Internal: the version of each source table''s triggers since which no write went unseen.';
+
+CREATE UNLOGGED TABLE _sqm_since_crash (token bigint PRIMARY KEY);
+COMMENT ON TABLE _sqm_since_crash IS 'Internal: a row that a crash removes, as it does those of unlogged sources.';
+
+CREATE TABLE _sqm_problems (
+    stream bigint,
+    id bigint,
+    problem text NOT NULL,
+    periods tstzmultirange,
+    readings bigint NOT NULL,
+    PRIMARY KEY (stream, id)
+);
+COMMENT ON TABLE _sqm_problems IS 'Internal: where each stream is known to differ from its source.';
+
+CALL _sqm_keep_table('_sqm_followed');
+CALL _sqm_keep_table('_sqm_since_crash');
+CALL _sqm_keep_table('_sqm_problems');
+CALL _sqm_cascade('_sqm_streams', '_sqm_problems', 'stream');
+
+-- What was followed in one database says nothing of another.
+SELECT pg_extension_config_dump('_sqm_followed', 'WHERE false');
+SELECT pg_extension_config_dump('_sqm_since_crash', 'WHERE false');

@@ -28,7 +28,7 @@ has_layout(const Stream *stream)
 	return get_rel_name(stream->source) != NULL && get_rel_name(stream->anchor) != NULL;
 }
 
-static Stream *
+Stream *
 visible_stream(int64 id)
 {
 	Stream *stream = stream_by_id(id);

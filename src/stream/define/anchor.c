@@ -123,7 +123,7 @@ Oid
 anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
 			  const char *filter)
 {
-	char  *name = psprintf("_sqm_stream_%lld", (long long) stream_id);
+	char  *name = psprintf(ANCHOR_PREFIX "%lld", (long long) stream_id);
 	char  *select = anchor_select(source, columns);
 	Query *filtered = filter ? analyze_with_filter(select, filter, owner) : NULL;
 	Oid	   anchor;
@@ -145,6 +145,45 @@ monitor_view_select(const char *monitor, Oid anchor)
 	return psprintf("SELECT * FROM @.sqm_monitor_at(%s, statement_timestamp()) "
 					"WHERE '%u'::regclass IS NOT NULL",
 					quote_literal_cstr(monitor), anchor);
+}
+
+void
+anchor_step_aside(const Stream *stream)
+{
+	RenameRelationInternal(stream->anchor, psprintf("_sqm_former_%u", stream->anchor), true, false);
+	CommandCounterIncrement();
+}
+
+/* Replacing a view would otherwise undo what its owner has changed about it. */
+char *
+monitor_view_replacement(Oid view, const char *monitor, Oid anchor)
+{
+	SqlRow *kept = linitial(CATALOG_SQL(
+		"SELECT concat('(', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
+		"                    FROM pg_attribute WHERE attrelid = $1), ')', "
+		"              (SELECT ' WITH (' || string_agg(format('%I = %L', option_name, option_value), "
+		"                                              ', ') || ')' "
+		"               FROM pg_class, pg_options_to_table(reloptions) WHERE oid = $1))",
+		SQL_OID(view)));
+
+	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
+					TextDatumGetCString(kept->values[0]), monitor_view_select(monitor, anchor));
+}
+
+void
+anchor_hand_over(Oid former, const Stream *stream)
+{
+	ListCell *cell;
+
+	foreach (cell, stream_monitors(stream))
+	{
+		const Monitor *monitor = lfirst(cell);
+
+		if (get_rel_name(monitor->view) != NULL)
+			catalog_sql(monitor_view_replacement(monitor->view, monitor->name, stream->anchor),
+						NULL, 0);
+	}
+	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(former)), NULL, 0);
 }
 
 /* Whoever owns a monitor's view can read the readings, and let others do so. */

@@ -11,7 +11,15 @@ extern Oid anchor_create(int64 stream_id, Oid owner, Oid source,
 /* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
 extern void anchor_follow_owner(const Stream *stream);
 
-/* A monitor's view, for catalog_sql(). Naming the anchor makes it depend on the stream. */
+/*
+ * A view cannot lose a column or change one's type, so another source needs another anchor.
+ * The first of these frees the name for it. The second moves the monitors, and drops the old one.
+ */
+extern void anchor_step_aside(const Stream *stream);
+extern void anchor_hand_over(Oid former, const Stream *stream);
+
+/* It names the anchor, which makes a monitor's view depend on its stream. */
 extern char *monitor_view_select(const char *monitor, Oid anchor);
+extern char *monitor_view_replacement(Oid view, const char *monitor, Oid anchor);
 
 #endif

@@ -1,6 +1,7 @@
 /* Following DDL that no table trigger sees. */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
 #include "storage/lmgr.h"
@@ -10,10 +11,12 @@
 #include "api/compat.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/writer.h"
+#include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 #include "stream/define/conversion.h"
 #include "stream/define/drop.h"
+#include "stream/define/rescue.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/node/mirror.h"
 
@@ -29,6 +32,7 @@ latest_rows(const char *sql)
 {
 	List *rows;
 
+	hold_definition_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
 	rows = catalog_sql(sql, NULL, 0);
 	PopActiveSnapshot();
@@ -69,7 +73,7 @@ follow_source(int64 stream_id)
 	if (stream == NULL)
 		return;
 	anchor_follow_owner(stream);
-	parts_follow(stream);
+	parts_follow(stream, FOLLOW_DDL);
 	parts_enable_always(stream);
 }
 
@@ -91,8 +95,12 @@ void_all_windows(int64 stream_id)
 {
 	Writer *writer = writer_open(stream_id);
 
-	if (writer != NULL)
-		writer_mark_windows(writer, ALL_WINDOWS);
+	if (writer == NULL)
+		return;
+	writer_mark_windows(writer, ALL_WINDOWS);
+	if (has_sealed_history(writer_stream(writer)))
+		problem_record_range(writer_stream(writer), PROBLEM_SEALED_ROWS_CHANGED,
+							 stream_sealed_windows(writer_stream(writer)), 0);
 }
 
 /* A mirror keeps the label that its coordinator asked for. */
@@ -178,7 +186,11 @@ follow_expression(const char *column)
 		stream = whole_stream(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
 		if (stream != NULL &&
 			bms_is_member(get_attnum(stream->source, column), stream_layout(stream)->columns))
+		{
 			void_all_windows(stream->id);
+			if (has_sealed_history(stream))
+				problem_warn(stream, PROBLEM_SEALED_ROWS_CHANGED);
+		}
 		PopActiveSnapshot();
 	}
 }
@@ -198,6 +210,54 @@ warn_of_unlogged_parts(void)
 	}
 }
 
+/* A stream follows its table, as an index does. Whoever swaps tables expects it to keep the name.
+ */
+static void
+warn_of_replaced_sources(void)
+{
+	ListCell *cell;
+
+	if (extension_awaits_update())
+		return;
+	foreach (
+		cell,
+		latest_rows("WITH changed AS (" CHANGED_RELATIONS ") "
+					"SELECT s.name, source::oid::regclass::text, c.oid::regclass::text "
+					"FROM @._sqm_streams s, pg_class c "
+					"WHERE c.oid IN (TABLE changed) AND relkind IN ('r', 'p') "
+					"AND c.oid::regclass::text = source_name AND c.oid <> source::oid ORDER BY 1"))
+	{
+		const Datum *names = ((SqlRow *) lfirst(cell))->values;
+
+		ereport(WARNING,
+				errmsg("stream \"%s\" follows %s, not the table that is now called %s",
+					   TextDatumGetCString(names[0]), TextDatumGetCString(names[1]),
+					   TextDatumGetCString(names[2])),
+				errhint("To follow that one, call sqm_set_source."));
+	}
+}
+
+static void
+warn_of_new_parent(Oid child)
+{
+	ListCell *cell;
+
+	foreach (cell, CATALOG_SQL("SELECT s.name, inhparent::regclass::text FROM @._sqm_streams s "
+							   "JOIN pg_inherits ON inhrelid = source::oid WHERE inhrelid = $1 "
+							   "AND inhparent NOT IN (SELECT relation::oid FROM @._sqm_parts) "
+							   "ORDER BY 1, 2",
+							   SQL_OID(child)))
+	{
+		const Datum *names = ((SqlRow *) lfirst(cell))->values;
+
+		ereport(WARNING,
+				errmsg("stream \"%s\" follows only %s, not its new parent %s",
+					   TextDatumGetCString(names[0]), qualified_relation_name(child),
+					   TextDatumGetCString(names[1])),
+				errhint("To follow the parent, call sqm_set_source."));
+	}
+}
+
 static void
 follow_actions(const AlterTableStmt *command)
 {
@@ -209,6 +269,11 @@ follow_actions(const AlterTableStmt *command)
 
 		if (action->subtype == AT_SetUnLogged)
 			warn_of_unlogged_parts();
+		else if (action->subtype == AT_AttachPartition)
+			warn_of_new_parent(
+				RangeVarGetRelid(castNode(PartitionCmd, action->def)->name, NoLock, true));
+		else if (action->subtype == AT_AddInherit)
+			warn_of_new_parent(RangeVarGetRelid(command->relation, NoLock, true));
 		else if (sets_expression(action))
 			follow_expression(action->name);
 	}
@@ -244,6 +309,8 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 	check_for_conversion(command);
 	if (IsA(command, AlterTableStmt))
 		follow_actions((const AlterTableStmt *) command);
+	else
+		warn_of_replaced_sources();
 	if (renames_enum_value(command))
 		follow_enum_rename((const AlterEnumStmt *) command);
 	else
@@ -253,6 +320,22 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 			"    UNION SELECT inhparent FROM pg_inherits JOIN changed ON inhrelid = objid) "
 			"ORDER BY 1",
 			follow_source);
+	PG_RETURN_VOID();
+}
+
+static void
+rescue_or_forget(int64 stream_id)
+{
+	if (!rescue_stream(stream_id))
+		forget_stream(stream_id);
+}
+
+PG_FUNCTION_INFO_V1(sqm_before_ddl);
+
+/* Being called loads the library, and so sets the hook of rescue.c. */
+Datum
+sqm_before_ddl(PG_FUNCTION_ARGS)
+{
 	PG_RETURN_VOID();
 }
 
@@ -266,8 +349,12 @@ sqm_after_drop(PG_FUNCTION_ARGS)
 	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
 				"ON classid = 'pg_class'::regclass AND objid = anchor::oid",
 				warn_of_mirrors_left);
-	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS,
+	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
+				"ON classid = 'pg_class'::regclass AND objid = anchor::oid AND original",
 				forget_stream);
+	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS
+				" ORDER BY name",
+				rescue_or_forget);
 	for_each_id("SELECT id FROM @._sqm_monitors WHERE view::oid IN " DROPPED_RELATIONS,
 				forget_monitor);
 	for_each_id(

@@ -102,19 +102,6 @@ read_monitor_view(Oid oid, MonitorView *found)
 	return anchor != NULL;
 }
 
-/* CREATE OR REPLACE keeps the owner, grants and dependents, but not the options. */
-static char *
-redefinition(Oid view, const char *monitor, Oid anchor)
-{
-	SqlRow *options = linitial(
-		CATALOG_SQL("SELECT coalesce('WITH (' || array_to_string(reloptions, ', ') || ')', '') "
-					"FROM pg_class WHERE oid = $1",
-					SQL_OID(view)));
-
-	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
-					TextDatumGetCString(options->values[0]), monitor_view_select(monitor, anchor));
-}
-
 /* Its monitors' views are tied to the table of monitors instead, until they are adopted. */
 static void
 drop_anchor(Oid anchor)
@@ -128,7 +115,8 @@ drop_anchor(Oid anchor)
 		MonitorView view;
 
 		if (read_monitor_view(oid_of_row(cell), &view))
-			catalog_sql(redefinition(oid_of_row(cell), view.monitor, monitors), NULL, 0);
+			catalog_sql(monitor_view_replacement(oid_of_row(cell), view.monitor, monitors), NULL,
+						0);
 	}
 	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(anchor)), NULL, 0);
 }
@@ -195,7 +183,7 @@ orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream)
 	if (!read_monitor_view(oid, &view) || strcmp(view.monitor, monitor) != 0 ||
 		!has_privs_of_role(relation_owner(oid), stream->owner))
 		return false;
-	user_sql(redefinition(oid, monitor, stream->anchor));
+	user_sql(monitor_view_replacement(oid, monitor, stream->anchor));
 	drop_if_sourceless_orphan(view.anchor);
 	return true;
 }

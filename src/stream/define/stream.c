@@ -9,11 +9,11 @@
 #include "api/arguments.h"
 #include "stream/capture/definition.h"
 #include "stream/capture/kinds.h"
-#include "stream/capture/parts.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
 #include "stream/define/orphans.h"
 #include "stream/define/settings.h"
+#include "stream/define/source.h"
 #include "stream/maintenance/maintain.h"
 #include "stream/storage/source.h"
 #include "stream/storage/zone.h"
@@ -150,13 +150,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding() WHERE id = $1",
 			SQL_INT8(id));
 	if (OidIsValid(source))
-	{
-		Stream *stream = stream_by_id(id);
-
-		check_columns_are_stored(stream);
-		parts_follow(stream);
-		rebuild_stream(stream, ACTIVITY_BACKFILL);
-	}
+		start_following(stream_by_id(id), ACTIVITY_BACKFILL);
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }
@@ -237,7 +231,6 @@ sqm_rebuild(PG_FUNCTION_ARGS)
 	if (!OidIsValid(stream->source))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" has no source to rebuild from", stream->name));
-	parts_follow(stream);
 	rebuild_stream(stream, "rebuild");
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

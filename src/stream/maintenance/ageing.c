@@ -30,7 +30,9 @@ due_coarsening(const Stream *stream, TimestampTz now)
 bool
 seal_is_due(const Stream *stream, TimestampTz now)
 {
-	return due_horizon(stream, now, stream->seal_after) > stream->sealed_before;
+	/* A detached stream waits for its next source to fill the unsealed windows. */
+	return due_horizon(stream, now, stream->seal_after) > stream->sealed_before &&
+		   detached_columns(stream) == NULL;
 }
 
 bool

@@ -14,6 +14,14 @@ extern void maintain_stream(const Stream *stream);
 /* Whether a round would change anything but maintained_at. Cheap, and writes nothing. */
 extern bool stream_needs_maintenance(const Stream *stream);
 
+/* Whether a horizon should have moved by some time. */
+extern bool stream_was_due_to_age(const Stream *stream, TimestampTz then);
+
+extern bool has_sealed_history(const Stream *stream);
+
+/* Append all that this transaction has captured. Refused amid a statement that writes. */
+extern void flush_captured(const Stream *stream);
+
 /* The rest need stream_lock(). This one leaves nothing pending and nothing dirty. */
 extern void settle_stream(Stream *stream);
 
@@ -22,6 +30,20 @@ extern void rebuild_stream(Stream *stream, const char *activity);
 
 /* Settle the stream, and seal the windows before this one. */
 extern void seal_stream(Stream *stream, int64 window);
+
+typedef struct Reloaded
+{
+	int64 readings;
+	int64 first_emptied; /* the first leaf that had readings and has none, or AFTER_ALL_WINDOWS */
+} Reloaded;
+
+extern Reloaded reload_leaves(Stream *stream, WindowRange leaves);
+
+/*
+ * For a stream that has lost its source: erase all unsealed windows from this one, or from
+ * the first that is dirty. Returns where that was.
+ */
+extern int64 cut_off_stream(Stream *stream, int64 window);
 
 /* Give a new monitor its past. The stream must have been settled before the monitor was added. */
 extern void backfill_monitor(Stream *stream, Monitor *monitor);

@@ -9,7 +9,7 @@
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 
-#include "stream/capture/writer.h"
+#include "stream/maintenance/maintain.h"
 #include "stream/maintenance/upkeep.h"
 
 static bool
@@ -57,7 +57,7 @@ do_round(const Stream *stream, bool may_commit, bool by_name)
 
 	/* Steps run in subtransactions, which cannot save what the caller has gathered. */
 	if (!may_commit)
-		writers_flush_stream(stream);
+		flush_captured(stream);
 	for (UpkeepStep step = 0; step < STEP_COUNT; step++)
 	{
 		ErrorData *error;

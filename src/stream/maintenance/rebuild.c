@@ -117,19 +117,74 @@ capture_again(void *writer, const Reading *reading)
 	return true;
 }
 
-int64
-rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity)
+void
+erase_dirty(Round *round, const DirtySet *dirty)
 {
-	Writer	   *writer = writer_open(round->stream->id);
 	WindowRange leaf;
-	int64		skipped;
 
 	for (size_t i = 0; i < dirty->range_count; i++)
 		erase_windows(round, dirty->ranges[i]);
 	for (size_t first = 0, end = 0; dirty_next_leaf(dirty, &end, &leaf); first = end)
 		erase_keys(round, dirty, dirty->keys + first, end - first);
+}
 
+SkipCounts
+rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity)
+{
+	Writer	  *writer = writer_open(round->stream->id);
+	SkipCounts skipped;
+
+	erase_dirty(round, dirty);
 	skipped = read_dirty_rows(round->stream, dirty, activity, capture_again, writer);
 	writer_flush(writer);
 	return skipped;
+}
+
+typedef struct Replacement
+{
+	const Stream *stream;
+	Writer		 *writer;
+	Tally		 *held; /* the leaves that had readings; each count is of those found again */
+	int64		  readings;
+} Replacement;
+
+static void
+note_held(void *held, WindowRange leaf, const PackEntry *entry)
+{
+	tally_entry(held, &(TallyKey){.window = leaf.first});
+}
+
+static bool
+capture_replacement(void *context, const Reading *reading)
+{
+	Replacement *replacement = context;
+	TallyKey	 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
+	TallyEntry	*held = tally_find(replacement->held, &leaf);
+
+	if (held != NULL)
+		held->count++;
+	replacement->readings++;
+	return capture_again(replacement->writer, reading);
+}
+
+Reloaded
+replace_leaves(Round *round, WindowRange leaves)
+{
+	const Stream *stream = round->stream;
+	Replacement	  replacement = {stream, writer_open(stream->id), tally_create(stream->epsilon), 0};
+	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
+	TallyEntry	**held;
+
+	blocks_read(
+		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, note_held, replacement.held},
+		leaves);
+	erase_dirty(round, &dirty);
+	read_dirty_rows(stream, &dirty, "reload", capture_replacement, &replacement);
+	writer_flush(replacement.writer);
+
+	held = tally_sorted(replacement.held);
+	for (size_t i = 0; i < tally_size(replacement.held); i++)
+		if (held[i]->count == 0)
+			return (Reloaded){replacement.readings, held[i]->key.window};
+	return (Reloaded){replacement.readings, AFTER_ALL_WINDOWS};
 }

@@ -2,6 +2,7 @@
 #ifndef SQM_STREAM_ROUND_H
 #define SQM_STREAM_ROUND_H
 
+#include "stream/maintenance/maintain.h"
 #include "stream/query/entries.h"
 
 typedef struct Round
@@ -11,6 +12,8 @@ typedef struct Round
 	TimestampTz now;
 	DirtySet	changed; /* windows whose tiers may need building; only ranges */
 	int64		skipped;
+	int64		sealed_at_start;
+	bool		is_restored; /* until this round */
 } Round;
 
 /* The layers that have tiers: that of the cells, and each monitor's fold. */
@@ -20,7 +23,11 @@ extern List *tiered_layers(const Round *round);
 extern void drain_pending(Round *round, const DirtySet *dirty);
 
 /* rebuild.c: sketch dirty keys anew from the source, as pending rows. Returns the rows skipped. */
-extern int64 rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity);
+extern SkipCounts rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity);
+extern void		  erase_dirty(Round *round, const DirtySet *dirty);
+
+/* The same for leaves that may be sealed. The stream must be settled. */
+extern Reloaded replace_leaves(Round *round, WindowRange leaves);
 
 /* Fold a monitor's leaves from the stored cells and borders. */
 extern void refold(Round *round, Monitor *monitor, WindowRange leaves);

@@ -1,7 +1,8 @@
 /* All that a stream holds for a reader. */
 #include "postgres.h"
 
-#include "stream/capture/writer.h"
+#include "stream/capture/coverage.h"
+#include "stream/capture/late.h"
 #include "stream/query/entries.h"
 
 typedef struct MarkReader
@@ -28,7 +29,7 @@ take_marks(void *context, WindowRange windows, const CellId *cells, size_t count
 }
 
 DirtySet
-read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
+read_marked(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
 	MarkReader reader = {.stream = stream,
 						 .leaves =
@@ -42,6 +43,43 @@ read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 		dirty_finish(&reader.dirty);
 	}
 	return reader.dirty;
+}
+
+static void
+refuse_sealed(const Stream *stream, WindowRange leaves)
+{
+	if (!range_is_empty(range_intersection(leaves, stream_sealed_windows(stream))))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot read sealed windows of stream \"%s\" amid a write to its source",
+					   stream->name),
+				errhint("Read it in a later statement, or ask about unsealed time only."));
+}
+
+DirtySet
+read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
+{
+	WindowRange unsealed = range_intersection(leaves, windows_from(stream_unsealed_from(stream)));
+	DirtySet	dirty = read_marked(stream, leaves, selection);
+	ListCell   *cell;
+
+	/* Without its anchor a stream has no way to its source, and no way to know what it lacks. */
+	if (!OidIsValid(stream->anchor))
+		stream_layout(stream);
+	if (capture_is_out_of_step(stream))
+	{
+		refuse_sealed(stream, leaves);
+		dirty_add_range(&dirty, unsealed);
+	}
+	else if (!range_is_empty(unsealed))
+		foreach (cell, unfollowed_tables(stream))
+		{
+			WindowRange windows = ((SourceTable *) lfirst(cell))->windows;
+
+			dirty_add_range(&dirty, stream_leaves(stream, range_intersection(windows, unsealed)));
+		}
+	if (dirty.range_count > 0)
+		dirty_finish(&dirty);
+	return dirty;
 }
 
 typedef struct PendingReader
@@ -67,6 +105,22 @@ read_pending(const Stream *stream, WindowRange windows, PendingVisitor visit, vo
 
 	pending_read(stream, windows, pass_on_if_counted, &reader);
 	writers_read(stream, windows, pass_on_if_counted, &reader);
+	late_read(stream, windows, pass_on_if_counted, &reader);
+}
+
+static void
+note_readings(void *found, const PendingRow *row)
+{
+	*(bool *) found |= row->length > 0;
+}
+
+bool
+has_pending_readings(const Stream *stream, WindowRange windows)
+{
+	bool found = false;
+
+	read_pending(stream, windows, note_readings, &found);
+	return found;
 }
 
 static void
@@ -105,7 +159,7 @@ pass_on_if_dirty(void *context, const Reading *reading)
 		   reader->visit(reader->context, reading);
 }
 
-int64
+SkipCounts
 read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
 				ReadingVisitor visit, void *context)
 {
@@ -114,8 +168,8 @@ read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activit
 			.stream = stream, .activity = activity, .visit = pass_on_if_dirty, .context = &reader};
 
 	if (dirty_is_empty(dirty))
-		return 0;
+		return (SkipCounts){0};
 	source_scan_dirty_keys(&scan, dirty);
 	source_scan(&scan);
-	return scan.skipped;
+	return (SkipCounts){scan.skipped, scan.skipped - scan.skipped_for[SKIP_NULL_VALUE]};
 }

@@ -6,7 +6,10 @@
 #include "stream/storage/selection.h"
 #include "stream/storage/source.h"
 
-/* The dirty keys in some whole leaves, less those that are sealed or outside the selection. */
+/* The marked keys in some whole leaves, less those that are sealed or outside the selection. */
+extern DirtySet read_marked(const Stream *stream, WindowRange leaves, const Selection *selection);
+
+/* Those, and all windows for which the stream cannot vouch: what a reader takes from the source. */
 extern DirtySet read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection);
 
 /* Pending rows that count, this transaction's too. */
@@ -16,8 +19,16 @@ extern void read_pending(const Stream *stream, WindowRange windows, PendingVisit
 /* Like blocks_read() on the cell layer, with what is pending. */
 extern void read_cells(const BlockRead *read, WindowRange leaves);
 
+extern bool has_pending_readings(const Stream *stream, WindowRange windows);
+
+typedef struct SkipCounts
+{
+	int64 all;
+	int64 in_fault; /* not for a NULL value */
+} SkipCounts;
+
 /* The source's readings for the dirty keys, and no others. Returns the rows skipped. */
-extern int64 read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
-							 ReadingVisitor visit, void *context);
+extern SkipCounts read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
+								  ReadingVisitor visit, void *context);
 
 #endif

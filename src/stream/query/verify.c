@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "api/arguments.h"
+#include "stream/capture/coverage.h"
 #include "stream/query/entries.h"
 #include "stream/query/results.h"
 #include "stream/storage/table.h"
@@ -164,7 +165,10 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 
 	counter.memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm verify", ALLOCSET_DEFAULT_SIZES);
-	counter.dirty = read_dirty(stream, unsealed, &(Selection){0});
+
+	/* Windows that no trigger vouches for are just those worth comparing. */
+	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, &(Selection){0})
+												   : read_marked(stream, unsealed, &(Selection){0});
 	read_cells(
 		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, &counter.dirty, true, count_sketch, &counter},
 		unsealed);

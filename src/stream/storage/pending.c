@@ -24,7 +24,11 @@ enum
 	MARK_FIRST_WINDOW = 3,
 };
 
+#define ROW_ID 2
 #define PID_BITS 22
+
+/* A burst of ids, or another server's clock, can run ahead of this one. */
+#define CLOCK_SLACK USECS_PER_HOUR
 
 /* The clock above the process id. A sequence would change the writer's lastval(). */
 static int64
@@ -134,6 +138,33 @@ has_rows(StoreTable table, const Stream *stream)
 
 	cursor_close(&cursor);
 	return found;
+}
+
+static void
+add_backlog(Backlog *backlog, StoreTable table, const Stream *stream)
+{
+	TableCursor cursor = cursor_open(table, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	TimestampTz now = GetCurrentTimestamp();
+
+	/* An id has only the low bits of the clock, which come round every 25 days. */
+	for (; cursor_next(&cursor); backlog->rows++)
+	{
+		int64 age =
+			(now + CLOCK_SLACK - (cursor.numbers[ROW_ID] >> PID_BITS)) & (PG_INT64_MAX >> PID_BITS);
+
+		backlog->since = Min(backlog->since, now + CLOCK_SLACK - age);
+	}
+	cursor_close(&cursor);
+}
+
+Backlog
+stream_backlog(const Stream *stream)
+{
+	Backlog backlog = {.since = DT_NOEND};
+
+	add_backlog(&backlog, PENDING_TABLE, stream);
+	add_backlog(&backlog, MARKS_TABLE, stream);
+	return backlog;
 }
 
 bool

@@ -35,7 +35,14 @@ extern void marks_read(const Stream *stream, WindowRange windows, MarkVisitor vi
 extern void pending_take(const Stream *stream, PendingVisitor visit, void *context);
 extern void marks_clear(const Stream *stream);
 
-extern bool stream_has_backlog(const Stream *stream);
+typedef struct Backlog
+{
+	int64		rows;  /* pending rows and marks */
+	TimestampTz since; /* when the oldest was written */
+} Backlog;
+
+extern Backlog stream_backlog(const Stream *stream);
+extern bool	   stream_has_backlog(const Stream *stream);
 
 /* False for a row that has expired, or that revises sealed readings. */
 static inline bool

@@ -218,7 +218,8 @@ execute(SourcePlan plan, Receiver *receiver)
 {
 	QueryDesc *query;
 
-	push_snapshot_with_own_writes();
+	/* The caller's snapshot as it is, so that the rows are those that plain SQL would see. */
+	PushCopiedSnapshot(GetActiveSnapshot());
 	query = CreateQueryDesc(plan.statement, plan.sql, GetActiveSnapshot(), InvalidSnapshot,
 							&receiver->destination, plan.parameters, NULL, 0);
 	ExecutorStart(query, 0);

@@ -1,0 +1,40 @@
+/* Comparing two summaries, value by value. */
+#include "core/sketch/subset.h"
+#include "core/sketch/summary.h"
+
+/* Sums are rounded in the order of arrival. */
+#define SUM_TOLERANCE 1e-9
+
+static bool
+have_same_mean(Sketch *a, Sketch *b)
+{
+	double scale = fmax(fabs(sketch_min(a)), fabs(sketch_max(a)));
+
+	return !(fabs(sketch_mean(a) - sketch_mean(b)) > SUM_TOLERANCE * scale);
+}
+
+Subset
+sketch_subset(Sketch *part, Sketch *whole)
+{
+	bool shares_values = false;
+
+	if (part->count > whole->count)
+		return SUBSET_IMPOSSIBLE;
+	sketch_flush(part);
+	sketch_flush(whole);
+	for (size_t i = 0; i < part->entry_count; i++)
+	{
+		Key		key = part->entries[i].key;
+		int64_t needed = part->entries[i].least - (i > 0 ? part->entries[i - 1].most : 0);
+		Entry	through = summary_at(whole, key);
+		Entry	below = summary_at(whole, key - 1);
+
+		check_cancel_at(i);
+		if (through.most - below.least < (needed > 1 ? needed : 1))
+			return SUBSET_IMPOSSIBLE;
+		shares_values |= through.key == key;
+	}
+	if (part->count > 0 && part->count == whole->count)
+		return have_same_mean(part, whole) ? SUBSET_WHOLE : SUBSET_IMPOSSIBLE;
+	return shares_values ? SUBSET_SHARES_VALUES : SUBSET_POSSIBLE;
+}

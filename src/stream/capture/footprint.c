@@ -1,0 +1,61 @@
+/* The transaction's list of footprints. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "stream/capture/footprint.h"
+
+static List *footprints = NIL;
+
+static void
+forget_footprints(void *unused)
+{
+	footprints = NIL;
+}
+
+List *
+all_footprints(void)
+{
+	return footprints;
+}
+
+Footprint *
+footprint_find(int64 stream_id)
+{
+	ListCell *cell;
+
+	foreach (cell, footprints)
+		if (((Footprint *) lfirst(cell))->stream_id == stream_id)
+			return lfirst(cell);
+	return NULL;
+}
+
+Footprint *
+footprint_of(int64 stream_id)
+{
+	static MemoryContextCallback at_end = {.func = forget_footprints};
+	Footprint					*footprint = footprint_find(stream_id);
+	MemoryContext				 caller;
+	bool						 is_first = footprints == NIL;
+
+	if (footprint != NULL)
+		return footprint;
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	footprint = palloc(sizeof(Footprint));
+	*footprint = (Footprint){.stream_id = stream_id, .added = NO_WINDOWS, .removed = NO_WINDOWS};
+	footprints = lappend(footprints, footprint);
+	if (is_first)
+		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
+	MemoryContextSwitchTo(caller);
+	return footprint;
+}
+
+void
+warn_once(const Stream *stream, Problem problem)
+{
+	bool *has_warned = &footprint_of(stream->id)->has_warned[problem];
+
+	if (!*has_warned)
+		problem_warn(stream, problem);
+	*has_warned = true;
+}

@@ -1,0 +1,353 @@
+/* The transaction's log of rows that entered and left sealed windows. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "api/compat.h"
+#include "core/random.h"
+#include "core/sketch/key.h"
+#include "stream/capture/footprint.h"
+#include "stream/capture/late_log.h"
+#include "stream/catalog/sql.h"
+
+uint64
+reading_fingerprint(const Reading *reading)
+{
+	uint64 place = random_mix(random_mix((uint64) reading->time + random_mix(bits_of(reading->x))) +
+							  bits_of(reading->y));
+	uint64 content = random_mix((uint64) key_from_value(reading->value));
+
+	if (reading->label.text != NULL)
+		content ^= hash_bytes((const uint8 *) reading->label.text, (int) reading->label.length);
+	return (place & ~CONTENT_MASK) | (content & CONTENT_MASK);
+}
+
+static TupleDesc
+entry_shape(void)
+{
+	static TupleDesc shape = NULL;
+
+	if (shape == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+		TupleDesc	  made = CreateTemplateTupleDesc(1);
+
+		TupleDescInitBuiltinEntry(made, 1, "entry", TEXTOID, -1, 0);
+		shape = made;
+		MemoryContextSwitchTo(caller);
+	}
+	return shape;
+}
+
+static void
+on_transaction(XactEvent event, void *unused)
+{
+	ListCell *cell;
+
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+		return;
+	foreach (cell, all_footprints())
+	{
+		Footprint *footprint = lfirst(cell);
+
+		if (footprint->late == NULL)
+			continue;
+		late_flush(footprint->stream_id);
+		tuplestore_end(footprint->late->added);
+		footprint->late = NULL;
+	}
+}
+
+/* Levels are numbered in the order of their start, so those inside this one are higher. */
+static void
+roll_back(LateLog *log, SubTransactionId level)
+{
+	int64		  written = log->state.added.end;
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	while (log->state.level >= level)
+	{
+		log->state = *(LateState *) llast(log->saved);
+		log->saved = list_delete_last(log->saved);
+	}
+	for (int64 position = written - 1; position >= log->state.added.end; position--)
+		log->undone = bms_add_member(log->undone, (int) position);
+	log->state.added.end = written;
+	log->emptied = list_truncate(log->emptied, (int) log->state.emptied.end);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId parent, void *unused)
+{
+	ListCell *cell;
+
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		foreach (cell, all_footprints())
+			if (((Footprint *) lfirst(cell))->late != NULL)
+				roll_back(((Footprint *) lfirst(cell))->late, level);
+}
+
+static LateLog *
+create_log(void)
+{
+	static bool	  listening = false;
+	ResourceOwner owner = CurrentResourceOwner;
+	LateLog		 *log = palloc0(sizeof(LateLog));
+
+	if (!listening)
+	{
+		RegisterXactCallback(on_transaction, NULL);
+		RegisterSubXactCallback(on_subtransaction, NULL);
+		listening = true;
+	}
+	log->state.added_windows = log->state.removed_windows = NO_WINDOWS;
+	log->removed_capacity = 64;
+	log->removed = HOST_ARRAY(uint64, log->removed_capacity);
+
+	/* Its file must outlive the statement. */
+	CurrentResourceOwner = TopTransactionResourceOwner;
+	log->added = tuplestore_begin_heap(false, false, work_mem);
+	CurrentResourceOwner = owner;
+	return log;
+}
+
+static LateLog *
+log_for_change(int64 stream_id)
+{
+	Footprint	 *footprint = footprint_of(stream_id);
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	LateLog		 *log;
+
+	if (footprint->late == NULL)
+		footprint->late = create_log();
+	log = footprint->late;
+	if (log->state.level != GetCurrentSubTransactionId())
+	{
+		log->saved =
+			lappend(log->saved, memcpy(palloc(sizeof(LateState)), &log->state, sizeof(LateState)));
+		log->state.level = GetCurrentSubTransactionId();
+	}
+	MemoryContextSwitchTo(caller);
+	return log;
+}
+
+static void
+add_entry(const Stream *stream, LateEntry entry)
+{
+	LateLog		  *log = log_for_change(stream->id);
+	const Reading *reading = &entry.reading;
+	StringInfoData bytes;
+
+	if (log->state.added.end == PG_INT32_MAX)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("a transaction can add at most %d rows to the sealed windows of stream \"%s\"",
+				   PG_INT32_MAX, stream->name));
+	initStringInfo(&bytes);
+	appendStringInfoSpaces(&bytes, VARHDRSZ);
+	appendBinaryStringInfo(&bytes, (const char *) &entry, sizeof(entry));
+	if (reading->label.text != NULL)
+		appendBinaryStringInfo(&bytes, reading->label.text, (int) reading->label.length);
+	SET_VARSIZE(bytes.data, bytes.len);
+	tuplestore_putvalues(log->added, entry_shape(), (Datum[]){PointerGetDatum(bytes.data)},
+						 (bool[]){false});
+	pfree(bytes.data);
+	log->state.added.end++;
+	range_include(&log->state.added_windows, reading->window);
+}
+
+void
+late_insert(const Stream *stream, const Reading *reading)
+{
+	add_entry(stream, (LateEntry){.reading = *reading, .arrival = ARRIVAL_INSERTED});
+}
+
+void
+late_update(const Stream *stream, const Reading *reading, int64 old_window)
+{
+	add_entry(stream, (LateEntry){*reading, ARRIVAL_UPDATED, old_window});
+}
+
+void
+late_log_visit(LateLog *log, LateVisitor visit, void *context)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(entry_shape(), &TTSOpsMinimalTuple);
+	Stretch			added = log->state.added;
+
+	tuplestore_rescan(log->added);
+	tuplestore_skiptuples(log->added, added.first, true);
+	for (int64 position = added.first; position < added.end; position++)
+	{
+		bool		is_null;
+		const char *bytes;
+		LateEntry	entry;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!tuplestore_gettupleslot(log->added, true, false, slot))
+			elog(ERROR, "the log of late readings is cut short");
+		if (bms_is_member((int) position, log->undone))
+			continue;
+		bytes = VARDATA_ANY(DatumGetPointer(slot_getattr(slot, 1, &is_null)));
+		memcpy(&entry, bytes, sizeof(entry));
+		if (entry.reading.label.text != NULL)
+			entry.reading.label.text = bytes + sizeof(entry);
+		visit(context, &entry, position - added.first);
+	}
+	ExecDropSingleTupleTableSlot(slot);
+}
+
+static void
+add_emptied(LateLog *log, WindowRange windows)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	log->emptied =
+		lappend(log->emptied, memcpy(palloc(sizeof(windows)), &windows, sizeof(windows)));
+	log->state.emptied.end++;
+	MemoryContextSwitchTo(caller);
+}
+
+void
+late_remove(const Stream *stream, const Reading *reading)
+{
+	LateLog *log = log_for_change(stream->id);
+	Stretch *removed = &log->state.removed;
+
+	range_include(&log->state.removed_windows, reading->window);
+
+	/* Past the memory allowed, a purge is as good as a truncation of the windows that it touched.
+	 */
+	if (removed->end == log->removed_capacity &&
+		removed->end * (int64) sizeof(uint64) >= maintenance_work_mem * INT64CONST(512))
+	{
+		if (log->emptied == NIL || log->state.emptied.first == log->state.emptied.end ||
+			!range_holds(*(WindowRange *) llast(log->emptied), reading->window))
+			add_emptied(log, log->state.removed_windows);
+		return;
+	}
+	if (removed->end == log->removed_capacity)
+	{
+		log->removed = host_realloc(log->removed, sizeof(uint64) * 2 * log->removed_capacity);
+		log->removed_capacity *= 2;
+	}
+	log->removed[removed->end++] = reading_fingerprint(reading);
+}
+
+void
+late_remove_windows(const Stream *stream, WindowRange windows)
+{
+	LateLog *log;
+
+	windows = range_intersection(windows, stream_sealed_windows(stream));
+	if (range_is_empty(windows))
+		return;
+
+	/* What was added before is not a replacement for what goes now. */
+	late_flush(stream->id);
+	log = log_for_change(stream->id);
+	add_emptied(log, windows);
+	log->state.removed_windows = range_span(log->state.removed_windows, windows);
+}
+
+void
+late_add_table(const Stream *stream, Oid oid, WindowRange windows, Arrival arrival)
+{
+	MemoryContext	caller = CurrentMemoryContext;
+	MemoryContext	per_row;
+	Relation		table;
+	RowReader	   *reader;
+	TupleTableSlot *row;
+	TableScanDesc	scan;
+	Reading			reading;
+
+	windows = range_intersection(windows, stream_sealed_windows(stream));
+	if (range_is_empty(windows))
+		return;
+
+	/* Rows that are in the log may be in the table too. */
+	late_flush(stream->id);
+	per_row = AllocSetContextCreate(caller, "sqm late row", ALLOCSET_DEFAULT_SIZES);
+	table = table_open(oid, AccessShareLock);
+	reader = row_reader_create(stream, stream_layout(stream), RelationGetDescr(table));
+	row = table_slot_create(table, NULL);
+	scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		RowOutcome outcome;
+
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(per_row);
+		outcome = row_read(reader, row, &reading);
+		if (outcome == ROW_READ && range_holds(windows, reading.window))
+			add_entry(stream, (LateEntry){.reading = reading, .arrival = arrival});
+		else if (outcome == ROW_UNKNOWN && range_holds(windows, reading.window))
+			writer_lose(writer_open(stream->id), reading.window);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(per_row);
+	}
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(row);
+	table_close(table, NoLock);
+	MemoryContextDelete(per_row);
+}
+
+static LateLog *
+unflushed_log(int64 stream_id)
+{
+	Footprint *footprint = footprint_find(stream_id);
+	LateLog	  *log = footprint != NULL ? footprint->late : NULL;
+
+	if (log == NULL ||
+		(range_is_empty(log->state.added_windows) && range_is_empty(log->state.removed_windows)))
+		return NULL;
+	return log;
+}
+
+void
+late_flush(int64 stream_id)
+{
+	LateLog *log = unflushed_log(stream_id);
+	Writer	*writer;
+
+	/* This transaction may have dropped the whole extension. */
+	if (log == NULL || !extension_exists())
+		return;
+	PushActiveSnapshot(GetLatestSnapshot());
+	writer = writer_open(stream_id);
+	if (writer != NULL)
+	{
+		late_log_weigh(log, writer, true);
+		writer_flush(writer);
+	}
+	PopActiveSnapshot();
+
+	log_for_change(stream_id);
+	log->state.added.first = log->state.added.end;
+	log->state.removed.first = log->state.removed.end;
+	log->state.emptied.first = log->state.emptied.end;
+	log->state.added_windows = log->state.removed_windows = NO_WINDOWS;
+}
+
+void
+late_read(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
+{
+	LateLog *log = unflushed_log(stream->id);
+	Writer	*scratch;
+
+	if (log == NULL || range_is_empty(range_intersection(windows, log->state.added_windows)))
+		return;
+	scratch = writer_open_scratch(stream->id);
+	if (scratch == NULL)
+		return;
+	late_log_weigh(log, scratch, false);
+	writer_close_scratch(scratch, windows, visit, context);
+}

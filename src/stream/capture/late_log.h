@@ -1,0 +1,57 @@
+/* Between late.c, which keeps the log, and weigh.c, which decides what it comes to. */
+#ifndef SQM_STREAM_LATE_LOG_H
+#define SQM_STREAM_LATE_LOG_H
+
+#include "utils/tuplestore.h"
+
+#include "stream/capture/late.h"
+
+/* Positions in one of the log's lists. Those before "first" were flushed. */
+typedef struct Stretch
+{
+	int64 first;
+	int64 end;
+} Stretch;
+
+/* All that a rollback to a savepoint must put back. */
+typedef struct LateState
+{
+	SubTransactionId level;
+	Stretch			 added;
+	Stretch			 removed;
+	Stretch			 emptied;
+	WindowRange		 added_windows;
+	WindowRange		 removed_windows;
+} LateState;
+
+typedef struct LateLog
+{
+	LateState		 state;
+	List			*saved;	  /* the state before each run of changes at one level */
+	Tuplestorestate *added;	  /* of LateEntry; it spills to disk */
+	Bitmapset		*undone;  /* positions in "added" that were rolled back */
+	uint64			*removed; /* fingerprints */
+	int64			 removed_capacity;
+	List			*emptied; /* of WindowRange */
+} LateLog;
+
+typedef struct LateEntry
+{
+	Reading reading;
+	Arrival arrival;
+	int64	old_window; /* of ARRIVAL_UPDATED */
+} LateEntry;
+
+/* The high bits stand for a reading's time and position, and the rest for its value and label. */
+#define CONTENT_MASK UINT64CONST(0xFFFFFF)
+
+extern uint64 reading_fingerprint(const Reading *reading);
+
+/* Visit the live additions in order. "position" counts from the first of the stretch. */
+typedef void (*LateVisitor)(void *context, const LateEntry *entry, int64 position);
+extern void late_log_visit(LateLog *log, LateVisitor visit, void *context);
+
+/* Give the writer the readings that count. With "reports", record and warn of the others. */
+extern void late_log_weigh(LateLog *log, Writer *writer, bool reports);
+
+#endif

@@ -1,0 +1,378 @@
+/*
+ * Which of a transaction's late readings count. In order:
+ *
+ * 1. One that equals a removed reading has only moved.
+ * 2. One at a removed reading's time and position is a change, which a sealed window
+ *    ignores. So are all the rest, if exactly as many were removed.
+ * 3. Where the stream holds nothing, the rest count.
+ * 4. Elsewhere only plain inserts do. If they look like readings that were purged
+ *    before, they count as "extra", so the error is true whichever they are.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "core/merge_sort.h"
+#include "core/sketch/subset.h"
+#include "stream/capture/coverage.h"
+#include "stream/capture/footprint.h"
+#include "stream/capture/late_log.h"
+#include "stream/storage/blocks.h"
+#include "stream/storage/table.h"
+
+/* A few readings can share values with those held by chance. */
+#define TELLING_READINGS 16
+
+/* What the readings of one arrival in one leaf showed, as flags in a tally's count. */
+enum
+{
+	LEAF_IS_HELD = 1,
+	HAS_NEW_READINGS = 2,
+	SHARES_VALUES = 4,
+	REPEATS_A_KEY = 8,
+};
+
+typedef struct Weighing
+{
+	LateLog		 *log;
+	Writer		 *writer;
+	const Stream *stream;
+	bool		  reports;
+
+	uint64 *removed; /* sorted */
+	int64  *taken;	 /* at the first of equal fingerprints, how many of them were matched */
+	int64	removed_count;
+	int64	unmatched_removed;
+	int64	unmatched_added;
+	bool   *is_matched; /* by position */
+
+	WindowRange	  purged;
+	MemoryContext batch_memory;
+	Tally		 *batch;	/* by leaf, arrival, cell and label */
+	Tally		 *verdicts; /* by leaf and arrival */
+	int64		  compared; /* inserts that could be repeats */
+	int64		  alike;	/* those of them whose key did not rule it out */
+	bool		  has_archive;
+} Weighing;
+
+static int
+compare_fingerprints(const void *a, const void *b)
+{
+	return (*(const uint64 *) a > *(const uint64 *) b) -
+		   (*(const uint64 *) a < *(const uint64 *) b);
+}
+
+static int64
+first_at_least(const Weighing *weighing, uint64 fingerprint)
+{
+	int64 low = 0;
+
+	for (int64 high = weighing->removed_count; low < high;)
+	{
+		int64 middle = low + (high - low) / 2;
+
+		if (weighing->removed[middle] < fingerprint)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Use up a removed reading whose fingerprint differs at most in the ignored bits. */
+static bool
+take_removed(Weighing *weighing, uint64 fingerprint, uint64 ignored)
+{
+	for (int64 at = first_at_least(weighing, fingerprint & ~ignored);
+		 at < weighing->removed_count && weighing->removed[at] <= (fingerprint | ignored);)
+	{
+		int64 next = at + weighing->taken[at];
+
+		if (next == weighing->removed_count || weighing->removed[next] != weighing->removed[at])
+		{
+			at = next;
+			continue;
+		}
+		weighing->taken[at]++;
+		weighing->unmatched_removed--;
+		return true;
+	}
+	return false;
+}
+
+static void
+report(const Weighing *weighing, Problem problem, const Reading *reading)
+{
+	if (weighing->reports)
+		writer_report(weighing->writer, problem, reading->window, 1);
+}
+
+static void
+match_moved(void *context, const LateEntry *entry, int64 position)
+{
+	Weighing *weighing = context;
+
+	weighing->is_matched[position] =
+		take_removed(weighing, reading_fingerprint(&entry->reading), 0);
+}
+
+static void
+match_changed(void *context, const LateEntry *entry, int64 position)
+{
+	Weighing *weighing = context;
+
+	if (weighing->is_matched[position])
+		return;
+	if (entry->arrival == ARRIVAL_UPDATED)
+	{
+		weighing->unmatched_removed--;
+		if (weighing->reports)
+			writer_report(weighing->writer, PROBLEM_SEALED_ROWS_CHANGED, entry->old_window, 0);
+	}
+	else if (entry->arrival != ARRIVAL_INSERTED ||
+			 !take_removed(weighing, reading_fingerprint(&entry->reading), CONTENT_MASK))
+	{
+		weighing->unmatched_added += entry->arrival == ARRIVAL_INSERTED;
+		return;
+	}
+	weighing->is_matched[position] = true;
+	report(weighing, PROBLEM_SEALED_ROWS_CHANGED, &entry->reading);
+}
+
+static void
+match_rest(void *context, const LateEntry *entry, int64 position)
+{
+	Weighing *weighing = context;
+
+	if (weighing->is_matched[position] || entry->arrival != ARRIVAL_INSERTED)
+		return;
+	weighing->is_matched[position] = true;
+	report(weighing, PROBLEM_SEALED_ROWS_CHANGED, &entry->reading);
+}
+
+static void
+match_with_removed(Weighing *weighing)
+{
+	LateLog *log = weighing->log;
+	int64	 count = log->state.removed.end - log->state.removed.first;
+
+	weighing->removed = memcpy(HOST_ARRAY(uint64, count), log->removed + log->state.removed.first,
+							   sizeof(uint64) * count);
+	weighing->taken = HOST_ARRAY_ZERO(int64, count);
+	weighing->removed_count = count;
+	merge_sort(weighing->removed, count, sizeof(uint64), compare_fingerprints);
+	if (count > 0)
+		late_log_visit(log, match_moved, weighing);
+	late_log_visit(log, match_changed, weighing);
+	if (weighing->unmatched_added > 0 && weighing->unmatched_added == weighing->unmatched_removed)
+		late_log_visit(log, match_rest, weighing);
+}
+
+static TallyKey
+verdict_key(const Weighing *weighing, const LateEntry *entry)
+{
+	const LateLog *log = weighing->log;
+	TallyKey	   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
+						  .layer = entry->arrival};
+
+	for (int64 i = log->state.emptied.end - 1;
+		 i >= log->state.emptied.first && key.layer == ARRIVAL_INSERTED; i--)
+		if (range_holds(*(WindowRange *) list_nth(log->emptied, (int) i), entry->reading.window))
+			key.layer = ARRIVAL_REPLACING;
+	return key;
+}
+
+static void
+take_held_entry(void *held, WindowRange windows, const PackEntry *entry)
+{
+	if (entry->layer == CELL_LAYER)
+		sketch_merge_encoded(
+			tally_sketch(held, &(TallyKey){.cell = entry->cell, .label = entry->label}),
+			entry->sketch, entry->sketch_length);
+}
+
+static void
+take_held_row(void *held, const PendingRow *row)
+{
+	PackReader		 pack = pack_open(row->pack, row->length);
+	const PackEntry *entry;
+
+	while ((entry = pack_next(&pack)) != NULL)
+		take_held_entry(held, ALL_WINDOWS, entry);
+}
+
+static Tally *
+read_held(const Stream *stream, WindowRange leaf)
+{
+	Tally *held = tally_create(stream->epsilon);
+
+	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, take_held_entry, held},
+				leaf);
+	pending_read(stream, leaf, take_held_row, held);
+	writers_read(stream, leaf, take_held_row, held);
+	return held;
+}
+
+static int64
+compare_with_held(Weighing *weighing, const TallyEntry *late, const Tally *held)
+{
+	static const int64 flags[] = {[SUBSET_IMPOSSIBLE] = HAS_NEW_READINGS,
+								  [SUBSET_POSSIBLE] = 0,
+								  [SUBSET_SHARES_VALUES] = SHARES_VALUES,
+								  [SUBSET_WHOLE] = REPEATS_A_KEY};
+	TallyEntry		  *same_key =
+		tally_find(held, &(TallyKey){.cell = late->key.cell, .label = late->key.label});
+	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : SUBSET_IMPOSSIBLE;
+
+	if (tally_size(held) == 0)
+		return HAS_NEW_READINGS;
+	if (late->key.layer == ARRIVAL_INSERTED)
+	{
+		weighing->compared += sketch_count(late->sketch);
+		weighing->alike += subset != SUBSET_IMPOSSIBLE ? sketch_count(late->sketch) : 0;
+	}
+	return LEAF_IS_HELD | flags[subset];
+}
+
+static void
+judge_batch(Weighing *weighing)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext per_leaf = AllocSetContextCreate(caller, "sqm leaf", ALLOCSET_DEFAULT_SIZES);
+	TallyEntry	**entries = tally_sorted(weighing->batch);
+	Tally		 *held = NULL;
+
+	for (size_t i = 0; i < tally_size(weighing->batch); i++)
+	{
+		const TallyKey *key = &entries[i]->key;
+		TallyEntry	   *verdict = tally_entry(weighing->verdicts,
+											  &(TallyKey){.window = key->window, .layer = key->layer});
+
+		MemoryContextSwitchTo(per_leaf);
+		if (i == 0 || key->window != entries[i - 1]->key.window)
+		{
+			MemoryContextReset(per_leaf);
+			held = read_held(weighing->stream, stream_leaf(weighing->stream, key->window));
+		}
+		verdict->count |= compare_with_held(weighing, entries[i], held);
+		MemoryContextSwitchTo(caller);
+	}
+	host_free(entries);
+	MemoryContextDelete(per_leaf);
+	MemoryContextReset(weighing->batch_memory);
+	weighing->batch = NULL;
+}
+
+static void
+add_to_batch(void *context, const LateEntry *entry, int64 position)
+{
+	Weighing	 *weighing = context;
+	TallyKey	  key = verdict_key(weighing, entry);
+	MemoryContext caller;
+
+	if (weighing->is_matched[position] ||
+		(key.layer == ARRIVAL_INSERTED && !range_holds(weighing->purged, entry->reading.window)))
+		return;
+	key.cell = entry->reading.cell;
+	key.label = entry->reading.label;
+	caller = MemoryContextSwitchTo(weighing->batch_memory);
+	if (weighing->batch == NULL)
+		weighing->batch = tally_create(weighing->stream->epsilon);
+	sketch_add(tally_sketch(weighing->batch, &key), entry->reading.value);
+	MemoryContextSwitchTo(caller);
+	if (MemoryContextMemAllocated(weighing->batch_memory, false) > batch_memory_limit())
+		judge_batch(weighing);
+}
+
+static bool
+looks_repeated(const Weighing *weighing, int64 verdict)
+{
+	return !(verdict & HAS_NEW_READINGS) && 2 * weighing->alike > weighing->compared &&
+		   ((verdict & REPEATS_A_KEY) ||
+			((verdict & SHARES_VALUES) && weighing->alike >= TELLING_READINGS));
+}
+
+static void
+warn_of_archive(const Stream *stream)
+{
+	Footprint *footprint = footprint_of(stream->id);
+
+	if (!footprint->has_warned_of_archive && !footprint->has_warned[PROBLEM_SEALED_ROWS_UNCOUNTED])
+		ereport(
+			WARNING,
+			errmsg("stream \"%s\": a table was attached with rows in sealed windows", stream->name),
+			errdetail("The stream seems to hold them already, so they are not counted again."),
+			errhint("If they are other rows, call sqm_reload for their period."));
+	footprint->has_warned_of_archive = true;
+}
+
+static void
+carry_out(void *context, const LateEntry *entry, int64 position)
+{
+	Weighing   *weighing = context;
+	TallyKey	key = verdict_key(weighing, entry);
+	TallyEntry *judged = tally_find(weighing->verdicts, &key);
+	int64		verdict = judged != NULL ? judged->count : HAS_NEW_READINGS;
+
+	if (weighing->is_matched[position])
+		return;
+	if (key.layer == ARRIVAL_INSERTED && looks_repeated(weighing, verdict))
+	{
+		writer_add_in_doubt(weighing->writer, &entry->reading);
+		report(weighing, PROBLEM_SEALED_ROWS_REPEATED, &entry->reading);
+	}
+	else if (key.layer == ARRIVAL_INSERTED ||
+			 (key.layer != ARRIVAL_NEW_SOURCE && !(verdict & LEAF_IS_HELD)))
+		writer_add(weighing->writer, &entry->reading);
+	else if (verdict & HAS_NEW_READINGS)
+		report(weighing, PROBLEM_SEALED_ROWS_UNCOUNTED, &entry->reading);
+	else if (key.layer == ARRIVAL_ATTACHED)
+		weighing->has_archive = true;
+}
+
+static void
+weigh_additions(Weighing *weighing)
+{
+	LateLog *log = weighing->log;
+
+	weighing->is_matched = HOST_ARRAY_ZERO(bool, log->state.added.end - log->state.added.first);
+	match_with_removed(weighing);
+
+	/* A dump need not say what was purged. */
+	weighing->purged =
+		stream_is_restored(weighing->stream) ? ALL_WINDOWS : purged_windows(weighing->stream);
+	weighing->verdicts = tally_create(weighing->stream->epsilon);
+	weighing->batch_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm late batch", ALLOCSET_DEFAULT_SIZES);
+	late_log_visit(log, add_to_batch, weighing);
+	if (weighing->batch != NULL)
+		judge_batch(weighing);
+	late_log_visit(log, carry_out, weighing);
+	if (weighing->has_archive && weighing->reports)
+		warn_of_archive(weighing->stream);
+}
+
+void
+late_log_weigh(LateLog *log, Writer *writer, bool reports)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm weighing", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Weighing	  weighing = {.log = log,
+							  .writer = writer,
+							  .reports = reports,
+							  .unmatched_removed = log->state.removed.end - log->state.removed.first};
+
+	/* The writer's copy of the stream does not follow coarsening. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	weighing.stream = stream_by_id(writer_stream(writer)->id);
+	if (!range_is_empty(log->state.added_windows))
+		weigh_additions(&weighing);
+	if (reports &&
+		(weighing.unmatched_removed > 0 || log->state.emptied.end > log->state.emptied.first))
+		problem_record_range(weighing.stream, PROBLEM_PURGED, log->state.removed_windows, 0);
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}

@@ -1,0 +1,38 @@
+/* What is on record about the ways in which a stream differs from its source. */
+#ifndef SQM_STREAM_PROBLEMS_H
+#define SQM_STREAM_PROBLEMS_H
+
+#include "core/storage/dirty.h"
+#include "stream/catalog/stream.h"
+
+typedef enum Problem
+{
+	PROBLEM_ROWS_SKIPPED,
+	PROBLEM_SEALED_ROWS_CHANGED,
+	PROBLEM_SEALED_ROWS_UNCOUNTED,
+	PROBLEM_SEALED_ROWS_REPEATED,
+	PROBLEM_PURGED, /* no fault, but only there can a late reading be an old one again */
+	PROBLEM_COUNT,
+} Problem;
+
+/* As stored, and as sqm_health shows them. The list ends in NULL. */
+extern const char *const problem_codes[];
+
+/* Writers only append, so they never wait for each other. The ranges must be finished. */
+extern void problem_record(const Stream *stream, Problem problem, const DirtySet *windows,
+						   int64 readings);
+extern void problem_record_range(const Stream *stream, Problem problem, WindowRange windows,
+								 int64 readings);
+
+/* Tell the client, once in a transaction. */
+extern void problem_warn(const Stream *stream, Problem problem);
+
+/* The hull of the sealed windows whose rows are known to have been removed. */
+extern WindowRange purged_windows(const Stream *stream);
+
+/* These need STREAM_MAINTAIN_LOCK. The first leaves one row for each problem. */
+extern void problems_condense(const Stream *stream);
+extern void problems_clear_windows(const Stream *stream, WindowRange windows);
+extern void problem_clear(const Stream *stream, Problem problem);
+
+#endif

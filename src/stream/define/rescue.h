@@ -1,0 +1,13 @@
+/*
+ * Keeping the sealed history of a stream that a cascade drops. The event trigger that
+ * hears of a drop runs when the anchor is gone, so a hook reads the anchor just before.
+ */
+#ifndef SQM_STREAM_RESCUE_H
+#define SQM_STREAM_RESCUE_H
+
+extern void rescue_register_hook(void);
+
+/* Detach the stream under a new name. False if it has no sealed history to keep. */
+extern bool rescue_stream(int64 stream_id);
+
+#endif
