@@ -12,7 +12,7 @@ use Test::More;
 
 our @EXPORT_OK = qw(
   start_node install_sqm load_oracle create_readings create_stream add_readings
-  stream_holds fails_like wait_until need_extension
+  stream_holds fails_like wait_until need_extension stream_is_refused only_sealed_history_is_left
 );
 
 # A running server with PostGIS and sqm in the database "postgres". "settings" are lines of
@@ -114,6 +114,50 @@ sub fails_like
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	return like($status ? $message : 'it succeeded', $pattern, $test_name);
+}
+
+# Test that all use of "speeds" is refused, because "readings" has become some kind of table.
+sub stream_is_refused
+{
+	my ($node, $kind) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	for my $statement (
+		q{SELECT sqm_query('speeds', NULL, '(,)')},
+		q{SELECT sqm_region_sketch('speeds', NULL, oracle.hours(0, 1))},
+		q{SELECT sqm_heatmap('speeds', '(,)', 0.5)},
+		q{TABLE park},
+		q{SELECT sqm_monitor_sketch('park', '(,)')},
+		q{SELECT sqm_verify('speeds')},
+		q{CALL sqm_maintain('speeds')},
+		q{SELECT sqm_seal('speeds', '2024-01-02')},
+		q{SELECT sqm_rebuild('speeds')},
+		q{SELECT sqm_reload('speeds', '(,)', force => true)})
+	{
+		fails_like(
+			$node, $statement,
+			qr/cannot follow "readings", which is $kind.*sqm_set_source\('speeds', NULL\)/s,
+			"on $kind, refused: $statement");
+	}
+	return is(
+		$node->safe_psql('postgres', q{SELECT remedy FROM sqm_health WHERE problem = 'source_unsupported'}),
+		q{SELECT sqm_set_source('speeds', NULL)},
+		'and sqm_health gives the remedy');
+}
+
+# Test that what a drop left of "speeds" is the first two hours of the table "truth".
+sub only_sealed_history_is_left
+{
+	my ($node) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return like(
+		$node->safe_psql(
+			'postgres', q{
+			SELECT oracle.judge(sqm_region_sketch('speeds_detached', NULL, '(,)'),
+				oracle.exact('truth', NULL, oracle.hours(0, 2)))}),
+		qr/^true of [1-9]/,
+		'dropping a converted table keeps the sealed windows, and none that missed writes');
 }
 
 # Wait for a query to return true.

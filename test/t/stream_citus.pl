@@ -4,7 +4,7 @@ use warnings FATAL => 'all';
 
 use PostgreSQL::Test::Utils;
 use SqmTest qw(need_extension start_node install_sqm load_oracle create_stream add_readings
-  stream_holds fails_like);
+  stream_holds fails_like stream_is_refused only_sealed_history_is_left);
 use Test::More;
 
 need_extension('citus');
@@ -20,8 +20,7 @@ sub start_citus
 			'citus.enable_statistics_collection = off',
 			q{citus.node_conninfo = 'sslmode=disable'},
 			q{citus.local_hostname = '} . $ENV{PGHOST} . q{'},
-			'citus.shard_count = 2',
-			'wal_level = logical'
+			'citus.shard_count = 2'
 		]);
 
 	$node->safe_psql('postgres', 'CREATE EXTENSION citus');
@@ -110,6 +109,7 @@ for my $case (
 	[ q{SELECT create_reference_table('readings')}, qr/"readings" because it has triggers/ ],
 	[ q{SELECT create_distributed_table_concurrently('readings', 'id')}, $managed ],
 	[ q{SELECT citus_add_local_table_to_metadata('readings')}, $managed ],
+	[ q{SET citus.next_shard_id = 7; SELECT citus_add_local_table_to_metadata('readings')}, $managed ],
 	[ q{ALTER TABLE readings ADD FOREIGN KEY (label) REFERENCES labels}, $managed ],
 	[ q{SELECT alter_table_set_access_method('readings', 'columnar')}, $replaced ],
 	[ q{ALTER TABLE readings SET ACCESS METHOD columnar}, qr/access method "columnar"$hint/ ])
@@ -128,5 +128,59 @@ sql(qq{
 });
 history_holds($count, 'names that only look like those of Citus are allowed');
 sql("ALTER TABLE readings_$shard_id RENAME TO readings");
+
+# No event trigger sees these two. Each is undone in the way that the hints give.
+for my $case (
+	[ q{create_distributed_table('readings', 'id')}, 'a distributed table of Citus' ],
+	[ q{create_reference_table('readings')}, 'a reference table of Citus' ])
+{
+	my ($conversion, $kind) = @$case;
+
+	sql("SET citus.enable_unsafe_triggers = on; SELECT $conversion");
+	add_late_readings($count + 1, $count + 10);
+	$count += 10;
+	stream_is_refused($node, $kind);
+	fails_like($node, q{SELECT undistribute_table('readings')}, $replaced, 'and undistributing too');
+
+	sql(q{SELECT sqm_set_source('speeds', NULL)});
+	history_holds($count, 'detached, it has its history and the rows that it missed');
+	sql(q{SELECT undistribute_table('readings'); SELECT sqm_set_source('speeds', 'readings')});
+	add_late_readings($count + 1, $count + 10);
+	history_holds($count += 10, 'and follows the table once that is plain again');
+}
+
+sql(q{
+	SELECT sqm_set_source('speeds', NULL);
+	SELECT citus_add_local_table_to_metadata('readings');
+	SELECT create_distributed_table('readings', 'id');
+});
+is($worker->safe_psql('postgres', q{SELECT count(*) FROM pg_class WHERE relname ~ '^(_sqm_stream_\d|park$)'}),
+	0, 'no view of the stream is left on a worker');
+history_holds($count, "a detached stream's table can be converted");
+fails_like(
+	$node,
+	q{SELECT sqm_set_source('speeds', 'readings')},
+	qr/source cannot be "readings", which is a distributed table of Citus/,
+	'and is refused as its new source');
+
+sql(q{
+	SELECT undistribute_table('readings');
+	SELECT sqm_set_source('speeds', 'readings');
+	SET citus.enable_unsafe_triggers = on;
+	SELECT create_distributed_table('readings', 'id');
+	DROP TABLE readings CASCADE;
+});
+only_sealed_history_is_left($node);
+
+sql(q{
+	CREATE TABLE recent (LIKE shape);
+	SELECT sqm_create_stream('unsealed', 10, '10 minutes', 'recent');
+	SET citus.enable_unsafe_triggers = on;
+	SELECT create_distributed_table('recent', 'id');
+	INSERT INTO recent SELECT * FROM oracle.readings(1, 300);
+	SELECT sqm_set_source('unsealed', NULL);
+});
+is(sql(q{SELECT oracle.audit('unsealed', 'recent', 1)}),
+	'true of 300', 'a scan of all time, which has no parameters, does not crash Citus');
 
 done_testing();

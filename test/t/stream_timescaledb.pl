@@ -4,7 +4,7 @@ use warnings FATAL => 'all';
 
 use PostgreSQL::Test::Utils;
 use SqmTest qw(need_extension start_node load_oracle create_stream add_readings stream_holds
-  fails_like);
+  fails_like stream_is_refused only_sealed_history_is_left);
 use Test::More;
 
 need_extension('timescaledb');
@@ -49,5 +49,50 @@ sql('CREATE TABLE readings (LIKE shape)');
 add_readings($node, 1, 1000);
 create_stream($node);
 stream_holds($node, 1000, 'a plain table beside them is followed');
+
+# The first two hours are sealed, and the rows of the first are only in "truth".
+sql(q{
+	CREATE TABLE truth AS TABLE readings;
+	SELECT sqm_seal('speeds', '2024-01-01 02:00Z');
+	DELETE FROM readings WHERE ts < '2024-01-01 01:00Z';
+	SELECT create_hypertable('readings', 'ts', chunk_time_interval => interval '1 hour',
+		migrate_data => true);
+	INSERT INTO readings SELECT * FROM oracle.readings(1001, 1200, '2024-01-01 03:00Z');
+	INSERT INTO truth SELECT * FROM oracle.readings(1001, 1200, '2024-01-01 03:00Z');
+	ALTER TABLE readings ADD COLUMN note text;
+	ALTER TABLE readings SET (timescaledb.compress);
+	SELECT compress_chunk(chunk) FROM show_chunks('readings', newer_than => '2024-01-01 03:00Z') chunk;
+});
+stream_is_refused($node, 'a hypertable of TimescaleDB');
+
+my (undef, undef, $warning) = $node->psql('postgres', q{SELECT sqm_set_source('speeds', NULL)});
+like($warning, qr/WARNING: +sealed windows of stream "speeds" may lack rows/, 'detaching warns');
+
+# A sealed border cannot be read, so any stated error is allowed.
+is(sql(q{SELECT oracle.audit('speeds', 'truth', 1)}),
+	'true of 1200', 'detached, it has its history and the rows that it missed');
+is(sql(q{SELECT count(*) FROM pg_trigger WHERE tgname ~ '^_sqm_(capture|truncate)_\d'}),
+	0, 'and leaves no trigger on a chunk');
+
+# Without migrate_data the table must be empty.
+sql(q{
+	CREATE TABLE later (LIKE shape);
+	DROP TABLE readings;
+	ALTER TABLE later RENAME TO readings;
+	SELECT sqm_set_source('speeds', 'readings');
+});
+like(
+	(   $node->psql(
+			'postgres', q{
+			SELECT count(*) FROM sqm_query('speeds', NULL, '(,)');
+			SELECT create_hypertable('readings', 'ts');
+			SELECT count(*) FROM sqm_query('speeds', NULL, '(,)');
+		}))[2],
+	qr/:4: ERROR: +stream "speeds" cannot follow "readings"/,
+	'a session that has just read the stream sees the conversion');
+add_readings($node, 2001, 2100);
+stream_is_refused($node, 'a hypertable of TimescaleDB');
+sql('DROP TABLE readings CASCADE');
+only_sealed_history_is_left($node);
 
 done_testing();

@@ -15,6 +15,7 @@
 #include "api/compat.h"
 #include "stream/capture/coverage.h"
 #include "stream/capture/footprint.h"
+#include "stream/capture/kinds.h"
 #include "stream/catalog/sql.h"
 
 /* The triggers' types are 29, after each row of any write, and 32, after a truncation. */
@@ -48,7 +49,8 @@ typedef struct Sighting
 	Oid	   anchor;
 	bool   is_current;
 	bool   is_all_followed;
-	uint64 versions; /* combined by exclusive or */
+	uint64 versions;	/* combined by exclusive or */
+	Oid	   unsupported; /* one of the tables, if any is of a refused kind */
 	int	   count;
 	Oid	   tables[FLEXIBLE_ARRAY_MEMBER]; /* sorted */
 } Sighting;
@@ -148,7 +150,8 @@ look_at_source(const Stream *stream)
 
 	sighting = MemoryContextAlloc(CacheMemoryContext,
 								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(tables));
-	*sighting = (Sighting){stream->id, stream->anchor, seen == invalidations, true, 0, 0};
+	*sighting =
+		(Sighting){stream->id, stream->anchor, seen == invalidations, true, 0, InvalidOid, 0};
 	foreach (cell, tables)
 	{
 		const SourceTable *table = lfirst(cell);
@@ -156,6 +159,8 @@ look_at_source(const Stream *stream)
 		sighting->is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
 		sighting->versions ^= (uint64) table->version;
 		sighting->tables[sighting->count++] = table->relation;
+		if (table->coverage != COVERAGE_LEFT && unsupported_kind(table->relation) != NULL)
+			sighting->unsupported = table->relation;
 	}
 	return sighting;
 }
@@ -203,6 +208,24 @@ is_surely_followed(const Stream *stream)
 	stored = linitial(CATALOG_SQL("SELECT bit_xor(version) FROM @._sqm_followed WHERE stream = $1",
 								  SQL_INT8(stream->id)));
 	return (uint64) DatumGetInt64(stored->values[0]) == sighting->versions;
+}
+
+/* An engine can convert the source itself with no invalidation, so that is asked every time. */
+Oid
+unsupported_table(const Stream *stream)
+{
+	if (!OidIsValid(stream->source) || unsupported_kind(stream->source) != NULL)
+		return stream->source;
+	return latest_sighting(stream)->unsupported;
+}
+
+void
+check_source_is_supported(const Stream *stream)
+{
+	Oid table = unsupported_table(stream);
+
+	if (OidIsValid(table))
+		check_followed_table(stream, table);
 }
 
 List *

@@ -39,6 +39,10 @@ extern List *source_tables(const Stream *stream);
 /* Those of them that are not COVERAGE_FOLLOWED. It is cheap when there are none. */
 extern List *unfollowed_tables(const Stream *stream);
 
+/* A table of the source that is of a refused kind (kinds.h), or InvalidOid. It is cheap. */
+extern Oid	unsupported_table(const Stream *stream);
+extern void check_source_is_supported(const Stream *stream);
+
 /* The table's writes are followed from here on or, with version 0, not. False if that is no news.
  */
 extern bool coverage_record(const Stream *stream, Oid table, int64 version);

@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 
 #include "stream/capture/engines.h"
+#include "stream/catalog/sql.h"
 
 #define TIMESCALEDB_PREFIX "_timescaledb_"
 
@@ -175,6 +176,15 @@ bool
 citus_is_installed(void)
 {
 	return OidIsValid(catalog_table(&citus_tables));
+}
+
+void
+citus_disown_view(Oid view)
+{
+	if (citus_is_installed())
+		CATALOG_SQL(
+			"DELETE FROM pg_dist_object WHERE classid = 'pg_class'::regclass AND objid = $1",
+			SQL_OID(view));
 }
 
 int64

@@ -10,6 +10,9 @@ extern const char *citus_kind(const FormData_pg_class *relation);
 
 extern bool citus_is_installed(void);
 
+/* Distributing a table distributes the views over it. This makes one of them local again. */
+extern void citus_disown_view(Oid view);
+
 /* The number that Citus appends to the name of a shard or a copy. -1 if the name has none. */
 extern int64 citus_name_suffix(const char *name);
 

@@ -5,6 +5,7 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "nodes/makefuncs.h"
@@ -367,6 +368,16 @@ parts_enable_always(const Stream *stream)
 		catalog_sql(TextDatumGetCString(((SqlRow *) lfirst(cell))->values[0]), NULL, 0);
 }
 
+/* TimescaleDB copies a hypertable's row triggers to its chunks. */
+static void
+drop_copied_triggers(int64 stream_id, Oid table)
+{
+	ListCell *cell;
+
+	foreach (cell, find_inheritance_children(table, AccessExclusiveLock))
+		drop_triggers(stream_id, lfirst_oid(cell));
+}
+
 void
 parts_forget(int64 stream_id)
 {
@@ -379,5 +390,7 @@ parts_forget(int64 stream_id)
 
 		coverage_forget(stream_id, table);
 		drop_triggers(stream_id, table);
+		if (unsupported_kind(table) != NULL)
+			drop_copied_triggers(stream_id, table);
 	}
 }

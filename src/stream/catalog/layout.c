@@ -129,6 +129,7 @@ view_columns(Oid view)
 				strcmp(target->resname, anchor_column_names[role]) == 0)
 				columns->names[role] = get_attname(source, ((Var *) target->expr)->varattno, true);
 	}
+	columns->table = source;
 	ChangeVarNodes(query->jointree->quals, only->rtindex, 1, 0);
 	if (query->jointree->quals != NULL)
 		columns->filter = filter_text(query->jointree->quals, source);

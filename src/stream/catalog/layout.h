@@ -33,6 +33,7 @@ typedef struct SourceColumns
 {
 	char *names[SOURCE_COLUMNS];
 	char *filter; /* with every name qualified, or NULL */
+	Oid	  table;  /* InvalidOid once detached */
 } SourceColumns;
 
 #define ANCHOR_PREFIX "_sqm_stream_"

@@ -298,6 +298,18 @@ user_sql(const char *sql)
 	return run_sql(GetUserId(), sql, NULL, 0);
 }
 
+void
+view_sql(Oid role, const char *sql)
+{
+	static const char *const propagation = "citus.enable_ddl_propagation";
+	SavedRole				 saved = role_assume(role);
+
+	if (GetConfigOption(propagation, true, false) != NULL)
+		set_local_option(propagation, "off");
+	run_sql(role, sql, NULL, 0);
+	role_restore(saved);
+}
+
 int64
 new_object_id(void)
 {

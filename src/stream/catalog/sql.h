@@ -48,6 +48,9 @@ extern List *catalog_sql(const char *sql, const SqlArgument *arguments, int coun
 /* The same, as the current user. */
 extern List *user_sql(const char *sql);
 
+/* DDL on the view of a stream or monitor, which Citus must not copy to its other nodes. */
+extern void view_sql(Oid role, const char *sql);
+
 /* Quoted, with its schema. */
 extern char *qualified_relation_name(Oid relation);
 

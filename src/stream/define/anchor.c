@@ -12,6 +12,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
+#include "stream/capture/engines.h"
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
@@ -128,7 +129,7 @@ anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE
 	Query *filtered = filter ? analyze_with_filter(select, filter, owner) : NULL;
 	Oid	   anchor;
 
-	catalog_sql(psprintf("CREATE VIEW @.%s AS %s", name, select), NULL, 0);
+	view_sql(extension_owner(), psprintf("CREATE VIEW @.%s AS %s", name, select));
 	anchor = get_relname_relid(name, extension_schema());
 	give_view(anchor, owner);
 	if (filtered != NULL)
@@ -179,11 +180,13 @@ anchor_hand_over(Oid former, const Stream *stream)
 	{
 		const Monitor *monitor = lfirst(cell);
 
-		if (get_rel_name(monitor->view) != NULL)
-			catalog_sql(monitor_view_replacement(monitor->view, monitor->name, stream->anchor),
-						NULL, 0);
+		if (get_rel_name(monitor->view) == NULL)
+			continue;
+		citus_disown_view(monitor->view);
+		view_sql(extension_owner(),
+				 monitor_view_replacement(monitor->view, monitor->name, stream->anchor));
 	}
-	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(former)), NULL, 0);
+	view_sql(extension_owner(), psprintf("DROP VIEW %s", qualified_relation_name(former)));
 }
 
 /* Whoever owns a monitor's view can read the readings, and let others do so. */

@@ -3,8 +3,7 @@
  *
  * Citus converts tables in functions, and writes its catalog last. By then it has
  * dropped the anchor, and made copies of it and of the triggers on another table.
- * So a conversion is known by its first statement, which gives a telling name. One
- * that goes unnoticed here is like any other drop: sealed history stays, detached.
+ * So a conversion is known by its first statement, which gives a telling name.
  */
 #include "postgres.h"
 
@@ -80,10 +79,14 @@ check_access_method(void)
 	}
 }
 
+/* Numbers come from a sequence, unless a setting counts them. */
 static void
 read_newest_shard_id(void *shard_id)
 {
-	SqlRow *row = linitial(catalog_sql("SELECT currval('pg_dist_shardid_seq')", NULL, 0));
+	SqlRow *row = linitial(
+		catalog_sql("SELECT coalesce(nullif(current_setting('citus.next_shard_id')::int8, 0) - 1, "
+					"                currval('pg_dist_shardid_seq'))",
+					NULL, 0));
 
 	*(int64 *) shard_id = DatumGetInt64(row->values[0]);
 }

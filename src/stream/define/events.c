@@ -9,6 +9,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/compat.h"
+#include "stream/capture/kinds.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/rewrite.h"
@@ -73,6 +74,10 @@ follow_source(int64 stream_id)
 	if (stream == NULL)
 		return;
 	anchor_follow_owner(stream);
+
+	/* The stream is refused from here on, but its table's DDL must go on working. */
+	if (unsupported_kind(stream->source) != NULL)
+		return;
 	parts_follow(stream, FOLLOW_DDL);
 	parts_enable_always(stream);
 }

@@ -101,9 +101,9 @@ create_view(const char *name, const Stream *stream)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("a monitor cannot be created in a temporary schema"));
 	if (!orphan_adopt_view(schema, name, stream))
-		user_sql(psprintf("CREATE VIEW %s AS %s",
-						  quote_qualified_identifier(get_namespace_name(schema), name),
-						  monitor_view_select(name, stream->anchor)));
+		view_sql(GetUserId(), psprintf("CREATE VIEW %s AS %s",
+									   quote_qualified_identifier(get_namespace_name(schema), name),
+									   monitor_view_select(name, stream->anchor)));
 	return get_relname_relid(name, schema);
 }
 

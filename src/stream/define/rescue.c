@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "stream/capture/kinds.h"
 #include "stream/capture/parts.h"
 #include "stream/catalog/sql.h"
 #include "stream/define/anchor.h"
@@ -27,7 +28,8 @@ typedef struct DroppedAnchor
 {
 	Oid			   anchor;
 	Oid			   owner;
-	SourceColumns *columns; /* NULL if it named no source */
+	SourceColumns *columns;		  /* NULL if it named no source */
+	bool		   was_converted; /* to a kind whose writes are not followed */
 } DroppedAnchor;
 
 static object_access_hook_type next_hook = NULL;
@@ -67,7 +69,9 @@ note_anchor(Oid anchor)
 	DroppedAnchor				*dropped = palloc(sizeof(DroppedAnchor));
 	bool						 is_first = dropped_anchors == NIL;
 
-	*dropped = (DroppedAnchor){anchor, relation_owner(anchor), view_columns(anchor)};
+	*dropped = (DroppedAnchor){anchor, relation_owner(anchor), view_columns(anchor), false};
+	if (dropped->columns != NULL)
+		dropped->was_converted = unsupported_kind(dropped->columns->table) != NULL;
 	dropped_anchors = lcons(dropped, dropped_anchors);
 	if (is_first)
 		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
@@ -156,7 +160,7 @@ rescue_stream(int64 stream_id)
 	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
 		return false;
 	dropped = dropped_anchor(stream);
-	end = first_unfollowed_window(stream);
+	end = dropped->was_converted ? BEFORE_ALL_WINDOWS : first_unfollowed_window(stream);
 	name = unused_name(stream->name);
 	stream->owner = dropped->owner;
 

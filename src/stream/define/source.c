@@ -122,7 +122,7 @@ sqm_set_source(PG_FUNCTION_ARGS)
 	if (OidIsValid(source))
 		cut_off_stream(stream, BEFORE_ALL_WINDOWS);
 	else
-		settle_stream(stream);
+		settle_for_detaching(stream);
 	parts_forget(stream->id);
 
 	orphans_drop(source);

@@ -193,6 +193,9 @@ sqm_stream_health(PG_FUNCTION_ARGS)
 	if (!OidIsValid(stream->anchor))
 		report(&checkup, "definition_lost", NO_WINDOWS,
 			   psprintf("SELECT sqm_drop_stream(%s, cascade => true)", checkup.name));
+	else if (OidIsValid(unsupported_table(stream)))
+		report(&checkup, "source_unsupported", NO_WINDOWS,
+			   psprintf("SELECT sqm_set_source(%s, NULL)", checkup.name));
 	else if (get_rel_name(stream->source) != NULL)
 		check_source(&checkup);
 	check_records(&checkup);

@@ -1,12 +1,14 @@
 /* The order of maintenance. */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "stream/capture/coverage.h"
 #include "stream/capture/footprint.h"
+#include "stream/capture/kinds.h"
 #include "stream/capture/parts.h"
 #include "stream/capture/sealing.h"
 #include "stream/catalog/restoring.h"
@@ -61,14 +63,14 @@ new_round(Stream *stream)
 }
 
 static Round
-begin_round(Stream *stream)
+open_round(Stream *stream, bool follows_parts)
 {
 	Round round = new_round(stream);
 
 	round.is_restored = stream_is_restored(stream);
 	if (round.is_restored)
 		take_up_restored(stream);
-	if (OidIsValid(stream->source) && parts_follow(stream, FOLLOW_MAINTENANCE))
+	if (follows_parts && parts_follow(stream, FOLLOW_MAINTENANCE))
 	{
 		/* A table that has just got its triggers may have rows that the snapshot hides. */
 		PopActiveSnapshot();
@@ -76,6 +78,13 @@ begin_round(Stream *stream)
 		flush_captured(stream);
 	}
 	return round;
+}
+
+static Round
+begin_round(Stream *stream)
+{
+	check_source_is_supported(stream);
+	return open_round(stream, OidIsValid(stream->source));
 }
 
 static void
@@ -138,6 +147,25 @@ settle_stream(Stream *stream)
 
 	settle(&round, "rebuild");
 	end_round(&round);
+}
+
+/* No trigger has followed a source of a refused kind, but plain SQL can still read it. */
+void
+settle_for_detaching(Stream *stream)
+{
+	Oid	  unsupported = unsupported_table(stream);
+	Round round = open_round(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
+
+	if (OidIsValid(unsupported))
+		marks_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	settle(&round, "rebuild");
+	end_round(&round);
+	if (OidIsValid(unsupported) && has_sealed_history(stream))
+		ereport(
+			WARNING,
+			errmsg("sealed windows of stream \"%s\" may lack rows written since \"%s\" became %s",
+				   stream->name, get_rel_name(unsupported), unsupported_kind(unsupported)),
+			errdetail("Its unsealed windows were read from the table again."));
 }
 
 void

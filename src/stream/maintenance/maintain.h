@@ -25,6 +25,9 @@ extern void flush_captured(const Stream *stream);
 /* The rest need stream_lock(). This one leaves nothing pending and nothing dirty. */
 extern void settle_stream(Stream *stream);
 
+/* The same, also where the source is of a refused kind. */
+extern void settle_for_detaching(Stream *stream);
+
 /* Sketch the unsealed windows anew from the source, reporting progress as "activity". */
 extern void rebuild_stream(Stream *stream, const char *activity);
 

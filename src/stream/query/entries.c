@@ -65,6 +65,7 @@ read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 	/* Without its anchor a stream has no way to its source, and no way to know what it lacks. */
 	if (!OidIsValid(stream->anchor))
 		stream_layout(stream);
+	check_source_is_supported(stream);
 	if (capture_is_out_of_step(stream))
 	{
 		refuse_sealed(stream, leaves);

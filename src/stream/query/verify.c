@@ -159,6 +159,7 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
 
 	stream_check_reader(stream);
+	check_source_is_supported(stream);
 	InitMaterializedSRF(fcinfo, 0);
 	if (range_is_empty(unsealed))
 		return (Datum) 0;
