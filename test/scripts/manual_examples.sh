@@ -72,3 +72,7 @@ sed '/^## 2/,$d' docs/tutorial.md >"$work/tables.md"
 check_pages template1 manual_tables "$work/tables.md"
 check_pages manual_tables manual_sketches docs/{sketches,guarantee,grid,migrating,planning,sampling,allocation}.md
 check_pages manual_tables manual_streams docs/{streams,alerts}.md
+
+# The recipes take the stream that the page on streams begins with.
+sed '/^## /,$d' docs/streams.md >"$work/stream.md"
+check_pages manual_tables manual_operations "$work/stream.md" docs/operations.md
