@@ -8,4 +8,4 @@ model=$(run_sql -At -f scripts/allocation-model.sql)
 {
 	echo "/* The built-in allocation model in its stored form, written by scripts/allocation-model.sh. */"
 	fold -w 32 <<<"$model" | sed 's/../0x&, /g; s/ $//'
-} >src/core/allocation/builtin_model.inc
+} >src/core/edge/allocation/builtin_model.inc

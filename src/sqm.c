@@ -5,8 +5,8 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
-#include "stream/define/rescue.h"
-#include "stream/node/node.h"
+#include "stream/commands/rescue.h"
+#include "stream/remote/settings.h"
 #include "worker/maintainer.h"
 
 PG_MODULE_MAGIC;

@@ -4,7 +4,7 @@
 #include "fmgr.h"
 
 #include "api/compat.h"
-#include "core/sampling/cost.h"
+#include "core/edge/sampling/cost.h"
 
 PG_FUNCTION_INFO_V1(bench_learner_update);
 PG_FUNCTION_INFO_V1(bench_learner_keep);

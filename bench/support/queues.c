@@ -10,8 +10,8 @@
 
 #include "api/arguments.h"
 #include "api/compat.h"
-#include "core/allocation/model.h"
-#include "core/allocation/relevance.h"
+#include "core/edge/allocation/model.h"
+#include "core/edge/allocation/relevance.h"
 #include "core/random.h"
 
 #define NODES 30

@@ -8,13 +8,13 @@
 #include "utils/memutils.h"
 
 #include "api/arguments.h"
-#include "core/planning/dfe.h"
-#include "core/simulation/coordinator.h"
-#include "core/simulation/devices.h"
-#include "core/simulation/forecast.h"
-#include "core/simulation/merging.h"
-#include "core/simulation/network.h"
-#include "core/simulation/pace.h"
+#include "core/edge/planning/dfe.h"
+#include "core/edge/simulation/coordinator.h"
+#include "core/edge/simulation/devices.h"
+#include "core/edge/simulation/forecast.h"
+#include "core/edge/simulation/merging.h"
+#include "core/edge/simulation/network.h"
+#include "core/edge/simulation/pace.h"
 
 #define EXTENT 5000.0
 #define MAX_QUERIES 60

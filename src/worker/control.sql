@@ -1,4 +1,4 @@
--- requires: stream/maintenance/procedure.sql
+-- requires: stream/commands/maintain.sql
 
 CREATE TABLE _sqm_worker_request (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),

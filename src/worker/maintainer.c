@@ -15,8 +15,8 @@
 
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
-#include "stream/maintenance/upkeep.h"
-#include "stream/storage/row.h"
+#include "stream/maintain/upkeep.h"
+#include "stream/source/row.h"
 #include "worker/maintainer.h"
 
 /* A stream that someone keeps locked must not hold up the others. */

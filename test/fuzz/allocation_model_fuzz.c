@@ -1,5 +1,5 @@
 /* Stored allocation models. An input lacks the checksum, which no mutation would get past. */
-#include "core/allocation/training.h"
+#include "core/edge/allocation/training.h"
 #include "core/bytes.h"
 #include "fuzz.h"
 

@@ -1,6 +1,6 @@
 /* Stored latency models. */
-#include "core/sampling/decision.h"
-#include "core/sampling/latency_trainer.h"
+#include "core/edge/sampling/decision.h"
+#include "core/edge/sampling/latency_trainer.h"
 #include "fuzz.h"
 
 void

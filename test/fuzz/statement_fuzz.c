@@ -1,8 +1,8 @@
 /* The tokeniser of statements, which accepts any text, and the estimate that rests on it. */
 #include <string.h>
 
-#include "core/allocation/complexity.h"
-#include "core/allocation/tokens.h"
+#include "core/edge/allocation/complexity.h"
+#include "core/edge/allocation/tokens.h"
 #include "fuzz.h"
 
 void

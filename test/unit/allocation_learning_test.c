@@ -2,7 +2,7 @@
 #include <libsvm/svm.h>
 #include <math.h>
 
-#include "core/allocation/training.h"
+#include "core/edge/allocation/training.h"
 #include "core/random.h"
 #include "harness.h"
 #include "readings.h"

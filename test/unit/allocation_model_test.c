@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/allocation/training.h"
+#include "core/edge/allocation/training.h"
 #include "core/random.h"
 #include "harness.h"
 

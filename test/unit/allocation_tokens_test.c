@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/allocation/tokens.h"
+#include "core/edge/allocation/tokens.h"
 #include "core/random.h"
 #include "harness.h"
 

@@ -1,8 +1,8 @@
 /* The choice of border cells, against brute force and splits planted in the input. */
 #include <math.h>
 
-#include "core/planning/border.h"
-#include "core/planning/overlap.h"
+#include "core/edge/planning/border.h"
+#include "core/edge/planning/overlap.h"
 #include "core/random.h"
 #include "harness.h"
 #include "readings.h"

@@ -1,7 +1,7 @@
 /* EBD on seeded cases, against a simplex solver that knows nothing of frontiers. */
 #include <math.h>
 
-#include "core/planning/ebd.h"
+#include "core/edge/planning/ebd.h"
 #include "core/random.h"
 #include "harness.h"
 

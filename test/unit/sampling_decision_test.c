@@ -2,8 +2,8 @@
 #include <float.h>
 
 #include "core/random.h"
-#include "core/sampling/cost.h"
-#include "core/sampling/latency_trainer.h"
+#include "core/edge/sampling/cost.h"
+#include "core/edge/sampling/latency_trainer.h"
 #include "harness.h"
 #include "readings.h"
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/sampling/reservoir.h"
-#include "core/sampling/strata.h"
+#include "core/edge/sampling/reservoir.h"
+#include "core/edge/sampling/strata.h"
 #include "harness.h"
 #include "readings.h"
 

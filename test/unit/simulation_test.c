@@ -1,9 +1,9 @@
 /* The simulated city, against the readings that went into it. */
 #include <stdlib.h>
 
-#include "core/simulation/devices.h"
-#include "core/simulation/pace.h"
-#include "core/simulation/simulation.h"
+#include "core/edge/simulation/devices.h"
+#include "core/edge/simulation/pace.h"
+#include "core/edge/simulation/simulation.h"
 #include "harness.h"
 
 #define EXTENT 5000.0

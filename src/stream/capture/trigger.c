@@ -10,10 +10,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "stream/capture/coverage.h"
+#include "stream/source/coverage.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late.h"
-#include "stream/capture/parts.h"
+#include "stream/source/ordinary.h"
 #include "stream/capture/sealing.h"
 #include "stream/catalog/restoring.h"
 

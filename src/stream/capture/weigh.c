@@ -15,11 +15,11 @@
 
 #include "core/merge_sort.h"
 #include "core/sketch/subset.h"
-#include "stream/capture/coverage.h"
+#include "stream/source/coverage.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
-#include "stream/storage/blocks.h"
-#include "stream/storage/table.h"
+#include "stream/store/blocks.h"
+#include "stream/catalog/store_tables.h"
 
 /* A few readings can share values with those held by chance. */
 #define TELLING_READINGS 16

@@ -14,7 +14,7 @@
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
 #include "stream/catalog/sql.h"
-#include "stream/storage/table.h"
+#include "stream/catalog/store_tables.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
 

@@ -5,9 +5,9 @@
 #ifndef SQM_STREAM_WRITER_H
 #define SQM_STREAM_WRITER_H
 
-#include "stream/capture/definition.h"
+#include "stream/capture/stream_cache.h"
 #include "stream/catalog/problems.h"
-#include "stream/storage/pending.h"
+#include "stream/store/pending.h"
 
 typedef struct Writer Writer;
 

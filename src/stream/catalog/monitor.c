@@ -11,7 +11,7 @@
 #include "api/compat.h"
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
-#include "stream/storage/label.h"
+#include "stream/source/label.h"
 
 #define SELECT_MONITORS                                                                            \
 	"SELECT id, name, stream, view, layer, region, span, phis, bound, label FROM @._sqm_monitors "

@@ -3,7 +3,7 @@
 #define SQM_STREAM_MONITOR_H
 
 #include "core/storage/pack.h"
-#include "stream/catalog/stream_region.h"
+#include "stream/source/region.h"
 
 typedef struct Monitor
 {

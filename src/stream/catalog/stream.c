@@ -13,7 +13,7 @@
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
-#include "stream/storage/label.h"
+#include "stream/source/label.h"
 
 /* Wider tiers would take years to close. */
 #define WIDEST_TIER (3 * 366 * USECS_PER_DAY)

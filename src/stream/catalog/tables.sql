@@ -1,4 +1,4 @@
--- requires: stream/catalog/relation.sql
+-- requires: stream/catalog/relation_type.sql
 -- Only the library reads and writes these tables. docs/formats/stream.md explains them.
 
 CREATE TABLE _sqm_streams (

@@ -1,0 +1,18 @@
+/* Writing a batch within a deadline, by sampling it. */
+#ifndef SQM_STREAM_SHEDDING_H
+#define SQM_STREAM_SHEDDING_H
+
+#include "stream/capture/arrays.h"
+
+typedef struct Shedding
+{
+	double started;	 /* on the clock of monotonic_seconds() */
+	double deadline; /* seconds from then */
+	double max_drop;
+	int64  seed;
+} Shedding;
+
+/* Returns how many readings were kept. */
+extern int64 batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding);
+
+#endif

@@ -1,0 +1,51 @@
+/* Readings that arrive as parallel arrays. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "stream/capture/arrays.h"
+
+static inline bool
+take_element(BatchColumn *column, int position, void *element)
+{
+	if (column->present != NULL && !(column->present[position / 8] & 1 << position % 8))
+		return false;
+	memcpy(element, column->next, sizeof(int64));
+	column->next += sizeof(int64);
+	return true;
+}
+
+bool
+batch_next(Batch *batch, Writer *writer, Reading *reading)
+{
+	reading->label = batch->label;
+	reading->source = (SourcePoint){0};
+	while (batch->position < batch->count)
+	{
+		int	 position = batch->position++;
+		bool whole = take_element(&batch->times, position, &reading->time);
+		bool has_value;
+
+		whole &= take_element(&batch->xs, position, &reading->x);
+		whole &= take_element(&batch->ys, position, &reading->y);
+		has_value = take_element(&batch->values, position, &reading->value);
+		CHECK_FOR_INTERRUPTS();
+		if (whole && has_value && reading_locate(reading, writer_stream(writer)))
+			return true;
+		writer_skip(writer, !has_value ? SKIP_NULL_VALUE
+							: whole	   ? SKIP_OFF_GRID
+									   : SKIP_NO_POSITION);
+	}
+	return false;
+}
+
+int64
+batch_write_all(Batch *batch, Writer *writer)
+{
+	Reading reading;
+	int64	written = 0;
+
+	for (; batch_next(batch, writer, &reading); written++)
+		writer_add(writer, &reading);
+	return written;
+}

@@ -1,0 +1,239 @@
+/* Direct access to the tables that hold sketches and marks. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "api/compat.h"
+#include "stream/catalog/rewrite.h"
+#include "stream/catalog/sql.h"
+#include "stream/catalog/store_tables.h"
+
+/* Larger batches only miss the processor's caches more. */
+#define MAX_BATCH_MEMORY ((size_t) 64 << 20)
+
+static const struct
+{
+	const char *name;
+	const char *index;
+	int			columns;
+} tables[] = {
+	[PENDING_TABLE] = {"_sqm_pending", "_sqm_pending_pkey", 7},
+	[MARKS_TABLE] = {"_sqm_marks", "_sqm_marks_pkey", 5},
+	[BLOCKS_TABLE] = {"_sqm_blocks", "_sqm_blocks_pkey", 7},
+};
+
+static Relation
+open_table(StoreTable table, LOCKMODE mode)
+{
+	Relation relation = table_open(get_relname_relid(tables[table].name, extension_schema()), mode);
+
+	if (RelationGetNumberOfAttributes(relation) != tables[table].columns)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table %s does not match the sqm library", tables[table].name),
+				errhint("Run ALTER EXTENSION sqm UPDATE."));
+	return relation;
+}
+
+/*
+ * CatalogTupleInsert and CatalogTupleDelete fire no triggers, and serve only plain
+ * indexes. So once a table has more than sqm gave it, such as the trigger by which
+ * pg_repack learns of changes, it is written by SQL. Call with it locked for writing.
+ */
+static bool
+has_additions(Relation table)
+{
+	List *indexes = RelationGetIndexList(table);
+	bool  found = list_length(indexes) != 1;
+
+	list_free(indexes);
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const char *name = table->trigdesc->triggers[i].tgname;
+
+		found |= strcmp(name, "check_writer") != 0 && strcmp(name, "ignore_replication") != 0;
+	}
+	return found;
+}
+
+static void
+insert_by_sql(Relation table, const Datum *values, const bool *nulls)
+{
+	TupleDesc	   columns = RelationGetDescr(table);
+	SqlArgument	   arguments[MAX_STORE_COLUMNS];
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "INSERT INTO @.%s VALUES (", RelationGetRelationName(table));
+	for (int i = 0; i < columns->natts; i++)
+	{
+		arguments[i] = (SqlArgument){TupleDescAttr(columns, i)->atttypid, values[i], nulls[i]};
+		appendStringInfo(&sql, "$%d%c", i + 1, i + 1 < columns->natts ? ',' : ')');
+	}
+
+	/* It reads nothing, so a rewrite since the writer's own snapshot is no reason to fail. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	catalog_sql(sql.data, arguments, columns->natts);
+	PopActiveSnapshot();
+	pfree(sql.data);
+}
+
+static void
+delete_by_sql(const TableCursor *cursor)
+{
+	char *sql =
+		psprintf("DELETE FROM @.%s WHERE ctid = $1", RelationGetRelationName(cursor->table));
+
+	PushActiveSnapshot(cursor->snapshot);
+	CATALOG_SQL(sql, {TIDOID, PointerGetDatum(&cursor->tuple->t_self), false});
+	PopActiveSnapshot();
+	pfree(sql);
+}
+
+void
+push_snapshot_with_own_writes(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetActiveSnapshot());
+	UpdateActiveSnapshotCommandId();
+}
+
+TableCursor
+cursor_open(StoreTable table, const int64 *key, int count)
+{
+	TableCursor cursor = {.table = open_table(table, AccessShareLock)};
+	ScanKeyData keys[MAX_STORE_COLUMNS];
+
+	check_not_rewritten(RelationGetRelid(cursor.table));
+	for (int i = 0; i < count; i++)
+		ScanKeyInit(&keys[i], i + 1,
+					i < count - 1 ? BTEqualStrategyNumber : BTGreaterEqualStrategyNumber,
+					i < count - 1 ? F_INT8EQ : F_INT8GE, Int64GetDatum(key[i]));
+	push_snapshot_with_own_writes();
+	cursor.snapshot = RegisterSnapshot(GetActiveSnapshot());
+	PopActiveSnapshot();
+	cursor.index =
+		index_open(get_relname_relid(tables[table].index, extension_schema()), AccessShareLock);
+	cursor.scan =
+		systable_beginscan_ordered(cursor.table, cursor.index, cursor.snapshot, count, keys);
+	return cursor;
+}
+
+static void
+release_payload(TableCursor *cursor)
+{
+	if (cursor->fetched != NULL && cursor->fetched != cursor->stored)
+		pfree(cursor->fetched);
+	cursor->fetched = NULL;
+}
+
+bool
+cursor_next(TableCursor *cursor)
+{
+	TupleDesc columns = RelationGetDescr(cursor->table);
+	int		  last = columns->natts - 1;
+	Datum	  values[MAX_STORE_COLUMNS];
+	bool	  nulls[MAX_STORE_COLUMNS];
+
+	CHECK_FOR_INTERRUPTS();
+	release_payload(cursor);
+	cursor->tuple = systable_getnext_ordered(cursor->scan, ForwardScanDirection);
+	if (cursor->tuple == NULL)
+		return false;
+	heap_deform_tuple(cursor->tuple, columns, values, nulls);
+	for (int i = 0; i < last; i++)
+		cursor->numbers[i] = DatumGetInt64(values[i]);
+	cursor->stored = nulls[last] ? NULL : (struct varlena *) DatumGetPointer(values[last]);
+	return true;
+}
+
+struct varlena *
+cursor_payload(TableCursor *cursor)
+{
+	if (cursor->fetched == NULL && cursor->stored != NULL)
+		cursor->fetched = pg_detoast_datum(cursor->stored);
+	return cursor->fetched;
+}
+
+void
+cursor_delete(TableCursor *cursor)
+{
+	LockRelation(cursor->table, RowExclusiveLock);
+	if (has_additions(cursor->table))
+		delete_by_sql(cursor);
+	else
+		CatalogTupleDelete(cursor->table, &cursor->tuple->t_self);
+}
+
+void
+cursor_close(TableCursor *cursor)
+{
+	release_payload(cursor);
+	systable_endscan_ordered(cursor->scan);
+	UnregisterSnapshot(cursor->snapshot);
+	index_close(cursor->index, NoLock);
+	table_close(cursor->table, NoLock);
+}
+
+void
+table_append(StoreTable table, const int64 *numbers, const void *payload)
+{
+	Relation relation = open_table(table, RowExclusiveLock);
+	int		 last = tables[table].columns - 1;
+	Datum	 values[MAX_STORE_COLUMNS];
+	bool	 nulls[MAX_STORE_COLUMNS] = {false};
+
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < last; i++)
+		values[i] = Int64GetDatum(numbers[i]);
+	values[last] = PointerGetDatum(payload);
+	nulls[last] = payload == NULL;
+	if (has_additions(relation))
+		insert_by_sql(relation, values, nulls);
+	else
+	{
+		HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values, nulls);
+
+		CatalogTupleInsert(relation, tuple);
+		heap_freetuple(tuple);
+	}
+	table_close(relation, NoLock);
+}
+
+void
+table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes, size_t length)
+{
+	bytea *payload = palloc(VARHDRSZ + length);
+
+	SET_VARSIZE(payload, VARHDRSZ + length);
+	if (length > 0)
+		memcpy(VARDATA(payload), bytes, length);
+	table_append(table, numbers, payload);
+	pfree(payload);
+}
+
+void
+table_delete_from(StoreTable table, const int64 *key, int count)
+{
+	TableCursor cursor = cursor_open(table, key, count);
+
+	while (cursor_next(&cursor))
+		cursor_delete(&cursor);
+	cursor_close(&cursor);
+}
+
+size_t
+batch_memory_limit(void)
+{
+	/* Writing a batch out takes about as much again, and two steps can be open at once. */
+	return Min((size_t) maintenance_work_mem * 1024 / 4, MAX_BATCH_MEMORY);
+}

@@ -1,0 +1,122 @@
+/* Dropping streams and monitors. */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "api/arguments.h"
+#include "stream/source/ordinary.h"
+#include "stream/capture/writer.h"
+#include "stream/catalog/sql.h"
+#include "stream/commands/drop.h"
+#include "stream/remote/mirror.h"
+#include "stream/store/blocks.h"
+#include "stream/catalog/store_tables.h"
+
+void
+delete_monitor_layers(int64 stream_id, int32 layer)
+{
+	layer_delete(stream_id, layer);
+	layer_delete(stream_id, BORDER_LAYER(layer));
+}
+
+void
+forget_stream(int64 stream_id)
+{
+	static const StoreTable tables[] = {PENDING_TABLE, MARKS_TABLE, BLOCKS_TABLE};
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	parts_forget(stream_id);
+	for (size_t i = 0; i < lengthof(tables); i++)
+		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);
+	CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream_id));
+	CATALOG_SQL("DELETE FROM @._sqm_streams WHERE id = $1", SQL_INT8(stream_id));
+	PopActiveSnapshot();
+}
+
+void
+forget_monitor(int64 monitor_id)
+{
+	Monitor *monitor = monitor_by_id(monitor_id);
+	Stream	*stream = monitor ? stream_by_id(monitor->stream_id) : NULL;
+
+	if (stream == NULL)
+		return;
+
+	/* Writers may go on: maintenance ignores borders that belong to no monitor. */
+	if (OidIsValid(stream->anchor))
+		LockRelationOid(stream->anchor, STREAM_MAINTAIN_LOCK);
+	PushActiveSnapshot(GetLatestSnapshot());
+	monitor = monitor_by_id(monitor_id);
+	if (monitor != NULL)
+	{
+		delete_monitor_layers(stream->id, monitor->layer);
+		CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE id = $1", SQL_INT8(monitor_id));
+		definition_invalidate(stream);
+	}
+	PopActiveSnapshot();
+}
+
+static void
+drop_view(Oid view, bool cascade)
+{
+	if (get_rel_name(view) != NULL)
+		catalog_sql(psprintf("DROP VIEW %s %s", qualified_relation_name(view),
+							 cascade ? "CASCADE" : "RESTRICT"),
+					NULL, 0);
+}
+
+PG_FUNCTION_INFO_V1(sqm_drop_stream);
+
+Datum
+sqm_drop_stream(PG_FUNCTION_ARGS)
+{
+	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
+	bool	cascade = DatumGetBool(required_argument(fcinfo, 1, "cascade"));
+	List   *monitors = stream_monitors(stream);
+	List   *nodes = stream_nodes(stream);
+
+	PreventCommandIfReadOnly("sqm_drop_stream()");
+	stream_check_owner(stream);
+	if (monitors != NIL && !cascade)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop stream \"%s\" because monitor \"%s\" depends on it",
+					   stream->name, ((Monitor *) linitial(monitors))->name),
+				errhint("Pass cascade => true to drop its monitors too."));
+
+	/* Dropping the triggers needs these, and writers lock the source before the anchor. */
+	stream_hold_ownership(stream, AccessExclusiveLock);
+	if (get_rel_name(stream->source) != NULL)
+		find_all_inheritors(stream->source, AccessExclusiveLock, NULL);
+
+	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
+	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream->id));
+	drop_view(stream->anchor, cascade);
+	forget_stream(stream->id);
+	try_to_drop_mirrors(stream, nodes);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_drop_monitor);
+
+Datum
+sqm_drop_monitor(PG_FUNCTION_ARGS)
+{
+	Monitor *monitor = monitor_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
+	Stream	*stream = monitor_stream(monitor);
+
+	PreventCommandIfReadOnly("sqm_drop_monitor()");
+	stream_check_owner(stream);
+
+	/* A change of owner locks the view too. To hold the source here would deadlock with its DDL. */
+	if (OidIsValid(monitor->view))
+		LockRelationOid(monitor->view, AccessExclusiveLock);
+	stream_recheck_owner(stream);
+	drop_view(monitor->view, false);
+	forget_monitor(monitor->id);
+	try_to_mirror_monitors(stream, stream_nodes(stream));
+	PG_RETURN_VOID();
+}

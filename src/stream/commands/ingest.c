@@ -1,0 +1,97 @@
+/* sqm_ingest: feeding a stream that has no source. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+#include "core/edge/sampling/decision.h"
+#include "edge/sampling/shedding.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/scan.h"
+#include "stream/source/label.h"
+
+enum
+{
+	ARG_STREAM,
+	ARG_TS,
+	ARG_X,
+	ARG_Y,
+	ARG_VALUE,
+	ARG_LABEL,
+	ARG_DEADLINE,
+	ARG_MAX_DROP,
+	ARG_SEED,
+};
+
+static BatchColumn
+column_argument(FunctionCallInfo fcinfo, int position, const char *name, int *count)
+{
+	ArrayType *array = DatumGetArrayTypeP(required_argument(fcinfo, position, name));
+	int		   length = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+
+	if (ARR_NDIM(array) > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have one dimension, not %d", name, ARR_NDIM(array)));
+	if (position != ARG_TS && length != *count)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must have as many elements as ts, %d, not %d", name, *count, length));
+	*count = length;
+	return (BatchColumn){ARR_DATA_PTR(array), ARR_NULLBITMAP(array)};
+}
+
+static Writer *
+open_for_ingest(const char *name)
+{
+	Stream *stream = stream_by_name(name);
+	Writer *writer;
+
+	stream_check_owner(stream);
+	if (OidIsValid(stream->source))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("stream \"%s\" has a source, so it cannot be fed by sqm_ingest", name),
+				errhint("Insert into %s.", qualified_relation_name(stream->source)));
+	if (detached_columns(stream) != NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("stream \"%s\" is detached, so it cannot be fed by sqm_ingest", name),
+				errhint("Give it a table with sqm_set_source."));
+	writer = writer_open(stream->id);
+	if (writer == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("stream \"%s\" does not exist", name));
+	return writer;
+}
+
+PG_FUNCTION_INFO_V1(sqm_ingest);
+
+Datum
+sqm_ingest(PG_FUNCTION_ARGS)
+{
+	Shedding shedding = {.started = monotonic_seconds()};
+	Batch	 batch = {.label = PG_ARGISNULL(ARG_LABEL) ? NO_LABEL
+													   : label_from_text(PG_GETARG_DATUM(ARG_LABEL))};
+	Writer	*writer;
+
+	PreventCommandIfReadOnly("sqm_ingest()");
+	if (batch.label.length > LABEL_MAX_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("label must be at most %d bytes long, not %zu", LABEL_MAX_BYTES,
+					   batch.label.length));
+	batch.times = column_argument(fcinfo, ARG_TS, "ts", &batch.count);
+	batch.xs = column_argument(fcinfo, ARG_X, "x", &batch.count);
+	batch.ys = column_argument(fcinfo, ARG_Y, "y", &batch.count);
+	batch.values = column_argument(fcinfo, ARG_VALUE, "value", &batch.count);
+	shedding.max_drop = DatumGetFloat8(required_argument(fcinfo, ARG_MAX_DROP, "max_drop"));
+	sampling_check_max_drop(shedding.max_drop);
+	writer = open_for_ingest(TextDatumGetCString(required_argument(fcinfo, ARG_STREAM, "stream")));
+	batch.label = label_to_stored(writer_stream(writer), batch.label);
+
+	if (PG_ARGISNULL(ARG_DEADLINE))
+		PG_RETURN_INT64(batch_write_all(&batch, writer));
+
+	shedding.deadline =
+		(double) positive_interval_microseconds(PG_GETARG_INTERVAL_P(ARG_DEADLINE), "deadline") /
+		1e6;
+	shedding.seed = PG_ARGISNULL(ARG_SEED) ? new_object_id() : PG_GETARG_INT64(ARG_SEED);
+	PG_RETURN_INT64(batch_write_in_time(&batch, writer, &shedding));
+}

@@ -1,0 +1,104 @@
+/* CALL sqm_maintain(): the worker's round, for schedulers and for scripts. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+
+#include "stream/maintain/order.h"
+#include "stream/maintain/upkeep.h"
+
+static bool
+call_may_commit(FunctionCallInfo fcinfo)
+{
+	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
+		   !castNode(CallContext, fcinfo->context)->atomic && !IsSubTransaction();
+}
+
+static List *
+chosen_streams(const char *name)
+{
+	List	 *streams;
+	List	 *owned = NIL;
+	ListCell *cell;
+
+	if (name != NULL)
+	{
+		Stream *stream = stream_by_name(name);
+
+		stream_check_owner(stream);
+		return list_make1(stream);
+	}
+	streams = all_streams();
+	foreach (cell, streams)
+		if (has_privs_of_role(GetUserId(), ((Stream *) lfirst(cell))->owner))
+			owned = lappend(owned, lfirst(cell));
+	return owned;
+}
+
+static void
+start_read_committed(void)
+{
+	SPI_commit();
+	(void) set_config_option("transaction_isolation", "read committed", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_LOCAL, true, 0, false);
+}
+
+/* A stream that was asked for by name raises its first failure, once every step has had its turn.
+ */
+static void
+do_round(const Stream *stream, bool may_commit, bool by_name)
+{
+	ErrorData *first_error = NULL;
+
+	/* Steps run in subtransactions, which cannot save what the caller has gathered. */
+	if (!may_commit)
+		flush_captured(stream);
+	for (UpkeepStep step = 0; step < STEP_COUNT; step++)
+	{
+		ErrorData *error;
+
+		if (may_commit)
+			start_read_committed();
+		error = attempt_step(stream->id, step, true).error;
+		if (error != NULL && by_name && first_error == NULL)
+			first_error = error;
+		else if (error != NULL)
+			report_step_failure(WARNING, stream->name, step, error);
+	}
+	if (may_commit)
+		SPI_commit();
+	if (first_error != NULL)
+		ReThrowError(first_error);
+}
+
+PG_FUNCTION_INFO_V1(sqm_maintain);
+
+Datum
+sqm_maintain(PG_FUNCTION_ARGS)
+{
+	char	 *name = PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0));
+	bool	  may_commit = call_may_commit(fcinfo);
+	List	 *streams;
+	ListCell *cell;
+
+	PreventCommandIfReadOnly("sqm_maintain()");
+	if (!may_commit && IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("sqm_maintain() needs a READ COMMITTED transaction"),
+				errhint("Call it outside a transaction block, where it starts its own."));
+
+	/* What is allocated from here on outlives the commits. */
+	SPI_connect_ext(may_commit ? SPI_OPT_NONATOMIC : 0);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	streams = chosen_streams(name);
+	PopActiveSnapshot();
+	foreach (cell, streams)
+		do_round(lfirst(cell), may_commit, name != NULL);
+	SPI_finish();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,148 @@
+/* The SQL functions that ask a stream directly. */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+#include "api/geometry/postgis.h"
+#include "api/sketch/accessors.h"
+#include "stream/commands/results.h"
+#include "stream/read/selection.h"
+
+/* Where a function takes each part of a question. The stream is first, so 0 means nowhere. */
+typedef struct Signature
+{
+	int region;
+	int during;
+	int bound;
+	int label;
+	int deadline;
+} Signature;
+
+static bool
+is_given(FunctionCallInfo fcinfo, int position)
+{
+	return position > 0 && !PG_ARGISNULL(position);
+}
+
+static Question
+read_question(FunctionCallInfo fcinfo, Signature at)
+{
+	double	 started = monotonic_seconds();
+	Stream	*stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "stream")));
+	Question question = {.stream = stream, .bound = stream->epsilon, .deadline = NO_DEADLINE};
+
+	stream_check_reader(stream);
+	question.period = period_argument(fcinfo, at.during, "during");
+	if (is_given(fcinfo, at.region))
+		question.geometry = stream_region_geometry(stream, PG_GETARG_DATUM(at.region));
+	if (is_given(fcinfo, at.bound))
+		question.bound = PG_GETARG_FLOAT8(at.bound);
+	stream_check_bound(stream, question.bound);
+	if (is_given(fcinfo, at.label))
+	{
+		stream_check_has_labels(stream);
+		question.label = label_from_text(PG_GETARG_DATUM(at.label));
+	}
+	if (is_given(fcinfo, at.deadline))
+		question.deadline = started + (double) positive_interval_microseconds(
+										  PG_GETARG_INTERVAL_P(at.deadline), "deadline") /
+										  1e6;
+	return question;
+}
+
+static Datum
+return_sketch(FunctionCallInfo fcinfo, const Question *question)
+{
+	Answer		  answer = answer_question(question);
+	NullableDatum sketch = answer_sketch(&answer);
+
+	warn_if_narrowed(question->stream, answer.narrowing);
+	fcinfo->isnull = sketch.isnull;
+	return sketch.value;
+}
+
+PG_FUNCTION_INFO_V1(sqm_query);
+
+Datum
+sqm_query(PG_FUNCTION_ARGS)
+{
+	Question question = read_question(
+		fcinfo, (Signature){.region = 1, .during = 2, .bound = 4, .label = 5, .deadline = 6});
+	int			  count;
+	const double *phis =
+		checked_phis(DatumGetArrayTypeP(required_argument(fcinfo, 3, "phis")), &count);
+	Answer answer = answer_question(&question);
+
+	return return_answer_rows(fcinfo, &answer, phis, count, question.bound);
+}
+
+PG_FUNCTION_INFO_V1(sqm_region_sketch);
+
+Datum
+sqm_region_sketch(PG_FUNCTION_ARGS)
+{
+	Question question = read_question(
+		fcinfo, (Signature){.region = 1, .during = 2, .bound = 3, .label = 4, .deadline = 5});
+
+	return return_sketch(fcinfo, &question);
+}
+
+PG_FUNCTION_INFO_V1(sqm_cells_sketch);
+
+Datum
+sqm_cells_sketch(PG_FUNCTION_ARGS)
+{
+	Question	 question = read_question(fcinfo, (Signature){.during = 2, .label = 3});
+	int			 count;
+	const int64 *given =
+		int8_elements(DatumGetArrayTypeP(required_argument(fcinfo, 1, "cells")), "cells", &count);
+	CellId *cells = memcpy(HOST_ARRAY(CellId, count), given, sizeof(CellId) * count);
+
+	question.cells = cells;
+	question.cell_count = (int) cells_sort(cells, count);
+	return return_sketch(fcinfo, &question);
+}
+
+static Datum
+cell_polygon(const Stream *stream, CellId cell)
+{
+	double column = cell_column(cell);
+	double row = cell_row(cell);
+	double size = stream->cell_size;
+
+	return geometry_box(column * size, row * size, (column + 1) * size, (row + 1) * size,
+						stream->srid);
+}
+
+PG_FUNCTION_INFO_V1(sqm_heatmap);
+
+Datum
+sqm_heatmap(PG_FUNCTION_ARGS)
+{
+	Question question = read_question(fcinfo, (Signature){.during = 1, .region = 3, .label = 4});
+	double	 phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
+	Tally	*sketches;
+	TallyEntry **cells;
+
+	sketch_check_phi(phi);
+	sketches = answer_by_cell(&question);
+	cells = tally_sorted(sketches);
+	InitMaterializedSRF(fcinfo, 0);
+	for (size_t i = 0; i < tally_size(sketches); i++)
+	{
+		QuantileAnswer quantile = answer_quantile(&(Answer){.sketch = cells[i]->sketch}, phi);
+		Datum		   values[] = {Int64GetDatum(cells[i]->key.cell),
+								   cell_polygon(question.stream, cells[i]->key.cell),
+								   Float8GetDatum(quantile.value), Int64GetDatum(quantile.readings),
+								   Float8GetDatum(quantile.error)};
+		bool		   nulls[lengthof(values)] = {false, false, quantile.readings == 0};
+
+		if (quantile.readings > 0 || quantile.error > 0)
+			return_row(fcinfo, values, nulls);
+		sketch_free(cells[i]->sketch);
+	}
+	return (Datum) 0;
+}

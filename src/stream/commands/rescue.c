@@ -1,0 +1,187 @@
+/* Keeping the sealed history of a stream that a cascade drops. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_rewrite.h"
+#include "mb/pg_wchar.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "stream/source/kinds.h"
+#include "stream/source/ordinary.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/definition_view.h"
+#include "stream/commands/drop.h"
+#include "stream/commands/rescue.h"
+#include "stream/commands/set_source.h"
+#include "stream/maintain/order.h"
+
+/* Room for "_detached_" and a number. */
+#define SUFFIX_BYTES 20
+
+typedef struct DroppedAnchor
+{
+	Oid			   anchor;
+	Oid			   owner;
+	SourceColumns *columns;		  /* NULL if it named no source */
+	bool		   was_converted; /* to a kind whose writes are not followed */
+} DroppedAnchor;
+
+static object_access_hook_type next_hook = NULL;
+
+/* Of this transaction, the latest first. */
+static List *dropped_anchors = NIL;
+
+static void
+forget_dropped_anchors(void *unused)
+{
+	dropped_anchors = NIL;
+}
+
+static Oid
+view_of_rule(Oid rule)
+{
+	Relation	rules = table_open(RewriteRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple	tuple;
+	Oid			view;
+
+	ScanKeyInit(&key, Anum_pg_rewrite_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rule));
+	scan = systable_beginscan(rules, RewriteOidIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	view = tuple != NULL ? ((Form_pg_rewrite) GETSTRUCT(tuple))->ev_class : InvalidOid;
+	systable_endscan(scan);
+	table_close(rules, AccessShareLock);
+	return view;
+}
+
+static void
+note_anchor(Oid anchor)
+{
+	static MemoryContextCallback at_end = {.func = forget_dropped_anchors};
+	MemoryContext				 caller = MemoryContextSwitchTo(TopTransactionContext);
+	DroppedAnchor				*dropped = palloc(sizeof(DroppedAnchor));
+	bool						 is_first = dropped_anchors == NIL;
+
+	*dropped = (DroppedAnchor){anchor, relation_owner(anchor), view_columns(anchor), false};
+	if (dropped->columns != NULL)
+		dropped->was_converted = unsupported_kind(dropped->columns->table) != NULL;
+	dropped_anchors = lcons(dropped, dropped_anchors);
+	if (is_first)
+		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
+	MemoryContextSwitchTo(caller);
+}
+
+/* A view's rule goes first, while all that it names is still there. */
+static void
+before_drop(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)
+{
+	Oid	  view;
+	char *name;
+
+	if (next_hook != NULL)
+		next_hook(access, catalog, object, column, argument);
+	if (access != OAT_DROP || catalog != RewriteRelationId)
+		return;
+	view = view_of_rule(object);
+	name = get_rel_name(view);
+	if (name != NULL && strncmp(name, ANCHOR_PREFIX, strlen(ANCHOR_PREFIX)) == 0 &&
+		get_rel_relkind(view) == RELKIND_VIEW)
+		note_anchor(view);
+}
+
+void
+rescue_register_hook(void)
+{
+	next_hook = object_access_hook;
+	object_access_hook = before_drop;
+}
+
+static const DroppedAnchor *
+dropped_anchor(const Stream *stream)
+{
+	ListCell *cell;
+
+	foreach (cell, extension_awaits_update() ? NIL : dropped_anchors)
+	{
+		const DroppedAnchor *dropped = lfirst(cell);
+
+		if (dropped->anchor == stream->anchor && dropped->columns != NULL)
+			return dropped;
+	}
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("this would drop the sealed history of stream \"%s\"", stream->name),
+			extension_awaits_update()
+				? errhint("Run ALTER EXTENSION sqm UPDATE first, or call sqm_drop_stream.")
+				: errhint("Detach it first with sqm_set_source, or call sqm_drop_stream."));
+}
+
+static char *
+unused_name(const char *name)
+{
+	int	  kept = pg_mbcliplen(name, (int) strlen(name), NAMEDATALEN - 1 - SUFFIX_BYTES);
+	char *unused = psprintf("%.*s_detached", kept, name);
+
+	for (int number = 2; stream_find(unused) != NULL; number++)
+		unused = psprintf("%.*s_detached_%d", kept, name, number);
+	return unused;
+}
+
+/* The first window that may lack rows because no trigger saw them. */
+static int64
+first_unfollowed_window(const Stream *stream)
+{
+	SqlRow *first = linitial(CATALOG_SQL(
+		"SELECT coalesce(min(first_window), $2) FROM @._sqm_parts p "
+		"WHERE stream = $1 AND first_window < end_window AND NOT EXISTS ("
+		"    SELECT FROM @._sqm_followed f "
+		"    WHERE (f.stream, f.relation) = (p.stream, p.relation::oid) AND version <> 0)",
+		SQL_INT8(stream->id), SQL_INT8(AFTER_ALL_WINDOWS)));
+
+	return DatumGetInt64(first->values[0]);
+}
+
+bool
+rescue_stream(int64 stream_id)
+{
+	Stream				*stream = stream_by_id(stream_id);
+	const DroppedAnchor *dropped;
+	Stream				*detached;
+	char				*name;
+	int64				 end;
+	ListCell			*cell;
+
+	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
+		return false;
+	dropped = dropped_anchor(stream);
+	end = dropped->was_converted ? BEFORE_ALL_WINDOWS : first_unfollowed_window(stream);
+	name = unused_name(stream->name);
+	stream->owner = dropped->owner;
+
+	/* Their views have gone with the anchor. */
+	foreach (cell, stream_monitors(stream))
+		forget_monitor(((Monitor *) lfirst(cell))->id);
+	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream_id));
+	parts_forget(stream_id);
+	store_as_detached(stream, dropped->columns);
+	CATALOG_SQL("UPDATE @._sqm_streams SET name = $2 WHERE id = $1", SQL_INT8(stream_id),
+				SQL_TEXT(name));
+	detached = stream_by_id(stream_id);
+	end = cut_off_stream(detached, end);
+
+	ereport(WARNING,
+			errmsg("stream \"%s\" has sealed history, so it stays as the detached stream \"%s\"",
+				   stream->name, name),
+			end == AFTER_ALL_WINDOWS
+				? 0
+				: errdetail("It keeps nothing from %s on, which was waiting to be read again.",
+							timestamptz_to_str(stream_window_start(stream, end))),
+			errhint("Give it a table with sqm_set_source, or drop it with sqm_drop_stream."));
+	return true;
+}

@@ -1,0 +1,187 @@
+/* Summing up each key twice: from the sketches, and from the source. sqm_verify compares them. */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/memutils.h"
+
+#include "api/arguments.h"
+#include "stream/source/coverage.h"
+#include "stream/read/entries.h"
+#include "stream/commands/results.h"
+#include "stream/catalog/store_tables.h"
+#include "stream/source/label.h"
+
+/* At this scale, no arithmetic of sqm_verify's overflows. */
+#define TOTAL_SCALE 0x1p-128
+
+/* What is known of some readings. The last four stand in where a sketch has no checksum. */
+typedef struct Facts
+{
+	int64	 count;
+	Checksum checksum;
+	Key		 least;
+	Key		 greatest;
+	double	 total;
+	double	 magnitude; /* the total of the absolute values, which bounds the rounding */
+} Facts;
+
+typedef struct Counter
+{
+	FunctionCallInfo fcinfo;
+	const Stream	*stream;
+	DirtySet		 dirty;
+	bool			 in_source;
+	MemoryContext	 memory;
+	Tally			*counts; /* each count is a position in "facts", plus one */
+	List			*facts;
+} Counter;
+
+/* Version 0.1.0 declares only the first five columns, and gets only those. */
+static void
+return_key(const Counter *counter, const TallyKey *key, const Facts *facts)
+{
+	Label label = label_from_stored(counter->stream, key->label);
+	Datum values[] = {
+		label.text ? PointerGetDatum(cstring_to_text_with_len(label.text, (int) label.length)) : 0,
+		Int64GetDatum(key->cell),
+		period_to_range(stream_period(counter->stream, stream_leaf(counter->stream, key->window))),
+		Int64GetDatum(counter->in_source ? 0 : facts->count),
+		Int64GetDatum(counter->in_source ? facts->count : 0),
+		BoolGetDatum(facts->checksum.readings == facts->count),
+		Int64GetDatum((int64) (counter->in_source ? 0 - facts->checksum.sum : facts->checksum.sum)),
+		Int64GetDatum(key_without_minus_zero(facts->least)),
+		Int64GetDatum(key_without_minus_zero(facts->greatest)),
+		Float8GetDatum(counter->in_source ? -facts->total : facts->total),
+		/* In SQL nothing exceeds NaN, so totals that are not finite never differ. */
+		Float8GetDatum(isfinite(facts->total) ? facts->magnitude : get_float8_nan())};
+	bool nulls[lengthof(values)] = {label.text == NULL};
+
+	return_row(counter->fcinfo, values, nulls);
+}
+
+static void
+return_counts(Counter *counter)
+{
+	MemoryContext caller = MemoryContextSwitchTo(counter->memory);
+	TallyEntry	**entries = counter->counts ? tally_sorted(counter->counts) : NULL;
+
+	for (size_t i = 0; entries != NULL && i < tally_size(counter->counts); i++)
+		return_key(counter, &entries[i]->key,
+				   list_nth(counter->facts, (int) entries[i]->count - 1));
+	MemoryContextReset(counter->memory);
+	counter->counts = NULL;
+	counter->facts = NIL;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+add_facts(Facts *facts, const Facts *more)
+{
+	facts->count += more->count;
+	checksum_add(&facts->checksum, more->checksum);
+	facts->least = Min(facts->least, more->least);
+	facts->greatest = Max(facts->greatest, more->greatest);
+	facts->total += more->total;
+
+	/* Scaling rounds the tiniest values by more than their share. */
+	facts->magnitude += fabs(more->total) + DBL_MIN;
+}
+
+static void
+count_key(Counter *counter, int64 window, CellId cell, Label label, const Facts *more)
+{
+	MemoryContext caller = MemoryContextSwitchTo(counter->memory);
+	TallyEntry	 *entry;
+
+	if (counter->counts == NULL)
+		counter->counts = tally_create(counter->stream->epsilon);
+	entry =
+		tally_entry(counter->counts, &(TallyKey){.window = window, .cell = cell, .label = label});
+	if (entry->count == 0)
+	{
+		Facts *facts = palloc(sizeof(Facts));
+
+		*facts = (Facts){.least = PG_INT64_MAX, .greatest = PG_INT64_MIN};
+		counter->facts = lappend(counter->facts, facts);
+		entry->count = list_length(counter->facts);
+	}
+	add_facts(list_nth(counter->facts, (int) entry->count - 1), more);
+	MemoryContextSwitchTo(caller);
+	if (MemoryContextMemAllocated(counter->memory, false) > batch_memory_limit())
+		return_counts(counter);
+}
+
+static void
+count_sketch(void *counter, WindowRange leaf, const PackEntry *entry)
+{
+	Sketch *sketch = sketch_decode(entry->sketch, entry->sketch_length);
+	int64	count = sketch_count(sketch);
+
+	if (count > 0)
+		count_key(counter, leaf.first, entry->cell, entry->label,
+				  &(Facts){.count = count,
+						   .checksum = pack_entry_checksum(entry, sketch),
+						   .least = key_from_value(sketch_min(sketch)),
+						   .greatest = key_from_value(sketch_max(sketch)),
+						   .total = sketch_mean(sketch) * TOTAL_SCALE * (double) count});
+	sketch_free(sketch);
+}
+
+static bool
+count_row(void *context, const Reading *reading)
+{
+	Counter *counter = context;
+
+	if (reading->window >= stream_unsealed_from(counter->stream) &&
+		!dirty_has(&counter->dirty, reading->window, reading->cell))
+		count_key(counter, reading->window, reading->cell, reading->label,
+				  &(Facts){.count = 1,
+						   .checksum = checksum_of_value(reading->value),
+						   .least = key_from_value(reading->value),
+						   .greatest = key_from_value(reading->value),
+						   .total = reading->value * TOTAL_SCALE});
+	return true;
+}
+
+PG_FUNCTION_INFO_V1(sqm_key_counts);
+
+/* Dirty keys are left out: readers take those from the source already. */
+Datum
+sqm_key_counts(PG_FUNCTION_ARGS)
+{
+	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "stream")));
+	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
+	Period		period = stream_period(stream, unsealed);
+	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
+
+	stream_check_reader(stream);
+	check_source_is_supported(stream);
+	InitMaterializedSRF(fcinfo, 0);
+	if (range_is_empty(unsealed))
+		return (Datum) 0;
+
+	counter.memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm verify", ALLOCSET_DEFAULT_SIZES);
+
+	/* Windows that no trigger vouches for are just those worth comparing. */
+	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, &(Selection){0})
+												   : read_marked(stream, unsealed, &(Selection){0});
+	read_cells(
+		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, &counter.dirty, true, count_sketch, &counter},
+		unsealed);
+	return_counts(&counter);
+
+	counter.in_source = true;
+	source_scan(&(SourceScan){.stream = stream,
+							  .periods = &period,
+							  .period_count = 1,
+							  .visit = count_row,
+							  .context = &counter});
+	return_counts(&counter);
+	MemoryContextDelete(counter.memory);
+	return (Datum) 0;
+}

@@ -1,0 +1,136 @@
+/* Sealing, coarsening and expiry. Each horizon lies between two leaves, and only moves on. */
+#include "postgres.h"
+
+#include "stream/maintain/steps.h"
+
+/* The first window that is not wholly older than the age. */
+static int64
+window_of_age(const Stream *stream, TimestampTz now, const Interval *age)
+{
+	if (age == NULL)
+		return BEFORE_ALL_WINDOWS;
+	return stream_window_at(stream, instant_of_age(now, age));
+}
+
+static int64
+due_horizon(const Stream *stream, TimestampTz now, const Interval *age)
+{
+	return stream_leaf(stream, window_of_age(stream, now, age)).first;
+}
+
+static int64
+due_coarsening(const Stream *stream, TimestampTz now)
+{
+	if (stream->coarsen_after == NULL)
+		return BEFORE_ALL_WINDOWS;
+	return block_around(window_of_age(stream, now, stream->coarsen_after), stream->coarse_width)
+		.first;
+}
+
+bool
+seal_is_due(const Stream *stream, TimestampTz now)
+{
+	/* A detached stream waits for its next source to fill the unsealed windows. */
+	return due_horizon(stream, now, stream->seal_after) > stream->sealed_before &&
+		   detached_columns(stream) == NULL;
+}
+
+bool
+ageing_is_due(const Stream *stream, TimestampTz now)
+{
+	return seal_is_due(stream, now) || due_coarsening(stream, now) > stream->coarsened_before ||
+		   due_horizon(stream, now, stream->retention) > stream->expired_before;
+}
+
+static void
+delete_blocks(const Stream *stream, int32 layer, int64 narrower_than, WindowRange windows)
+{
+	for (int tier = 0; tier < stream->tiers.count && stream->tiers.widths[tier] < narrower_than;
+		 tier++)
+		blocks_delete(stream, layer, stream->tiers.widths[tier], windows);
+}
+
+static List *
+border_layers(const Round *round)
+{
+	List	 *layers = NIL;
+	ListCell *cell;
+
+	foreach (cell, round->monitors)
+		layers = lappend_int(layers, BORDER_LAYER(((Monitor *) lfirst(cell))->layer));
+	return layers;
+}
+
+static List *
+all_layers(const Round *round)
+{
+	return list_concat(tiered_layers(round), border_layers(round));
+}
+
+void
+seal_before(Round *round, int64 window)
+{
+	Stream	   *stream = round->stream;
+	WindowRange sealed = {stream->sealed_before, stream_leaf(stream, window).first};
+	ListCell   *cell;
+
+	if (range_is_empty(sealed))
+		return;
+	mend_from_source(round, range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
+	foreach (cell, border_layers(round))
+		delete_blocks(stream, lfirst_int(cell), stream->coarse_width + 1, sealed);
+	stream->sealed_before = sealed.end;
+}
+
+static void
+expire_before(Round *round, int64 window)
+{
+	Stream	   *stream = round->stream;
+	WindowRange expired = {stream->expired_before, window};
+	ListCell   *cell;
+
+	if (range_is_empty(expired))
+		return;
+	foreach (cell, all_layers(round))
+		delete_blocks(stream, lfirst_int(cell), AFTER_ALL_WINDOWS, expired);
+	stream->expired_before = window;
+}
+
+/* Where a horizon must go once the leaves up to "coarsened" have been joined. */
+static int64
+between_leaves(const Stream *stream, int64 horizon, int64 coarsened)
+{
+	if (horizon == BEFORE_ALL_WINDOWS || horizon >= coarsened)
+		return horizon;
+	return block_around(horizon - 1, stream->coarse_width).end;
+}
+
+static void
+coarsen_before(Round *round, int64 window)
+{
+	Stream	   *stream = round->stream;
+	WindowRange coarsened = {stream->coarsened_before, window};
+	ListCell   *cell;
+
+	if (range_is_empty(coarsened))
+		return;
+	seal_before(round, between_leaves(stream, stream->sealed_before, window));
+	expire_before(round, between_leaves(stream, stream->expired_before, window));
+	foreach (cell, all_layers(round))
+	{
+		tiers_complete(round, lfirst_int(cell), stream->coarse_width, coarsened);
+		delete_blocks(stream, lfirst_int(cell), stream->coarse_width, coarsened);
+	}
+	stream->coarsened_before = window;
+}
+
+void
+age_stream(Round *round, bool may_seal)
+{
+	Stream *stream = round->stream;
+
+	coarsen_before(round, due_coarsening(stream, round->now));
+	if (may_seal)
+		seal_before(round, window_of_age(stream, round->now, stream->seal_after));
+	expire_before(round, due_horizon(stream, round->now, stream->retention));
+}

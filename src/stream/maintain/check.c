@@ -1,0 +1,100 @@
+/* Checking windows against the source, before a seal puts them beyond mending. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/storage/ledger.h"
+#include "stream/maintain/steps.h"
+#include "stream/catalog/store_tables.h"
+
+typedef struct Check
+{
+	const Stream *stream;
+	WindowRange	  leaves;
+	Ledger		  ledger;
+} Check;
+
+static void
+add_sketch(void *ledger, WindowRange leaf, const PackEntry *entry)
+{
+	ledger_add_sketch(ledger, leaf, entry);
+}
+
+static bool
+take_reading(void *context, const Reading *reading)
+{
+	Check *check = context;
+
+	if (reading->window >= check->leaves.first && reading->window < check->leaves.end)
+		ledger_take_reading(&check->ledger, stream_leaf(check->stream, reading->window),
+							reading->cell, reading->label, reading->value);
+	return true;
+}
+
+static Ledger
+compare_with_source(const Stream *stream, WindowRange leaves)
+{
+	Check  check = {stream, leaves, ledger_create(batch_memory_limit())};
+	Period period = stream_period(stream, leaves);
+
+	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, add_sketch, &check.ledger},
+				leaves);
+	ledger_end_sketches(&check.ledger);
+	source_scan(&(SourceScan){.stream = stream,
+							  .periods = &period,
+							  .period_count = 1,
+							  .visit = take_reading,
+							  .context = &check});
+	return check.ledger;
+}
+
+static void
+warn_of_difference(const Stream *stream, WindowRange windows)
+{
+	Period period = stream_period(stream, windows);
+	char  *start = pstrdup(timestamptz_to_str(period.start));
+
+	ereport(
+		WARNING,
+		errmsg("stream \"%s\" differed from its source in windows that are being sealed",
+			   stream->name),
+		errdetail("Those that differed, between %s and %s, were rebuilt from the source first.",
+				  start, timestamptz_to_str(period.end)),
+		errhint("Some writes went past the stream's triggers. sqm_verify checks later windows."));
+}
+
+void
+mend_from_source(Round *round, WindowRange leaves)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext memory;
+	Ledger		  ledger;
+	DirtySet	  doubted = {0};
+	WindowRange	  differing = NO_WINDOWS;
+
+	if (range_is_empty(leaves))
+		return;
+	memory = AllocSetContextCreate(caller, "sqm check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextSwitchTo(memory);
+	ledger = compare_with_source(round->stream, leaves);
+	MemoryContextSwitchTo(caller);
+
+	for (const LedgerRun *run = ledger.runs; run < ledger.runs + ledger.count; run++)
+	{
+		/* Version 0.1.0 stored no checksums, so nothing vouches for its larger sketches. */
+		if (ledger_run_differs(run) || run->lacks_checksum)
+			dirty_add_range(&doubted, run->used);
+		if (ledger_run_differs(run))
+			differing = range_span(differing, run->used);
+	}
+	MemoryContextDelete(memory);
+	if (dirty_is_empty(&doubted))
+		return;
+
+	dirty_finish(&doubted);
+	rebuild_dirty(round, &doubted, "rebuild");
+	drain_pending(round, &(DirtySet){0});
+	if (!range_is_empty(differing))
+		warn_of_difference(round->stream, differing);
+}

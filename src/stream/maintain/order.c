@@ -1,0 +1,345 @@
+/* The order of maintenance. */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "stream/source/coverage.h"
+#include "stream/capture/footprint.h"
+#include "stream/source/kinds.h"
+#include "stream/source/ordinary.h"
+#include "stream/capture/sealing.h"
+#include "stream/catalog/restoring.h"
+#include "stream/catalog/sql.h"
+#include "stream/maintain/order.h"
+#include "stream/maintain/steps.h"
+
+List *
+tiered_layers(const Round *round)
+{
+	List	 *layers = list_make1_int(CELL_LAYER);
+	ListCell *cell;
+
+	foreach (cell, round->monitors)
+		layers = lappend_int(layers, ((Monitor *) lfirst(cell))->layer);
+	return layers;
+}
+
+/* Rows that were read from the source now would be counted again when they are handed over. */
+void
+flush_captured(const Stream *stream)
+{
+	Footprint *footprint = footprint_find(stream->id);
+
+	if (capture_is_pending(stream))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("the source of stream \"%s\" has pending trigger events", stream->name),
+				errhint("Do this after the statement that writes to it, or in a new transaction."));
+	writers_flush_stream(stream);
+	late_flush(stream->id);
+	if (footprint != NULL)
+		footprint->added = footprint->removed = NO_WINDOWS;
+}
+
+/* A dump need not say what was purged, nor what its table was called. */
+static void
+take_up_restored(const Stream *stream)
+{
+	if (range_is_empty(purged_windows(stream)))
+		problem_record_range(stream, PROBLEM_PURGED, stream_sealed_windows(stream), 0);
+	stream_remember_source_name(stream);
+}
+
+static Round
+new_round(Stream *stream)
+{
+	flush_captured(stream);
+	return (Round){.stream = stream,
+				   .monitors = stream_monitors(stream),
+				   .now = GetCurrentTimestamp(),
+				   .sealed_at_start = stream->sealed_before};
+}
+
+static Round
+open_round(Stream *stream, bool follows_parts)
+{
+	Round round = new_round(stream);
+
+	round.is_restored = stream_is_restored(stream);
+	if (round.is_restored)
+		take_up_restored(stream);
+	if (follows_parts && parts_follow(stream, FOLLOW_MAINTENANCE))
+	{
+		/* A table that has just got its triggers may have rows that the snapshot hides. */
+		PopActiveSnapshot();
+		PushActiveSnapshot(GetLatestSnapshot());
+		flush_captured(stream);
+	}
+	return round;
+}
+
+static Round
+begin_round(Stream *stream)
+{
+	check_source_is_supported(stream);
+	return open_round(stream, OidIsValid(stream->source));
+}
+
+static void
+end_round(Round *round)
+{
+	tiers_build(round);
+	stream_save_state(round->stream);
+	problems_condense(round->stream);
+	if (round->skipped > 0)
+		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = skipped + $2 WHERE id = $1",
+					SQL_INT8(round->stream->id), SQL_INT8(round->skipped));
+	if (round->stream->sealed_before != round->sealed_at_start)
+		definition_invalidate(round->stream);
+}
+
+/* Writers mark only what they take to be unsealed, so this change raced the seal and lost. */
+static void
+report_overtaken(void *stream, WindowRange windows, const CellId *cells, size_t count)
+{
+	problem_record_range(stream, PROBLEM_SEALED_ROWS_CHANGED,
+						 range_intersection(windows, stream_sealed_windows(stream)), (int64) count);
+}
+
+static bool
+is_all_dirty(const Stream *stream, const DirtySet *dirty)
+{
+	return dirty->range_count == 1 && dirty->ranges[0].first <= stream_unsealed_from(stream) &&
+		   dirty->ranges[0].end == AFTER_ALL_WINDOWS;
+}
+
+/* Returns the source rows that a rebuild skipped. */
+static int64
+settle(Round *round, const char *activity)
+{
+	Stream	  *stream = round->stream;
+	DirtySet   dirty = read_marked(stream, ALL_WINDOWS, &(Selection){0});
+	SkipCounts skipped;
+
+	if (!round->is_restored && !range_is_empty(stream_sealed_windows(stream)))
+		marks_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
+	marks_clear(stream);
+	drain_pending(round, &dirty);
+	if (dirty_is_empty(&dirty))
+		return 0;
+	skipped = rebuild_dirty(round, &dirty, activity);
+	drain_pending(round, &(DirtySet){0});
+	if (is_all_dirty(stream, &dirty))
+	{
+		problem_clear(stream, PROBLEM_ROWS_SKIPPED);
+		if (skipped.in_fault > 0)
+			problem_record(stream, PROBLEM_ROWS_SKIPPED, &(DirtySet){0}, skipped.in_fault);
+	}
+	return skipped.all;
+}
+
+void
+settle_stream(Stream *stream)
+{
+	Round round = begin_round(stream);
+
+	settle(&round, "rebuild");
+	end_round(&round);
+}
+
+/* No trigger has followed a source of a refused kind, but plain SQL can still read it. */
+void
+settle_for_detaching(Stream *stream)
+{
+	Oid	  unsupported = unsupported_table(stream);
+	Round round = open_round(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
+
+	if (OidIsValid(unsupported))
+		marks_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	settle(&round, "rebuild");
+	end_round(&round);
+	if (OidIsValid(unsupported) && has_sealed_history(stream))
+		ereport(
+			WARNING,
+			errmsg("sealed windows of stream \"%s\" may lack rows written since \"%s\" became %s",
+				   stream->name, get_rel_name(unsupported), unsupported_kind(unsupported)),
+			errdetail("Its unsealed windows were read from the table again."));
+}
+
+void
+rebuild_stream(Stream *stream, const char *activity)
+{
+	Round round = begin_round(stream);
+	int64 skipped;
+
+	marks_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	skipped = settle(&round, activity);
+
+	/* Having seen every row, it knows the count afresh. */
+	if (stream_unsealed_from(stream) == BEFORE_ALL_WINDOWS)
+	{
+		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = 0 WHERE id = $1", SQL_INT8(stream->id));
+		round.skipped = skipped;
+	}
+	end_round(&round);
+}
+
+void
+seal_stream(Stream *stream, int64 window)
+{
+	Round round = begin_round(stream);
+
+	settle(&round, "rebuild");
+	seal_before(&round, window);
+	end_round(&round);
+}
+
+Reloaded
+reload_leaves(Stream *stream, WindowRange leaves)
+{
+	Round	 round = begin_round(stream);
+	Reloaded reloaded;
+
+	settle(&round, "reload");
+	reloaded = replace_leaves(&round, leaves);
+	drain_pending(&round, &(DirtySet){0});
+	end_round(&round);
+	return reloaded;
+}
+
+static void
+note_first_marked(void *first, WindowRange windows, const CellId *cells, size_t count)
+{
+	*(int64 *) first = Min(*(int64 *) first, windows.first);
+}
+
+int64
+cut_off_stream(Stream *stream, int64 window)
+{
+	Round		round = new_round(stream);
+	WindowRange unsealed = windows_from(Max(stream->sealed_before, stream->expired_before));
+	DirtySet	lost = {0};
+
+	marks_read(stream, unsealed, note_first_marked, &window);
+	dirty_add_range(&lost,
+					stream_leaves(stream, range_intersection(unsealed, windows_from(window))));
+	marks_clear(stream);
+	drain_pending(&round, &lost);
+	erase_dirty(&round, &lost);
+	end_round(&round);
+	return dirty_is_empty(&lost) ? AFTER_ALL_WINDOWS : lost.ranges[0].first;
+}
+
+bool
+has_sealed_history(const Stream *stream)
+{
+	WindowRange sealed = stream_sealed_windows(stream);
+
+	return !range_is_empty(sealed) &&
+		   (first_stored_window(stream, CELL_LAYER, sealed) < sealed.end ||
+			has_pending_readings(stream, sealed));
+}
+
+typedef struct BorderBackfill
+{
+	Writer	*writer;
+	Monitor *monitor;
+	int64	 first_window;
+} BorderBackfill;
+
+static bool
+add_to_border(void *context, const Reading *reading)
+{
+	BorderBackfill *backfill = context;
+
+	if (reading->window >= backfill->first_window)
+		writer_add_to_border(backfill->writer, reading, backfill->monitor);
+	return true;
+}
+
+static void
+backfill_border(const Stream *stream, Monitor *monitor)
+{
+	BorderBackfill backfill = {writer_open(stream->id), monitor, stream_unsealed_from(stream)};
+	Period		   unsealed = stream_period(stream, windows_from(backfill.first_window));
+	CellSpan corners = selection_span(&(Selection){.region = monitor_region(monitor, stream)});
+	CellId	 cells[] = {corners.first, corners.last};
+
+	source_scan(&(SourceScan){.stream = stream,
+							  .periods = &unsealed,
+							  .period_count = 1,
+							  .cells = cells,
+							  .cell_count = lengthof(cells),
+							  .cells_are_corners = true,
+							  .activity = "monitor backfill",
+							  .visit = add_to_border,
+							  .context = &backfill});
+	writer_flush(backfill.writer);
+}
+
+void
+backfill_monitor(Stream *stream, Monitor *monitor)
+{
+	Round round = begin_round(stream);
+
+	round.monitors = list_make1(monitor);
+	refold(&round, monitor, ALL_WINDOWS);
+	if (OidIsValid(stream->source) && monitor->geometry != 0)
+	{
+		backfill_border(stream, monitor);
+		drain_pending(&round, &(DirtySet){0});
+	}
+	round.monitors = stream_monitors(stream);
+	end_round(&round);
+}
+
+bool
+stream_needs_maintenance(const Stream *stream)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	return stream_has_backlog(stream) || ageing_is_due(stream, now) || tiers_are_due(stream, now) ||
+		   parts_need_following(stream);
+}
+
+bool
+stream_was_due_to_age(const Stream *stream, TimestampTz then)
+{
+	return ageing_is_due(stream, then);
+}
+
+static void
+do_round(Stream *stream, TimestampTz now, bool changes_are_in)
+{
+	Round round = begin_round(stream);
+
+	round.now = now;
+	settle(&round, "rebuild");
+
+	/* Rows may be on their way into a table whose triggers do not fire. */
+	age_stream(&round, changes_are_in && unfollowed_tables(stream) == NIL);
+	end_round(&round);
+	CATALOG_SQL("UPDATE @._sqm_streams SET maintained_at = clock_timestamp() WHERE id = $1",
+				SQL_INT8(stream->id));
+}
+
+void
+maintain_stream(const Stream *stream)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm maintenance", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	TimestampTz	  now = GetCurrentTimestamp();
+
+	/* Changes begun before now must be in the snapshot. One still open puts sealing off. */
+	bool	changes_are_in = seal_is_due(stream, now) && changes_have_finished(stream);
+	Stream *locked = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+
+	if (!(stream_is_restored(locked) && restore_is_running()))
+		do_round(locked, now, changes_are_in);
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}

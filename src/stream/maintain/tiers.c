@@ -1,0 +1,225 @@
+/*
+ * Keeping the time tiers. A block is built once the clock has passed it, and only
+ * if it is much cheaper to read than its parts. Readers fall back on the parts.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "stream/maintain/steps.h"
+#include "stream/catalog/store_tables.h"
+
+/* The most that a block may cost to read, as a share of what its parts cost. */
+#define WORTHWHILE_SHARE 0.6
+
+typedef struct Builder
+{
+	TierBlock	  block;
+	MemoryContext memory;
+	Tally		 *gathered;
+	bool		  has_spilled;
+} Builder;
+
+static int64
+leaf_width(const Stream *stream, int64 window)
+{
+	WindowRange leaf = stream_leaf(stream, window);
+
+	return leaf.end - leaf.first;
+}
+
+static size_t
+packed_size(TallyEntry *const *entries, size_t count)
+{
+	PackWriter pack = {0};
+	size_t	   size = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		const TallyKey *key = &entries[i]->key;
+
+		pack.length = 0;
+		pack_append_sketch(&pack, key->layer, 0, key->label, entries[i]->sketch);
+		size += pack.length;
+	}
+	host_free(pack.bytes);
+	return size;
+}
+
+void
+tiers_absorb(const Round *round, int32 layer, WindowRange leaf, TallyEntry *const *entries,
+			 size_t count)
+{
+	const Stream *stream = round->stream;
+	int64		  arrived = 0;
+
+	for (int tier = 1; tier < stream->tiers.count; tier++)
+	{
+		int64		width = stream->tiers.widths[tier];
+		WindowRange around = block_around(leaf.first, width);
+		TierBlock	block;
+
+		if (width <= leaf.end - leaf.first || !block_find(stream, layer, width, around, &block))
+			continue;
+		if (block.retry_after == 0)
+		{
+			block_merge(&block, entries, count);
+			continue;
+		}
+		if (arrived == 0)
+			arrived = (int64) packed_size(entries, count);
+		blocks_delete(stream, layer, width, around);
+		if (block.retry_after > arrived)
+			block_decline(&block, block.retry_after - arrived);
+	}
+}
+
+void
+tiers_void(Round *round, int32 layer, WindowRange leaves)
+{
+	const Stream *stream = round->stream;
+
+	for (int tier = 1; tier < stream->tiers.count; tier++)
+	{
+		int64 width = stream->tiers.widths[tier];
+
+		blocks_delete(stream, layer, width,
+					  width > stream->coarse_width
+						  ? leaves
+						  : range_intersection(leaves, windows_from(stream->coarsened_before)));
+	}
+	dirty_add_range(&round->changed, leaves);
+}
+
+static void
+spill(Builder *builder)
+{
+	block_merge(&builder->block, tally_sorted(builder->gathered), tally_size(builder->gathered));
+	MemoryContextReset(builder->memory);
+	builder->gathered = tally_create(builder->block.stream->epsilon);
+	builder->has_spilled = true;
+}
+
+static void
+gather_entry(void *context, WindowRange windows, const PackEntry *entry)
+{
+	Builder		 *builder = context;
+	MemoryContext caller = MemoryContextSwitchTo(builder->memory);
+
+	tally_merge_packed(builder->gathered, entry);
+	if (MemoryContextMemAllocated(builder->memory, false) > 2 * batch_memory_limit())
+		spill(builder);
+	MemoryContextSwitchTo(caller);
+}
+
+/* The block must not exist. */
+static void
+build_block(TierBlock block, bool only_if_worthwhile)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
+	Builder		  builder = {
+			  .block = block,
+			  .memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
+	BlockRead	 read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &builder};
+	double		 parts_cost;
+	TallyEntry **entries;
+	size_t		 count;
+
+	MemoryContextSwitchTo(builder.memory);
+	builder.gathered = tally_create(block.stream->epsilon);
+	MemoryContextSwitchTo(scans);
+	parts_cost = (double) blocks_read(&read, block.windows);
+
+	entries = tally_sorted(builder.gathered);
+	count = tally_size(builder.gathered);
+	if (only_if_worthwhile && !builder.has_spilled &&
+		(double) (ROW_COST + packed_size(entries, count)) > WORTHWHILE_SHARE * parts_cost)
+		block_decline(&block, (int64) parts_cost / 2 + 1);
+	else
+		block_merge(&block, entries, count);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scans);
+}
+
+/* Build the blocks of a width that lie within the windows and have readings. */
+static void
+build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows,
+			 bool only_if_worthwhile)
+{
+	while ((windows.first = first_stored_window(stream, layer, windows)) < windows.end)
+	{
+		TierBlock block = {
+			.stream = stream, .layer = layer, .windows = block_around(windows.first, width)};
+		TierBlock found;
+		bool	  exists = block_find(stream, layer, width, block.windows, &found);
+
+		if (block.windows.end > windows.end)
+			return;
+		windows.first = block.windows.end;
+		if (exists && found.retry_after > 0 && !only_if_worthwhile)
+			blocks_delete(stream, layer, width, block.windows);
+		else if (exists)
+			continue;
+		if (!only_if_worthwhile || (block.windows.first >= stream->expired_before &&
+									width > leaf_width(stream, block.windows.first)))
+			build_block(block, only_if_worthwhile);
+	}
+}
+
+void
+tiers_complete(const Round *round, int32 layer, int64 width, WindowRange windows)
+{
+	build_blocks(round->stream, layer, width, windows, false);
+}
+
+bool
+tiers_are_due(const Stream *stream, TimestampTz now)
+{
+	int64 present = stream_window_at(stream, now);
+
+	for (int tier = 1; tier < stream->tiers.count; tier++)
+	{
+		int64		width = stream->tiers.widths[tier];
+		WindowRange closed = {block_around(stream->tiered_before, width).first,
+							  block_around(present, width).first};
+
+		if (first_stored_window(stream, CELL_LAYER, closed) < closed.end)
+			return true;
+	}
+	return false;
+}
+
+void
+tiers_build(Round *round)
+{
+	Stream	 *stream = round->stream;
+	int64	  present = stream_window_at(stream, round->now);
+	List	 *layers = tiered_layers(round);
+	ListCell *cell;
+
+	dirty_add_range(&round->changed, (WindowRange){stream->tiered_before, present});
+	for (int tier = 1; tier < stream->tiers.count; tier++)
+	{
+		int64		width = stream->tiers.widths[tier];
+		WindowRange closed = windows_before(block_around(present, width).first);
+		DirtySet	blocks = {0};
+
+		for (size_t i = 0; i < round->changed.range_count; i++)
+		{
+			WindowRange changed = round->changed.ranges[i];
+
+			dirty_add_range(&blocks,
+							range_intersection(
+								closed, (WindowRange){block_around(changed.first, width).first,
+													  block_around(changed.end - 1, width).end}));
+		}
+		dirty_finish(&blocks);
+		for (size_t i = 0; i < blocks.range_count; i++)
+			foreach (cell, layers)
+				build_blocks(stream, lfirst_int(cell), width, blocks.ranges[i], true);
+		host_free(blocks.ranges);
+	}
+	round->changed.range_count = 0;
+	stream->tiered_before = Max(stream->tiered_before, present);
+}

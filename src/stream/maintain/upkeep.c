@@ -1,0 +1,115 @@
+/* The steps of a round, and the record of those that fail. */
+#include "postgres.h"
+
+#include "utils/snapmgr.h"
+
+#include "stream/maintain/alerts.h"
+#include "stream/catalog/subtransaction.h"
+#include "stream/catalog/sql.h"
+#include "stream/maintain/order.h"
+#include "stream/maintain/upkeep.h"
+#include "stream/remote/mirror.h"
+
+static const char *const step_names[STEP_COUNT] = {
+	[STEP_MAINTENANCE] = "maintenance",
+	[STEP_MIRRORING] = "mirroring",
+	[STEP_ALERTS] = "alerts",
+};
+
+typedef struct Task
+{
+	int64	   stream_id;
+	UpkeepStep step;
+	bool	   even_if_idle;
+} Task;
+
+static void
+refresh_mirrors(const Stream *stream)
+{
+	if (stream_nodes(stream) == NIL)
+		return;
+	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+	mirror_monitors(stream, stream_nodes(stream));
+	PopActiveSnapshot();
+}
+
+static void
+do_task(const void *argument)
+{
+	const Task *task = argument;
+	Stream	   *stream = stream_by_id(task->stream_id);
+	SavedRole	saved;
+
+	if (stream == NULL)
+		return;
+	saved = role_assume(stream->owner);
+	if (task->step == STEP_ALERTS)
+		evaluate_alerts(stream);
+	else if (task->step == STEP_MIRRORING)
+		refresh_mirrors(stream);
+	else if (task->even_if_idle || stream_needs_maintenance(stream))
+		maintain_stream(stream);
+	role_restore(saved);
+}
+
+static void
+doubt_alerts_of(const void *stream_id)
+{
+	Stream *stream = stream_by_id(*(const int64 *) stream_id);
+
+	if (stream != NULL)
+		doubt_alerts(stream);
+}
+
+/* The next round will probably get through, and alerts should not flap meanwhile. */
+static bool
+is_contention(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+		   ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK;
+}
+
+/* True if that changed the record. An outcome that repeats writes nothing. */
+static bool
+record_outcome(int64 stream_id, UpkeepStep step, const ErrorData *error)
+{
+	if (error == NULL)
+		return CATALOG_SQL("DELETE FROM @._sqm_failures WHERE stream = $1 AND step = $2 "
+						   "RETURNING stream",
+						   SQL_INT8(stream_id), SQL_TEXT(step_names[step])) != NIL;
+
+	return CATALOG_SQL(
+			   "INSERT INTO @._sqm_failures "
+			   "SELECT id, $2, $3, clock_timestamp() FROM @._sqm_streams "
+			   "WHERE id = $1 AND NOT EXISTS ("
+			   "    SELECT FROM @._sqm_failures WHERE (stream, step, error) = ($1, $2, $3)) "
+			   "FOR KEY SHARE SKIP LOCKED "
+			   "ON CONFLICT (stream, step) DO UPDATE SET error = $3, since = excluded.since "
+			   "RETURNING stream",
+			   SQL_INT8(stream_id), SQL_TEXT(step_names[step]), SQL_TEXT(error->message)) != NIL;
+}
+
+StepFailure
+attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
+{
+	StepFailure failure = {attempt(do_task, &(Task){stream_id, step, even_if_idle}), false};
+
+	if (step == STEP_ALERTS && failure.error != NULL && !is_contention(failure.error))
+		attempt(doubt_alerts_of, &stream_id);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	/* A stream that was dropped while the step waited for it needs no upkeep. */
+	if (failure.error != NULL && stream_by_id(stream_id) == NULL)
+		failure.error = NULL;
+	failure.is_new = record_outcome(stream_id, step, failure.error);
+	PopActiveSnapshot();
+	return failure;
+}
+
+void
+report_step_failure(int level, const char *stream, UpkeepStep step, const ErrorData *error)
+{
+	ereport(level, errcode(error->sqlerrcode),
+			errmsg("%s of stream \"%s\" failed: %s", step_names[step], stream, error->message),
+			error->detail != NULL ? errdetail_internal("%s", error->detail) : 0,
+			error->hint != NULL ? errhint("%s", error->hint) : 0);
+}

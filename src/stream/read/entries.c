@@ -1,0 +1,176 @@
+/* All that a stream holds for a reader. */
+#include "postgres.h"
+
+#include "stream/source/coverage.h"
+#include "stream/capture/late.h"
+#include "stream/read/entries.h"
+
+typedef struct MarkReader
+{
+	const Stream	*stream;
+	WindowRange		 leaves;
+	const Selection *selection;
+	DirtySet		 dirty;
+} MarkReader;
+
+static void
+take_marks(void *context, WindowRange windows, const CellId *cells, size_t count)
+{
+	MarkReader *reader = context;
+	WindowRange leaves = stream_leaves(reader->stream, range_intersection(windows, reader->leaves));
+
+	if (range_is_empty(leaves))
+		return;
+	if (count == 0)
+		dirty_add_range(&reader->dirty, leaves);
+	for (size_t i = 0; i < count; i++)
+		if (selection_relate_cell(reader->selection, cells[i]) != CELL_OUTSIDE)
+			dirty_add_key(&reader->dirty, leaves, cells[i]);
+}
+
+DirtySet
+read_marked(const Stream *stream, WindowRange leaves, const Selection *selection)
+{
+	MarkReader reader = {.stream = stream,
+						 .leaves =
+							 range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
+						 .selection = selection};
+
+	if (!range_is_empty(reader.leaves))
+	{
+		marks_read(stream, reader.leaves, take_marks, &reader);
+		writers_read_marks(stream, reader.leaves, take_marks, &reader);
+		dirty_finish(&reader.dirty);
+	}
+	return reader.dirty;
+}
+
+static void
+refuse_sealed(const Stream *stream, WindowRange leaves)
+{
+	if (!range_is_empty(range_intersection(leaves, stream_sealed_windows(stream))))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot read sealed windows of stream \"%s\" amid a write to its source",
+					   stream->name),
+				errhint("Read it in a later statement, or ask about unsealed time only."));
+}
+
+DirtySet
+read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
+{
+	WindowRange unsealed = range_intersection(leaves, windows_from(stream_unsealed_from(stream)));
+	DirtySet	dirty = read_marked(stream, leaves, selection);
+	ListCell   *cell;
+
+	/* Without its anchor a stream has no way to its source, and no way to know what it lacks. */
+	if (!OidIsValid(stream->anchor))
+		stream_layout(stream);
+	check_source_is_supported(stream);
+	if (capture_is_out_of_step(stream))
+	{
+		refuse_sealed(stream, leaves);
+		dirty_add_range(&dirty, unsealed);
+	}
+	else if (!range_is_empty(unsealed))
+		foreach (cell, unfollowed_tables(stream))
+		{
+			WindowRange windows = ((SourceTable *) lfirst(cell))->windows;
+
+			dirty_add_range(&dirty, stream_leaves(stream, range_intersection(windows, unsealed)));
+		}
+	if (dirty.range_count > 0)
+		dirty_finish(&dirty);
+	return dirty;
+}
+
+typedef struct PendingReader
+{
+	const Stream  *stream;
+	PendingVisitor visit;
+	void		  *context;
+} PendingReader;
+
+static void
+pass_on_if_counted(void *context, const PendingRow *row)
+{
+	const PendingReader *reader = context;
+
+	if (pending_counts(reader->stream, row))
+		reader->visit(reader->context, row);
+}
+
+void
+read_pending(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
+{
+	PendingReader reader = {stream, visit, context};
+
+	pending_read(stream, windows, pass_on_if_counted, &reader);
+	writers_read(stream, windows, pass_on_if_counted, &reader);
+	late_read(stream, windows, pass_on_if_counted, &reader);
+}
+
+static void
+note_readings(void *found, const PendingRow *row)
+{
+	*(bool *) found |= row->length > 0;
+}
+
+bool
+has_pending_readings(const Stream *stream, WindowRange windows)
+{
+	bool found = false;
+
+	read_pending(stream, windows, note_readings, &found);
+	return found;
+}
+
+static void
+take_pending_cells(void *context, const PendingRow *row)
+{
+	const BlockRead *read = context;
+	WindowRange		 leaf = stream_leaf(read->stream, row->window);
+	PackReader		 pack = pack_open(row->pack, row->length);
+	const PackEntry *entry;
+
+	while ((entry = pack_next(&pack)) != NULL)
+		if (entry->layer == CELL_LAYER && !dirty_has(read->dirty, row->window, entry->cell))
+			read->visit(read->context, leaf, entry);
+}
+
+void
+read_cells(const BlockRead *read, WindowRange leaves)
+{
+	blocks_read(read, leaves);
+	read_pending(read->stream, leaves, take_pending_cells, (void *) read);
+}
+
+typedef struct DirtyRowReader
+{
+	const DirtySet *dirty;
+	ReadingVisitor	visit;
+	void		   *context;
+} DirtyRowReader;
+
+static bool
+pass_on_if_dirty(void *context, const Reading *reading)
+{
+	const DirtyRowReader *reader = context;
+
+	return !dirty_has(reader->dirty, reading->window, reading->cell) ||
+		   reader->visit(reader->context, reading);
+}
+
+SkipCounts
+read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
+				ReadingVisitor visit, void *context)
+{
+	DirtyRowReader reader = {dirty, visit, context};
+	SourceScan	   scan = {
+			.stream = stream, .activity = activity, .visit = pass_on_if_dirty, .context = &reader};
+
+	if (dirty_is_empty(dirty))
+		return (SkipCounts){0};
+	source_scan_dirty_keys(&scan, dirty);
+	source_scan(&scan);
+	return (SkipCounts){scan.skipped, scan.skipped - scan.skipped_for[SKIP_NULL_VALUE]};
+}

@@ -1,0 +1,34 @@
+/* All that a stream holds for a reader: maintained, pending and in this transaction's memory. */
+#ifndef SQM_STREAM_ENTRIES_H
+#define SQM_STREAM_ENTRIES_H
+
+#include "stream/store/pending.h"
+#include "stream/read/selection.h"
+#include "stream/source/scan.h"
+
+/* The marked keys in some whole leaves, less those that are sealed or outside the selection. */
+extern DirtySet read_marked(const Stream *stream, WindowRange leaves, const Selection *selection);
+
+/* Those, and all windows for which the stream cannot vouch: what a reader takes from the source. */
+extern DirtySet read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection);
+
+/* Pending rows that count, this transaction's too. */
+extern void read_pending(const Stream *stream, WindowRange windows, PendingVisitor visit,
+						 void *context);
+
+/* Like blocks_read() on the cell layer, with what is pending. */
+extern void read_cells(const BlockRead *read, WindowRange leaves);
+
+extern bool has_pending_readings(const Stream *stream, WindowRange windows);
+
+typedef struct SkipCounts
+{
+	int64 all;
+	int64 in_fault; /* not for a NULL value */
+} SkipCounts;
+
+/* The source's readings for the dirty keys, and no others. Returns the rows skipped. */
+extern SkipCounts read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
+								  ReadingVisitor visit, void *context);
+
+#endif

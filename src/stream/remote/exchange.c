@@ -1,0 +1,428 @@
+/*
+ * Each call is a small state machine over a non-blocking connection, and one
+ * loop waits on all their sockets and on the latch. So nodes that hang cost one
+ * timeout between them, and a cancel is seen at once.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/latch.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "api/compat.h"
+#include "stream/remote/exchange.h"
+#include "stream/read/answer.h"
+
+#define BINARY_FORMAT 1
+
+/* Find sqm's schema. A node is to drop its work soon after we hang up, and to allow mirrors. */
+#define GREETING                                                                                   \
+	"SELECT pg_catalog.quote_ident(nspname), "                                                     \
+	"       pg_catalog.set_config('client_connection_check_interval', '500ms', false), "           \
+	"       pg_catalog.set_config('default_transaction_isolation', 'read committed', false) "      \
+	"FROM pg_catalog.pg_extension JOIN pg_catalog.pg_namespace n "                                 \
+	"     ON n.oid OPERATOR(pg_catalog.=) extnamespace "                                           \
+	"WHERE extname OPERATOR(pg_catalog.=) 'sqm'"
+
+typedef enum Phase
+{
+	PHASE_DONE,
+	PHASE_CONNECTING,
+	PHASE_GREETING,
+	PHASE_ASKING,
+} Phase;
+
+typedef struct Attempt
+{
+	Call		*call;
+	const Route *route;
+	Phase		 phase;
+	int			 awaited; /* socket events */
+	bool   is_reused;	  /* the connection is from an earlier exchange, and may have died since */
+	double deadline;
+	double sent_at;
+} Attempt;
+
+typedef struct Exchange
+{
+	const Request *request;
+	char		  *placeholders;
+	const char	 **values; /* the first is set for each node */
+	int			  *lengths;
+	int			  *formats;
+	Attempt		  *attempts;
+	int			   count;
+	WaitEvent	  *events;
+	WaitEventSet  *wait_set;
+} Exchange;
+
+static void try_next_route(Exchange *state, Attempt *attempt);
+
+/* Binary forms depend on no setting, except that of text, which follows the client's encoding. */
+static void
+encode_arguments(Exchange *state)
+{
+	int		   count = state->request->argument_count + 1;
+	StringInfo placeholders = makeStringInfo();
+
+	state->values = palloc0(count * sizeof(char *));
+	state->lengths = palloc0(count * sizeof(int));
+	state->formats = palloc0(count * sizeof(int));
+	appendStringInfoString(placeholders, "$1");
+	for (int i = 1; i < count; i++)
+	{
+		SqlArgument argument = state->request->arguments[i - 1];
+		Oid			send;
+		bool		is_varlena;
+		bytea	   *bytes;
+
+		appendStringInfo(placeholders, ", $%d", i + 1);
+		if (argument.is_null)
+			continue;
+		if (argument.type == TEXTOID)
+		{
+			state->values[i] = TextDatumGetCString(argument.value);
+			continue;
+		}
+		getTypeBinaryOutputInfo(argument.type, &send, &is_varlena);
+		bytes = OidSendFunctionCall(send, argument.value);
+		state->values[i] = VARDATA(bytes);
+		state->lengths[i] = (int) (VARSIZE(bytes) - VARHDRSZ);
+		state->formats[i] = BINARY_FORMAT;
+	}
+	state->placeholders = placeholders->data;
+}
+
+static Datum
+decode_field(Oid type, const char *bytes, int length)
+{
+	StringInfo buffer;
+	Oid		   receive;
+	Oid		   parameter;
+
+	if (type == TEXTOID)
+	{
+		pg_verifymbstr(bytes, length, false);
+		return PointerGetDatum(cstring_to_text_with_len(bytes, length));
+	}
+	buffer = makeStringInfo();
+	appendBinaryStringInfo(buffer, bytes, length);
+	getTypeBinaryInputInfo(type, &receive, &parameter);
+	return OidReceiveFunctionCall(receive, buffer, parameter, -1);
+}
+
+static bool
+reply_is_well_formed(const Request *request, const PGresult *result)
+{
+	if (PQntuples(result) != 1 || PQnfields(result) != request->result_count)
+		return false;
+	for (int i = 0; i < request->result_count; i++)
+		if (PQftype(result, i) != request->result_types[i] || PQgetisnull(result, 0, i))
+			return false;
+	return true;
+}
+
+static SqlRow
+decode_reply(const Request *request, const PGresult *result)
+{
+	SqlRow reply = {palloc(request->result_count * sizeof(Datum)),
+					palloc0(request->result_count * sizeof(bool))};
+
+	for (int i = 0; i < request->result_count; i++)
+		reply.values[i] = decode_field(request->result_types[i], PQgetvalue(result, 0, i),
+									   PQgetlength(result, 0, i));
+	return reply;
+}
+
+static void
+fail(Exchange *state, Attempt *attempt, const char *message, int sqlstate)
+{
+	RouteFailure *failure = palloc(sizeof(RouteFailure));
+
+	*failure = (RouteFailure){attempt->route, route_message(attempt->route, message), sqlstate};
+	attempt->call->failures = lappend(attempt->call->failures, failure);
+	observe_failure(attempt->route->connection, failure->message);
+	connection_close(attempt->route->connection);
+	try_next_route(state, attempt);
+}
+
+static void
+start_connecting(Exchange *state, Attempt *attempt)
+{
+	Connection *connection = attempt->route->connection;
+
+	connection_close(connection);
+	attempt->phase = PHASE_CONNECTING;
+	attempt->awaited = WL_SOCKET_WRITEABLE;
+	attempt->is_reused = false;
+	route_connect(attempt->route);
+	if (PQstatus(connection->libpq) == CONNECTION_BAD)
+		fail(state, attempt, PQerrorMessage(connection->libpq), 0);
+}
+
+/* A node that restarted since the last exchange gets a new connection, within the same timeout. */
+static void
+lose_connection(Exchange *state, Attempt *attempt)
+{
+	if (attempt->is_reused)
+		start_connecting(state, attempt);
+	else
+		fail(state, attempt, PQerrorMessage(attempt->route->connection->libpq), 0);
+}
+
+static void
+flush_output(Exchange *state, Attempt *attempt)
+{
+	int unsent = PQflush(attempt->route->connection->libpq);
+
+	attempt->awaited = WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0);
+	if (unsent < 0)
+		lose_connection(state, attempt);
+}
+
+static void
+send_statement(Exchange *state, Attempt *attempt)
+{
+	Connection *connection = attempt->route->connection;
+	int			is_sent;
+
+	attempt->phase = connection->schema == NULL ? PHASE_GREETING : PHASE_ASKING;
+	attempt->sent_at = monotonic_seconds();
+	if (!route_check_password(attempt->route))
+	{
+		fail(state, attempt, "it did not ask for the password that a non-superuser needs", 0);
+		return;
+	}
+	state->values[0] = attempt->route->node->remote_stream;
+	if (attempt->phase == PHASE_GREETING)
+		is_sent = PQsetnonblocking(connection->libpq, true) == 0 &&
+				  PQsendQuery(connection->libpq, GREETING);
+	else
+		is_sent = PQsendQueryParams(connection->libpq,
+									psprintf("SELECT * FROM %s.%s(%s)", connection->schema,
+											 state->request->function, state->placeholders),
+									state->request->argument_count + 1, NULL, state->values,
+									state->lengths, state->formats, BINARY_FORMAT);
+	if (is_sent)
+		flush_output(state, attempt);
+	else
+		lose_connection(state, attempt);
+}
+
+static void
+try_next_route(Exchange *state, Attempt *attempt)
+{
+	int tried = list_length(attempt->call->failures);
+
+	check_stack_depth();
+	attempt->phase = PHASE_DONE;
+	if (tried == list_length(attempt->call->routes))
+		return;
+	attempt->route = list_nth(attempt->call->routes, tried);
+	attempt->deadline = monotonic_seconds() + state->request->timeout;
+	attempt->is_reused = attempt->route->connection->libpq != NULL;
+	if (attempt->route->refusal != NULL)
+		fail(state, attempt, attempt->route->refusal, 0);
+	else if (attempt->is_reused)
+		send_statement(state, attempt);
+	else
+		start_connecting(state, attempt);
+}
+
+static void
+continue_connecting(Exchange *state, Attempt *attempt)
+{
+	PostgresPollingStatusType status = PQconnectPoll(attempt->route->connection->libpq);
+
+	if (status == PGRES_POLLING_OK)
+		send_statement(state, attempt);
+	else if (status == PGRES_POLLING_FAILED)
+		lose_connection(state, attempt);
+	else
+		attempt->awaited =
+			status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE;
+}
+
+static void
+take_error(Exchange *state, Attempt *attempt, const PGresult *result)
+{
+	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+	const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+	if (message == NULL || code == NULL || strlen(code) != 5)
+		lose_connection(state, attempt);
+	else
+		fail(state, attempt, message, MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]));
+}
+
+static void
+take_result(Exchange *state, Attempt *attempt)
+{
+	Connection *connection = attempt->route->connection;
+	PGresult   *result = connection->result;
+
+	if (PQstatus(connection->libpq) == CONNECTION_BAD)
+		lose_connection(state, attempt);
+	else if (PQresultStatus(result) != PGRES_TUPLES_OK)
+		take_error(state, attempt, result);
+	else if (attempt->phase == PHASE_GREETING && PQntuples(result) != 1)
+		fail(state, attempt, "extension \"sqm\" is not installed in its database", 0);
+	else if (attempt->phase == PHASE_GREETING)
+	{
+		connection->schema = MemoryContextStrdup(TopMemoryContext, PQgetvalue(result, 0, 0));
+		connection_forget_result(connection);
+		send_statement(state, attempt);
+	}
+	else if (!reply_is_well_formed(state->request, result))
+		fail(state, attempt, "its reply does not have the expected columns", 0);
+	else
+	{
+		attempt->call->seconds = monotonic_seconds() - attempt->sent_at;
+		attempt->call->reply = decode_reply(state->request, result);
+		attempt->call->answered_by = attempt->route;
+		connection_forget_result(connection);
+		attempt->phase = PHASE_DONE;
+	}
+}
+
+static void
+continue_statement(Exchange *state, Attempt *attempt)
+{
+	Connection *connection = attempt->route->connection;
+
+	if (!PQconsumeInput(connection->libpq))
+	{
+		lose_connection(state, attempt);
+		return;
+	}
+	while (!PQisBusy(connection->libpq))
+	{
+		PGresult *result = PQgetResult(connection->libpq);
+
+		if (result == NULL)
+		{
+			take_result(state, attempt);
+			return;
+		}
+
+		/* A commit can fail after its rows have come, so the last result counts. */
+		connection_forget_result(connection);
+		connection->result = result;
+		if (PQresultStatus(result) != PGRES_TUPLES_OK &&
+			PQresultStatus(result) != PGRES_FATAL_ERROR)
+		{
+			fail(state, attempt, "its reply is not a set of rows", 0);
+			return;
+		}
+	}
+	flush_output(state, attempt);
+}
+
+static void
+free_wait_set(Exchange *state)
+{
+	if (state->wait_set != NULL)
+		FreeWaitEventSet(state->wait_set);
+	state->wait_set = NULL;
+}
+
+/* The set is made anew each time, since sockets come and go and it cannot drop one. */
+static int
+wait_for_events(Exchange *state, double until)
+{
+	double milliseconds = ceil((until - monotonic_seconds()) * 1000);
+	int	   ready;
+
+	state->wait_set = create_wait_event_set(state->count + 2);
+	AddWaitEventToSet(state->wait_set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+	if (IsUnderPostmaster)
+		AddWaitEventToSet(state->wait_set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+	for (Attempt *attempt = state->attempts; attempt < state->attempts + state->count; attempt++)
+		if (attempt->phase != PHASE_DONE)
+			AddWaitEventToSet(state->wait_set, attempt->awaited,
+							  PQsocket(attempt->route->connection->libpq), NULL, attempt);
+	ready = WaitEventSetWait(state->wait_set, (long) Max(0, Min(milliseconds, PG_INT32_MAX)),
+							 state->events, state->count + 2, PG_WAIT_EXTENSION);
+	free_wait_set(state);
+	return ready;
+}
+
+/* Give up on routes past their deadline. Returns the next deadline, or infinity if all are done. */
+static double
+expire_attempts(Exchange *state)
+{
+	double next = INFINITY;
+
+	for (Attempt *attempt = state->attempts; attempt < state->attempts + state->count; attempt++)
+	{
+		if (attempt->phase != PHASE_DONE && attempt->deadline <= monotonic_seconds())
+			fail(state, attempt, psprintf("no answer within %g s", state->request->timeout), 0);
+		if (attempt->phase != PHASE_DONE)
+			next = Min(next, attempt->deadline);
+	}
+	return next;
+}
+
+static void
+run(Exchange *state)
+{
+	double until;
+
+	for (int i = 0; i < state->count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		try_next_route(state, &state->attempts[i]);
+	}
+	while (isfinite(until = expire_attempts(state)))
+	{
+		int ready = wait_for_events(state, until);
+
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < ready; i++)
+		{
+			Attempt *attempt = state->events[i].user_data;
+
+			if (attempt != NULL && attempt->phase == PHASE_CONNECTING)
+				continue_connecting(state, attempt);
+			else if (attempt != NULL)
+				continue_statement(state, attempt);
+		}
+	}
+}
+
+void
+exchange(const Request *request, List *calls)
+{
+	Exchange *state = palloc0(sizeof(Exchange));
+
+	state->request = request;
+	state->count = list_length(calls);
+	state->attempts = palloc0(state->count * sizeof(Attempt));
+	state->events = palloc((state->count + 2) * sizeof(WaitEvent));
+	for (int i = 0; i < state->count; i++)
+	{
+		Call *call = list_nth(calls, i);
+
+		*call = (Call){.routes = call->routes};
+		state->attempts[i].call = call;
+	}
+	encode_arguments(state);
+
+	PG_TRY();
+	{
+		run(state);
+	}
+	PG_FINALLY();
+	{
+		free_wait_set(state);
+		for (int i = 0; i < state->count; i++)
+			if (state->attempts[i].phase != PHASE_DONE)
+				connection_close(state->attempts[i].route->connection);
+	}
+	PG_END_TRY();
+}

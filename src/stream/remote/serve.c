@@ -1,0 +1,244 @@
+/* The node's side of a question. Any role can call this, so it trusts no argument. */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+#include "api/compat.h"
+#include "api/geometry/postgis.h"
+#include "stream/catalog/sql.h"
+#include "stream/remote/coordinator.h"
+#include "stream/read/selection.h"
+
+/* A node gives up on its own nodes soon enough to say which of them failed. */
+#define NESTED_TIMEOUT_SHARE 0.8
+
+enum
+{
+	STREAM,
+	CELL_SIZE,
+	UNIT_WINDOW,
+	SRID,
+	KIND,
+	REGION,
+	CELLS,
+	LABEL,
+	PERIOD_START,
+	PERIOD_END,
+	BOUND,
+	SECONDS_LEFT,
+	TIMEOUT,
+	MAY_BE_PARTIAL,
+	ASKERS,
+};
+
+static void
+refuse_layout(const Stream *stream, const char *setting, const char *own, const char *asked)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s of stream \"%s\" must be the coordinator's %s, not %s", setting,
+				   stream->name, asked, own));
+}
+
+static char *
+window_text(int64 microseconds)
+{
+	return interval_text(DatumGetIntervalP(microseconds_to_interval(microseconds)));
+}
+
+/* On every question, since a node's stream can be dropped and made anew. */
+static void
+check_layout(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	double cell_size = DatumGetFloat8(required_argument(fcinfo, CELL_SIZE, "cell_size"));
+	int64  unit_window = DatumGetInt64(required_argument(fcinfo, UNIT_WINDOW, "unit_window"));
+	int32  srid = DatumGetInt32(required_argument(fcinfo, SRID, "srid"));
+
+	if (srid != stream->srid)
+		refuse_layout(stream, "srid", psprintf("%d", stream->srid), psprintf("%d", srid));
+	if (cell_size != stream->cell_size)
+		refuse_layout(stream, "cell_size", psprintf("%.15g", stream->cell_size),
+					  psprintf("%.15g", cell_size));
+	if (unit_window != stream->unit_window)
+		refuse_layout(stream, "unit_window", window_text(stream->unit_window),
+					  window_text(unit_window));
+}
+
+/* Found by what it watches, so it need not be a mirror. The oldest has the longest exact past. */
+static Monitor *
+matching_monitor(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	List *found = CATALOG_SQL("SELECT id FROM @._sqm_monitors "
+							  "WHERE stream = $1 AND label IS NOT DISTINCT FROM $2 "
+							  "  AND region::bytea IS NOT DISTINCT FROM $3::bytea "
+							  "ORDER BY layer LIMIT 1",
+							  SQL_INT8(stream->id), SQL_FORWARD(TEXTOID, LABEL),
+							  SQL_FORWARD(geometry_type(), REGION));
+
+	return found == NIL ? NULL
+						: monitor_by_id(DatumGetInt64(((SqlRow *) linitial(found))->values[0]));
+}
+
+static void
+read_cells(FunctionCallInfo fcinfo, Question *question)
+{
+	int			 count;
+	const int64 *given = int8_elements(PG_GETARG_ARRAYTYPE_P(CELLS), "cells", &count);
+	CellId		*cells = memcpy(HOST_ARRAY(CellId, count), given, sizeof(CellId) * count);
+
+	question->cells = cells;
+	question->cell_count = (int) cells_sort(cells, count);
+}
+
+static Question
+read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
+{
+	Monitor *monitor = kind == INQUIRY_MONITOR ? matching_monitor(fcinfo, stream) : NULL;
+	Period	 period = {DatumGetTimestampTz(required_argument(fcinfo, PERIOD_START, "period_start")),
+					   DatumGetTimestampTz(required_argument(fcinfo, PERIOD_END, "period_end"))};
+	double	 bound = DatumGetFloat8(required_argument(fcinfo, BOUND, "bound"));
+	Question question = {.stream = stream, .period = period};
+
+	if (period.start > period.end)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("period_start must not be after period_end"));
+	if (monitor != NULL)
+		question = question_for_monitor(monitor, stream, period);
+	else
+	{
+		if (!PG_ARGISNULL(LABEL))
+		{
+			stream_check_has_labels(stream);
+			question.label = label_from_text(PG_GETARG_DATUM(LABEL));
+		}
+		if (!PG_ARGISNULL(CELLS) && kind == INQUIRY_SKETCH)
+			read_cells(fcinfo, &question);
+		else if (!PG_ARGISNULL(REGION))
+			question.geometry = stream_region_geometry(stream, PG_GETARG_DATUM(REGION));
+	}
+
+	/* A node with a coarser epsilon does what it can, and its sketch tells the true error. */
+	question.bound = bound < stream->epsilon ? stream->epsilon : bound;
+	stream_check_bound(stream, question.bound);
+	question.deadline = monotonic_seconds() +
+						DatumGetFloat8(required_argument(fcinfo, SECONDS_LEFT, "seconds_left"));
+	return question;
+}
+
+static InquiryKind
+read_kind(FunctionCallInfo fcinfo)
+{
+	char *kind = TextDatumGetCString(required_argument(fcinfo, KIND, "kind"));
+	char *suffix = strchr(kind, ' ');
+
+	if (suffix != NULL && strcmp(suffix, OWN_SRID_SUFFIX) == 0)
+		*suffix = '\0';
+	return choose_option(kind, "kind", inquiry_kinds);
+}
+
+static Inquiry
+read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	double	timeout = DatumGetFloat8(required_argument(fcinfo, TIMEOUT, "timeout"));
+	bytea  *askers = DatumGetByteaPP(required_argument(fcinfo, ASKERS, "askers"));
+	Inquiry inquiry = {
+		.kind = read_kind(fcinfo),
+		.role = GetUserId(),
+		.timeout = NESTED_TIMEOUT_SHARE * timeout,
+		.may_be_partial = DatumGetBool(required_argument(fcinfo, MAY_BE_PARTIAL, "may_be_partial")),
+		.askers = makeStringInfo(),
+	};
+
+	if (!(timeout > 0 && timeout <= PG_INT32_MAX))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("timeout must be above 0 and at most %d, not %g", PG_INT32_MAX, timeout));
+	appendBinaryStringInfo(inquiry.askers, VARDATA_ANY(askers), VARSIZE_ANY_EXHDR(askers));
+	inquiry.question = read_question(fcinfo, stream, inquiry.kind);
+	return inquiry;
+}
+
+static Datum
+bytes_datum(const void *bytes, size_t length)
+{
+	bytea *result = palloc(VARHDRSZ + length);
+
+	SET_VARSIZE(result, VARHDRSZ + length);
+	if (length > 0)
+		memcpy(VARDATA(result), bytes, length);
+	return PointerGetDatum(result);
+}
+
+static Datum
+pack_datum(const Tally *sketches)
+{
+	TallyEntry **entries = tally_sorted(sketches);
+	PackWriter	 pack = {0};
+
+	for (size_t i = 0; i < tally_size(sketches); i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		pack_append_sketch(&pack, CELL_LAYER, entries[i]->key.cell, NO_LABEL, entries[i]->sketch);
+	}
+	return bytes_datum(pack.bytes, pack.length);
+}
+
+/* As text, which unlike text[] arrives in the coordinator's encoding. */
+static Datum
+name_list_datum(List *names)
+{
+	StringInfo list = makeStringInfo();
+	ListCell  *cell;
+
+	foreach (cell, names)
+		appendStringInfo(list, "%s%s", list->len > 0 ? "," : "", quote_identifier(lfirst(cell)));
+	return CStringGetTextDatum(list->data);
+}
+
+/* The machine's load average per processor, mapped into [0, 1): fully busy is a half. */
+static double
+machine_load(void)
+{
+	double runnable;
+
+	if (getloadavg(&runnable, 1) != 1)
+		return 0;
+	return runnable / (runnable + (double) sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static Datum
+reply_datum(FunctionCallInfo fcinfo, Findings findings)
+{
+	Datum values[] = {
+		pack_datum(findings.sketches),
+		TimestampTzGetDatum(findings.period.start),
+		TimestampTzGetDatum(findings.period.end),
+		name_list_datum(findings.missing_shards),
+		bytes_datum(findings.sources->data, findings.sources->len),
+		Float8GetDatum(machine_load()),
+	};
+	bool	  nulls[lengthof(values)] = {false};
+	TupleDesc columns;
+
+	get_call_result_type(fcinfo, NULL, &columns);
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+}
+
+PG_FUNCTION_INFO_V1(sqm_node_answer);
+
+Datum
+sqm_node_answer(PG_FUNCTION_ARGS)
+{
+	Stream *stream =
+		stream_by_name(TextDatumGetCString(required_argument(fcinfo, STREAM, "stream")));
+	Inquiry inquiry;
+
+	stream_check_reader(stream);
+	check_layout(fcinfo, stream);
+	inquiry = read_inquiry(fcinfo, stream);
+	return reply_datum(fcinfo, inquire(&inquiry, stream_nodes(stream)));
+}

@@ -1,0 +1,217 @@
+/* Creating a stream's anchor. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "commands/tablecmds.h"
+#include "commands/view.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/analyze.h"
+#include "parser/parser.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "stream/source/citus.h"
+#include "stream/catalog/monitor.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/definition_view.h"
+
+/* The sketch column ties the anchor to the extension. */
+static char *
+anchor_select(Oid source, char *const columns[SOURCE_COLUMNS])
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT NULL::%s.sqm_sketch AS sketch",
+					 quote_identifier(get_namespace_name(extension_schema())));
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+		if (columns[role] != NULL)
+			appendStringInfo(&sql, ", %s AS %s", quote_identifier(columns[role]),
+							 quote_identifier(anchor_column_names[role]));
+	if (OidIsValid(source))
+		appendStringInfo(&sql, " FROM %s", qualified_relation_name(source));
+	appendStringInfoString(&sql, " LIMIT 0");
+	return sql.data;
+}
+
+static _Noreturn void
+refuse_filter(const char *filter, const char *reason)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("filter must be one immutable boolean expression over the row, not \"%s\"", filter),
+		errdetail_internal("%s", reason));
+}
+
+/* The parser takes a whole SELECT without its first word, so all other clauses must be absent. */
+static Node *
+parse_filter(const char *filter)
+{
+	RawStmt	   *parsed = linitial(raw_parser(filter, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, parsed->stmt);
+	SelectStmt *bare = makeNode(SelectStmt);
+
+	bare->targetList = select->targetList;
+	if (list_length(select->targetList) != 1 || !equal(select, bare) ||
+		linitial_node(ResTarget, select->targetList)->name != NULL)
+		refuse_filter(filter, "It is not a single expression.");
+	return linitial_node(ResTarget, select->targetList)->val;
+}
+
+static void
+point_into_filter(void *filter)
+{
+	int position = geterrposition();
+
+	errcontext("filter \"%s\"", (const char *) filter);
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(filter);
+	}
+}
+
+/* Planning runs the filter's constant parts, so it is done as the owner, as for an index. */
+static bool
+is_immutable(Node *filter, Oid owner)
+{
+	SavedRole saved = role_assume(owner);
+	bool	  is_mutable =
+		contain_mutable_functions((Node *) expression_planner(copyObjectImpl(filter)));
+
+	role_restore(saved);
+	return !is_mutable;
+}
+
+/* As the caller, and never as text in another statement: even a literal can run a user's code. */
+static Query *
+analyze_with_filter(const char *select, const char *filter, Oid owner)
+{
+	RawStmt				*statement = linitial(raw_parser(select, RAW_PARSE_DEFAULT));
+	ErrorContextCallback context = {error_context_stack, point_into_filter, (void *) filter};
+	Query				*query;
+	ListCell			*cell;
+
+	error_context_stack = &context;
+	castNode(SelectStmt, statement->stmt)->whereClause = parse_filter(filter);
+	query = parse_analyze_fixedparams(statement, filter, NULL, 0, NULL);
+	error_context_stack = context.previous;
+
+	if (query->hasSubLinks)
+		refuse_filter(filter, "It has a subquery.");
+	foreach (cell, pull_var_clause(query->jointree->quals, 0))
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			refuse_filter(filter, "It uses a system column or the whole row.");
+	if (!is_immutable(query->jointree->quals, owner))
+		refuse_filter(filter, "It calls a function that is not immutable.");
+	return query;
+}
+
+static void
+give_view(Oid view, Oid owner)
+{
+	SavedRole saved = role_assume(extension_owner());
+
+	ATExecChangeOwner(view, owner, false, AccessExclusiveLock);
+	role_restore(saved);
+	CommandCounterIncrement();
+}
+
+Oid
+anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
+			  const char *filter)
+{
+	char  *name = psprintf(ANCHOR_PREFIX "%lld", (long long) stream_id);
+	char  *select = anchor_select(source, columns);
+	Query *filtered = filter ? analyze_with_filter(select, filter, owner) : NULL;
+	Oid	   anchor;
+
+	view_sql(extension_owner(), psprintf("CREATE VIEW @.%s AS %s", name, select));
+	anchor = get_relname_relid(name, extension_schema());
+	give_view(anchor, owner);
+	if (filtered != NULL)
+	{
+		StoreViewQuery(anchor, filtered, true);
+		CommandCounterIncrement();
+	}
+	return anchor;
+}
+
+char *
+monitor_view_select(const char *monitor, Oid anchor)
+{
+	return psprintf("SELECT * FROM @.sqm_monitor_at(%s, statement_timestamp()) "
+					"WHERE '%u'::regclass IS NOT NULL",
+					quote_literal_cstr(monitor), anchor);
+}
+
+void
+anchor_step_aside(const Stream *stream)
+{
+	RenameRelationInternal(stream->anchor, psprintf("_sqm_former_%u", stream->anchor), true, false);
+	CommandCounterIncrement();
+}
+
+/* Replacing a view would otherwise undo what its owner has changed about it. */
+char *
+monitor_view_replacement(Oid view, const char *monitor, Oid anchor)
+{
+	SqlRow *kept = linitial(CATALOG_SQL(
+		"SELECT concat('(', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
+		"                    FROM pg_attribute WHERE attrelid = $1), ')', "
+		"              (SELECT ' WITH (' || string_agg(format('%I = %L', option_name, option_value), "
+		"                                              ', ') || ')' "
+		"               FROM pg_class, pg_options_to_table(reloptions) WHERE oid = $1))",
+		SQL_OID(view)));
+
+	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
+					TextDatumGetCString(kept->values[0]), monitor_view_select(monitor, anchor));
+}
+
+void
+anchor_hand_over(Oid former, const Stream *stream)
+{
+	ListCell *cell;
+
+	foreach (cell, stream_monitors(stream))
+	{
+		const Monitor *monitor = lfirst(cell);
+
+		if (get_rel_name(monitor->view) == NULL)
+			continue;
+		citus_disown_view(monitor->view);
+		view_sql(extension_owner(),
+				 monitor_view_replacement(monitor->view, monitor->name, stream->anchor));
+	}
+	view_sql(extension_owner(), psprintf("DROP VIEW %s", qualified_relation_name(former)));
+}
+
+/* Whoever owns a monitor's view can read the readings, and let others do so. */
+static void
+give_monitors(const Stream *stream, Oid heir)
+{
+	ListCell *cell;
+
+	foreach (cell, stream_monitors(stream))
+	{
+		Oid view = ((Monitor *) lfirst(cell))->view;
+
+		if (get_rel_name(view) != NULL && has_privs_of_role(relation_owner(view), stream->owner) &&
+			!has_privs_of_role(relation_owner(view), heir))
+			give_view(view, heir);
+	}
+}
+
+void
+anchor_follow_owner(const Stream *stream)
+{
+	Oid owner = relation_owner(stream->source);
+
+	if (owner == stream->owner)
+		return;
+	give_monitors(stream, owner);
+	give_view(stream->anchor, owner);
+}

@@ -1,0 +1,90 @@
+/* Running what may fail on a particular row, without failing the statement. */
+#include "postgres.h"
+
+#include "stream/catalog/subtransaction.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/guard.h"
+
+/* These would not recur on the same row, so hiding one would lose a reading. */
+static bool
+is_transient(int sqlstate)
+{
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		case ERRCODE_OPERATOR_INTERVENTION:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_TRANSACTION_ROLLBACK:
+			return true;
+		case ERRCODE_SYSTEM_ERROR:
+			return sqlstate != ERRCODE_UNDEFINED_FILE;
+		default:
+			return sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+	}
+}
+
+typedef struct GuardedStep
+{
+	Oid role;
+	void (*step)(void *);
+	void *argument;
+} GuardedStep;
+
+static void
+step_as_role(void *argument)
+{
+	const GuardedStep *guarded = argument;
+	SavedRole		   saved = role_assume(guarded->role);
+
+	guarded->step(guarded->argument);
+	role_restore(saved);
+}
+
+ErrorData *
+run_guarded(Oid role, void (*step)(void *), void *argument)
+{
+	ErrorData *error = in_subtransaction(step_as_role, &(GuardedStep){role, step, argument});
+
+	if (error != NULL && is_transient(error->sqlerrcode))
+		ReThrowError(error);
+	return error;
+}
+
+bool
+is_fault_of_definition(const ErrorData *error)
+{
+	switch (error->sqlerrcode)
+	{
+		case ERRCODE_INSUFFICIENT_PRIVILEGE:
+		case ERRCODE_UNDEFINED_FUNCTION:
+		case ERRCODE_UNDEFINED_SCHEMA:
+		case ERRCODE_UNDEFINED_FILE:
+			return true;
+		default:
+			/* A value can name an unknown object too, but has no position in a function's text. */
+			return error->internalpos > 0 || error->cursorpos > 0;
+	}
+}
+
+bool
+run_computation(void (*step)(void *), void *argument)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	volatile bool succeeded = true;
+
+	PG_TRY();
+	{
+		step(argument);
+	}
+	PG_CATCH();
+	{
+		/* PostGIS reports bad coordinates as internal errors. */
+		if (geterrcode() != ERRCODE_INTERNAL_ERROR &&
+			ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		FlushErrorState();
+		succeeded = false;
+	}
+	PG_END_TRY();
+	return succeeded;
+}

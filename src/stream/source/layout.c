@@ -1,0 +1,235 @@
+/* Reading a stream's anchor. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "api/geometry/postgis.h"
+#include "stream/source/layout.h"
+#include "stream/catalog/sql.h"
+
+const char *const anchor_column_names[SOURCE_COLUMNS] = {"value", "time", "geom",
+														 "x",	  "y",	  "label"};
+
+static _Noreturn void
+anchor_is_damaged(const Stream *stream)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the view that defines stream \"%s\" was changed or lost", stream->name),
+			errhint("Drop the stream, and create it again."));
+}
+
+static Query *
+anchor_query(const Stream *stream)
+{
+	Relation anchor = try_relation_open(stream->anchor, STREAM_READ_LOCK);
+	Query	*query;
+
+	if (anchor == NULL || anchor->rd_rel->relkind != RELKIND_VIEW)
+		anchor_is_damaged(stream);
+	query = (Query *) copyObjectImpl(get_view_query(anchor));
+	relation_close(anchor, STREAM_READ_LOCK);
+	return query;
+}
+
+static void
+take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
+{
+	const Var *column = (const Var *) target->expr;
+
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	{
+		if (target->resname == NULL || strcmp(target->resname, anchor_column_names[role]) != 0)
+			continue;
+		if (!IsA(column, Var) || column->varattno <= 0)
+			anchor_is_damaged(stream);
+		layout->names[role] = get_attname(stream->source, column->varattno, false);
+		layout->types[role] = getBaseType(column->vartype);
+		layout->columns = bms_add_member(layout->columns, column->varattno);
+		if (role == COLUMN_GEOM)
+		{
+			layout->geom_typmod = column->vartypmod;
+			getBaseTypeAndTypmod(column->vartype, &layout->geom_typmod);
+		}
+	}
+}
+
+Layout *
+stream_layout(const Stream *stream)
+{
+	Query		*query = anchor_query(stream);
+	Layout		*layout = palloc0(sizeof(Layout));
+	List		*from = query->jointree->fromlist;
+	RangeTblRef *source = list_length(from) == 1 ? linitial(from) : NULL;
+	ListCell	*cell;
+
+	/* The anchor's owner can replace it, so nothing about it is taken on trust. */
+	if (source == NULL || !IsA(source, RangeTblRef) || query->hasSubLinks ||
+		rt_fetch(source->rtindex, query->rtable)->relid != stream->source)
+		anchor_is_damaged(stream);
+	foreach (cell, query->targetList)
+		take_column(layout, stream, lfirst(cell));
+	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
+		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
+		anchor_is_damaged(stream);
+
+	layout->filter = query->jointree->quals;
+	ChangeVarNodes(layout->filter, source->rtindex, 1, 0);
+	foreach (cell, pull_var_clause(layout->filter, 0))
+	{
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			anchor_is_damaged(stream);
+		layout->columns = bms_add_member(layout->columns, lfirst_node(Var, cell)->varattno);
+	}
+	return layout;
+}
+
+static char *
+filter_text(Node *filter, Oid source)
+{
+	SavedRole saved = role_assume(GetUserId());
+	char	 *text;
+
+	set_local_option("datestyle", "ISO");
+	set_local_option("intervalstyle", "postgres");
+	set_local_option("extra_float_digits", "3");
+	text =
+		deparse_expression(filter, deparse_context_for(get_rel_name(source), source), false, false);
+	role_restore(saved);
+	return text;
+}
+
+SourceColumns *
+view_columns(Oid view)
+{
+	Query		  *query = anchor_query(&(Stream){.anchor = view, .name = get_rel_name(view)});
+	List		  *from = query->jointree->fromlist;
+	RangeTblRef	  *only = list_length(from) == 1 && !query->hasSubLinks ? linitial(from) : NULL;
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+	Oid			   source;
+	ListCell	  *cell;
+
+	if (only == NULL || !IsA(only, RangeTblRef) ||
+		!OidIsValid(source = rt_fetch(only->rtindex, query->rtable)->relid))
+		return NULL;
+	foreach (cell, query->targetList)
+	{
+		const TargetEntry *target = lfirst(cell);
+
+		for (int role = 0; role < SOURCE_COLUMNS; role++)
+			if (IsA(target->expr, Var) && target->resname != NULL &&
+				strcmp(target->resname, anchor_column_names[role]) == 0)
+				columns->names[role] = get_attname(source, ((Var *) target->expr)->varattno, true);
+	}
+	columns->table = source;
+	ChangeVarNodes(query->jointree->quals, only->rtindex, 1, 0);
+	if (query->jointree->quals != NULL)
+		columns->filter = filter_text(query->jointree->quals, source);
+	return columns->names[COLUMN_VALUE] && columns->names[COLUMN_TIME] &&
+				   (columns->names[COLUMN_GEOM] ||
+					(columns->names[COLUMN_X] && columns->names[COLUMN_Y]))
+			   ? columns
+			   : NULL;
+}
+
+SourceColumns *
+anchor_columns(const Stream *stream)
+{
+	stream_layout(stream);
+	return view_columns(stream->anchor);
+}
+
+SourceColumns *
+detached_columns(const Stream *stream)
+{
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+	List		  *rows = NIL;
+	SqlRow		  *row;
+
+	if (!OidIsValid(stream->source) && !extension_awaits_update())
+		rows = CATALOG_SQL("SELECT c[1], c[2], c[3], c[4], c[5], c[6], source_filter "
+						   "FROM @._sqm_streams, coalesce(source_columns) c "
+						   "WHERE id = $1 AND c IS NOT NULL",
+						   SQL_INT8(stream->id));
+	if (rows == NIL)
+		return NULL;
+	row = linitial(rows);
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+		columns->names[role] = row->nulls[role] ? NULL : TextDatumGetCString(row->values[role]);
+	if (!row->nulls[SOURCE_COLUMNS])
+		columns->filter = TextDatumGetCString(row->values[SOURCE_COLUMNS]);
+	return columns;
+}
+
+static Datum
+ask_about_typmod(const char *function, int32 typmod)
+{
+	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
+	List *rows = CATALOG_SQL(psprintf("SELECT %s.%s($1)", postgis, function), SQL_INT4(typmod));
+
+	return ((SqlRow *) linitial(rows))->values[0];
+}
+
+int32
+declared_srid(Oid type, int32 typmod)
+{
+	int32 srid = DatumGetInt32(ask_about_typmod("postgis_typmod_srid", typmod));
+
+	if (srid > 0)
+		return srid;
+	return type == geography_type() ? LONGITUDE_LATITUDE_SRID : 0;
+}
+
+bool
+stored_srid(Oid source, const char *column, int32 *srid)
+{
+	List *rows = user_sql(psprintf("SELECT %1$s FROM %2$s WHERE %1$s IS NOT NULL LIMIT 1",
+								   quote_identifier(column), qualified_relation_name(source)));
+
+	*srid = rows == NIL ? 0 : geometry_srid(((SqlRow *) linitial(rows))->values[0]);
+	return rows != NIL;
+}
+
+bool
+srid_is_in_degrees(int32 srid)
+{
+	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1 "
+								"AND proj4text LIKE '%%+proj=longlat%%'",
+								quote_identifier(get_namespace_name(postgis_schema()))),
+					   SQL_INT4(srid)) != NIL;
+}
+
+bool
+declares_points(int32 typmod)
+{
+	const char *shape = TextDatumGetCString(ask_about_typmod("postgis_typmod_type", typmod));
+
+	return strncmp(shape, "Point", strlen("Point")) == 0 ||
+		   (strncmp(shape, "Geometry", strlen("Geometry")) == 0 &&
+			strstr(shape, "Collection") == NULL);
+}
+
+void
+stream_check_has_labels(const Stream *stream)
+{
+	if (get_rel_name(stream->source) != NULL && stream_layout(stream)->names[COLUMN_LABEL] == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("label must be NULL, because stream \"%s\" has no label_column", stream->name));
+}
+
+int32
+layout_srid(const Layout *layout, const Stream *stream)
+{
+	if (layout->names[COLUMN_GEOM] == NULL)
+		return stream->srid == 0 ? 0 : LONGITUDE_LATITUDE_SRID;
+	return declared_srid(layout->types[COLUMN_GEOM], layout->geom_typmod);
+}

@@ -1,0 +1,224 @@
+/* Clearing away or adopting what a dump of the schema alone left. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "commands/event_trigger.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "stream/catalog/rewrite.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/definition_view.h"
+#include "stream/source/orphans.h"
+
+#define WITH_TREE                                                                                  \
+	"WITH RECURSIVE tree(member) AS ("                                                             \
+	"    SELECT $2 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = member) "
+
+/* Pairs of a view and a relation that it names. */
+#define VIEW_USES                                                                                  \
+	"(SELECT ev_class AS view, refobjid AS used "                                                  \
+	" FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND objid = r.oid "     \
+	" WHERE refclassid = 'pg_class'::regclass AND refobjid <> ev_class) uses "
+
+/* $1 is the extension's schema. */
+#define SELECT_ORPHAN_ANCHORS                                                                      \
+	"SELECT c.oid FROM pg_class c "                                                                \
+	"WHERE relkind = 'v' AND relnamespace = $1 AND relname ~ '^_sqm_stream_[0-9]+$' "              \
+	"AND NOT EXISTS (SELECT FROM @._sqm_streams WHERE relname = '_sqm_stream_' || id) "
+
+/* What a monitor's view says of itself. */
+typedef struct MonitorView
+{
+	char *monitor;
+	Oid	  anchor;
+} MonitorView;
+
+static Oid
+oid_of_row(const ListCell *row)
+{
+	return DatumGetObjectId(((SqlRow *) lfirst(row))->values[0]);
+}
+
+static const Const *
+constant_of_type(const Node *node, Oid type)
+{
+	const Const *constant = (const Const *) node;
+
+	return IsA(node, Const) && constant->consttype == type && !constant->constisnull ? constant
+																					 : NULL;
+}
+
+/* The name in a FROM clause that is one call of sqm_monitor_at, or NULL. */
+static const Const *
+monitor_called(const Query *query)
+{
+	const List			*from = query->jointree->fromlist;
+	const RangeTblEntry *entry;
+	const FuncExpr		*call;
+
+	if (list_length(from) != 1 || !IsA(linitial(from), RangeTblRef))
+		return NULL;
+	entry = rt_fetch(linitial_node(RangeTblRef, from)->rtindex, query->rtable);
+	if (entry->rtekind != RTE_FUNCTION)
+		return NULL;
+	call = (const FuncExpr *) linitial_node(RangeTblFunction, entry->functions)->funcexpr;
+	if (!IsA(call, FuncExpr) || call->args == NIL ||
+		get_func_namespace(call->funcid) != extension_schema() ||
+		strcmp(get_func_name(call->funcid), "sqm_monitor_at") != 0)
+		return NULL;
+	return constant_of_type(linitial(call->args), TEXTOID);
+}
+
+/* False unless the relation has the form that sqm_create_monitor gives. */
+static bool
+read_monitor_view(Oid oid, MonitorView *found)
+{
+	Relation	 view;
+	const Query *query;
+	const Node	*condition;
+	const Const *name;
+	const Const *anchor = NULL;
+
+	if (get_rel_relkind(oid) != RELKIND_VIEW)
+		return false;
+	view = relation_open(oid, AccessShareLock);
+	query = get_view_query(view);
+	name = monitor_called(query);
+	condition = query->jointree->quals;
+	if (name != NULL && condition != NULL && IsA(condition, NullTest))
+		anchor = constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
+	if (anchor != NULL)
+		*found = (MonitorView){TextDatumGetCString(name->constvalue),
+							   DatumGetObjectId(anchor->constvalue)};
+	relation_close(view, NoLock);
+	return anchor != NULL;
+}
+
+/* Its monitors' views are tied to the table of monitors instead, until they are adopted. */
+static void
+drop_anchor(Oid anchor)
+{
+	Oid		  monitors = get_relname_relid("_sqm_monitors", extension_schema());
+	ListCell *cell;
+
+	foreach (cell,
+			 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1", SQL_OID(anchor)))
+	{
+		MonitorView view;
+
+		if (read_monitor_view(oid_of_row(cell), &view))
+			catalog_sql(monitor_view_replacement(oid_of_row(cell), view.monitor, monitors), NULL,
+						0);
+	}
+	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(anchor)), NULL, 0);
+}
+
+/* A trigger whose anchor is left belongs to a stream on a table above this one. */
+static void
+drop_triggers(Oid table)
+{
+	ListCell *cell;
+
+	foreach (cell,
+			 CATALOG_SQL(WITH_TREE
+						 "SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) "
+						 "FROM tree JOIN pg_trigger ON tgrelid = member, "
+						 "     substring(tgname FROM '^_sqm_[a-z_]+_([0-9]+)$') stream "
+						 "WHERE stream IS NOT NULL AND tgparentid = 0 "
+						 "AND NOT EXISTS (SELECT FROM @._sqm_streams WHERE id::text = stream) "
+						 "AND NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = $1 "
+						 "                AND relname = ('_sqm_stream_' || stream)::name)",
+						 SQL_OID(extension_schema()), SQL_OID(table)))
+		catalog_sql(TextDatumGetCString(((SqlRow *) lfirst(cell))->values[0]), NULL, 0);
+}
+
+static void
+drop_anchors(Oid table)
+{
+	List	 *anchors = CATALOG_SQL(WITH_TREE SELECT_ORPHAN_ANCHORS
+									"AND c.oid IN (SELECT view FROM tree, " VIEW_USES
+									"              WHERE used = member)",
+									SQL_OID(extension_schema()), SQL_OID(table));
+	ListCell *cell;
+
+	foreach (cell, anchors)
+		drop_anchor(oid_of_row(cell));
+}
+
+void
+orphans_drop(Oid table)
+{
+	if (!OidIsValid(table))
+		return;
+	drop_anchors(table);
+	drop_triggers(table);
+}
+
+/* A stream without a source has no table by which its old anchor could be found. */
+static void
+drop_if_sourceless_orphan(Oid anchor)
+{
+	if (CATALOG_SQL(SELECT_ORPHAN_ANCHORS "AND c.oid = $2 AND pg_has_role($3, relowner, 'USAGE') "
+										  "AND NOT EXISTS (SELECT FROM " VIEW_USES
+										  "WHERE view = c.oid)",
+					SQL_OID(extension_schema()), SQL_OID(anchor), SQL_OID(GetUserId())) != NIL)
+		drop_anchor(anchor);
+}
+
+bool
+orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream)
+{
+	Oid			oid = get_relname_relid(monitor, schema);
+	MonitorView view;
+
+	/* The view's owner will read the readings, so a stranger's view of that form does not count. */
+	if (!read_monitor_view(oid, &view) || strcmp(view.monitor, monitor) != 0 ||
+		!has_privs_of_role(relation_owner(oid), stream->owner))
+		return false;
+	user_sql(monitor_view_replacement(oid, monitor, stream->anchor));
+	drop_if_sourceless_orphan(view.anchor);
+	return true;
+}
+
+static void
+drop_anchors_if_owner(const RangeVar *name)
+{
+	Oid table = RangeVarGetRelid(name, NoLock, true);
+
+	if (OidIsValid(table) && has_privs_of_role(GetUserId(), relation_owner(table)))
+		drop_anchors(table);
+}
+
+PG_FUNCTION_INFO_V1(sqm_before_drop_table);
+
+/* CASCADE takes orphans by itself, and whoever may not drop a table is told so by the command. */
+Datum
+sqm_before_drop_table(PG_FUNCTION_ARGS)
+{
+	const DropStmt *drop;
+	ListCell	   *cell;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo) ||
+		!IsA(((EventTriggerData *) fcinfo->context)->parsetree, DropStmt))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function must be called as an event trigger for DROP TABLE"));
+	drop = (const DropStmt *) ((EventTriggerData *) fcinfo->context)->parsetree;
+	if (drop->removeType != OBJECT_TABLE || drop->behavior == DROP_CASCADE)
+		PG_RETURN_VOID();
+
+	hold_definition_tables();
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (CATALOG_SQL(SELECT_ORPHAN_ANCHORS, SQL_OID(extension_schema())) != NIL)
+		foreach (cell, drop->objects)
+			drop_anchors_if_owner(makeRangeVarFromNameList(lfirst(cell)));
+	PopActiveSnapshot();
+	PG_RETURN_VOID();
+}

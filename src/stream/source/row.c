@@ -1,0 +1,489 @@
+/* From a row of the source to a reading. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "executor/spi.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "api/geometry/postgis.h"
+#include "stream/catalog/monitor.h"
+#include "stream/catalog/sql.h"
+#include "stream/source/guard.h"
+#include "stream/source/row.h"
+#include "stream/source/zone.h"
+#include "stream/source/label.h"
+
+struct RowReader
+{
+	const Stream *stream;
+	int			  positions[SOURCE_COLUMNS]; /* from 0; -1 for those not used */
+	Oid			  types[SOURCE_COLUMNS];
+	int			  last_column;
+	bool		  is_geography;
+	int32		  column_srid; /* 0 if each row has its own */
+	int32		  loaded_srid; /* the last that was transformed from */
+	Zone		  zone;
+	Oid			  label_output; /* InvalidOid if the label is text already */
+
+	Node		*filter;
+	ExprState	*compiled_filter; /* NULL if it could not be compiled */
+	bool		 filter_is_safe;  /* it runs no user's code, and cannot fail */
+	ExprContext *filter_context;
+	bool		 passed;
+
+	ErrorData *fault; /* of the last row that was ROW_UNKNOWN */
+};
+
+bool
+is_number_type(Oid type)
+{
+	return type == FLOAT8OID || type == FLOAT4OID || type == INT2OID || type == INT4OID ||
+		   type == INT8OID || type == NUMERICOID;
+}
+
+static bool
+is_text_type(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+/* Types whose text does not depend on any setting. */
+bool
+is_label_type(Oid type)
+{
+	return is_text_type(type) || type == NAMEOID || type == INT2OID || type == INT4OID ||
+		   type == INT8OID || type == UUIDOID || type == BOOLOID || type_is_enum(type);
+}
+
+bool
+reading_locate(Reading *reading, const Stream *stream)
+{
+	if (TIMESTAMP_NOT_FINITE(reading->time))
+		return false;
+	reading->window = window_number(reading->time, stream->unit_window);
+	return cell_of_point(reading->x, reading->y, stream->cell_size, &reading->cell);
+}
+
+static int
+find_column(RowReader *reader, TupleDesc shape, const char *name)
+{
+	int number = SPI_fnumber(shape, name);
+
+	if (number <= 0)
+		elog(ERROR, "the source of stream \"%s\" has no column \"%s\"", reader->stream->name, name);
+	reader->last_column = Max(reader->last_column, number);
+	return number;
+}
+
+static bool
+is_not_leakproof(Oid function, void *unused)
+{
+	return !get_func_leakproof(function);
+}
+
+/* Whether an expression could fail, or run a user's code. What is not known here could. */
+static bool
+needs_guard(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_List:
+		case T_Var:
+		case T_Const:
+		case T_RelabelType:
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_NullTest:
+		case T_CoalesceExpr:
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_ScalarArrayOpExpr:
+			return check_functions_in_node(node, is_not_leakproof, NULL) ||
+				   expression_tree_walker(node, needs_guard, NULL);
+		default:
+			return true;
+	}
+}
+
+static void
+compile_filter(void *argument)
+{
+	RowReader *reader = argument;
+	Expr	  *simplified = expression_planner((Expr *) reader->filter);
+
+	reader->filter_is_safe =
+		!needs_guard((Node *) simplified, NULL) && !contain_mutable_functions((Node *) simplified);
+	reader->compiled_filter = ExecInitQual(list_make1(simplified), NULL);
+}
+
+static void
+prepare_filter(RowReader *reader, const Layout *layout, TupleDesc shape)
+{
+	ListCell *cell;
+
+	reader->filter = copyObjectImpl(layout->filter);
+	foreach (cell, pull_var_clause(reader->filter, 0))
+	{
+		Var *column = lfirst(cell);
+
+		column->varattno = find_column(
+			reader, shape, get_attname(reader->stream->source, column->varattno, false));
+	}
+	reader->filter_context = CreateStandaloneExprContext();
+	reader->fault = run_guarded(reader->stream->owner, compile_filter, reader);
+}
+
+static bool
+types_are_readable(const Layout *layout, const Stream *stream)
+{
+	const Oid *types = layout->types;
+
+	if (layout->names[COLUMN_GEOM] != NULL
+			? types[COLUMN_GEOM] != geometry_type() && types[COLUMN_GEOM] != geography_type()
+			: !is_number_type(types[COLUMN_X]) || !is_number_type(types[COLUMN_Y]))
+		return false;
+	return is_number_type(types[COLUMN_VALUE]) &&
+		   types[COLUMN_TIME] == (stream->timezone ? TIMESTAMPOID : TIMESTAMPTZOID) &&
+		   (layout->names[COLUMN_LABEL] == NULL || is_label_type(types[COLUMN_LABEL]));
+}
+
+RowReader *
+row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
+{
+	RowReader *reader = palloc0(sizeof(RowReader));
+	bool	   is_varlena;
+
+	if (!types_are_readable(layout, stream))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the columns of stream \"%s\" no longer have usable types", stream->name));
+
+	reader->stream = stream;
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	{
+		const char *name = layout->names[role];
+
+		reader->positions[role] = name ? find_column(reader, shape, name) - 1 : -1;
+		reader->types[role] = layout->types[role];
+	}
+	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
+	reader->column_srid = layout_srid(layout, stream);
+	if (stream->timezone != NULL)
+		reader->zone = zone_named(stream->timezone);
+	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
+		getTypeOutputInfo(layout->types[COLUMN_LABEL], &reader->label_output, &is_varlena);
+	if (layout->filter != NULL)
+		prepare_filter(reader, layout, shape);
+	return reader;
+}
+
+static RowOutcome
+blame_definition(RowReader *reader, ErrorData *error)
+{
+	reader->fault = error;
+	return ROW_UNKNOWN;
+}
+
+static RowOutcome
+run_for_row(RowReader *reader, void (*step)(void *), void *argument)
+{
+	ErrorData *error = run_guarded(reader->stream->owner, step, argument);
+
+	if (error == NULL)
+		return ROW_READ;
+	return is_fault_of_definition(error) ? blame_definition(reader, error) : ROW_SKIPPED;
+}
+
+static inline RowOutcome
+read_if(bool is_usable)
+{
+	return is_usable ? ROW_READ : ROW_SKIPPED;
+}
+
+static void
+evaluate_filter(void *argument)
+{
+	RowReader *reader = argument;
+
+	reader->passed = ExecQualAndReset(reader->compiled_filter, reader->filter_context);
+}
+
+static RowOutcome
+apply_filter(RowReader *reader, TupleTableSlot *row)
+{
+	RowOutcome outcome = ROW_READ;
+
+	if (reader->compiled_filter == NULL)
+		return ROW_UNKNOWN;
+	reader->filter_context->ecxt_scantuple = row;
+	if (reader->filter_is_safe)
+		evaluate_filter(reader);
+	else
+		outcome = run_for_row(reader, evaluate_filter, reader);
+	return outcome == ROW_READ && !reader->passed ? ROW_FILTERED : outcome;
+}
+
+static inline bool
+take_datum(const RowReader *reader, const TupleTableSlot *row, SourceColumn role, Datum *datum)
+{
+	*datum = row->tts_values[reader->positions[role]];
+	return !row->tts_isnull[reader->positions[role]];
+}
+
+static inline bool
+take_number(const RowReader *reader, const TupleTableSlot *row, SourceColumn role, double *number)
+{
+	Datum datum;
+
+	if (!take_datum(reader, row, role, &datum))
+		return false;
+	switch (reader->types[role])
+	{
+		case FLOAT8OID:
+			*number = DatumGetFloat8(datum);
+			break;
+		case FLOAT4OID:
+			*number = DatumGetFloat4(datum);
+			break;
+		case INT2OID:
+			*number = DatumGetInt16(datum);
+			break;
+		case INT4OID:
+			*number = DatumGetInt32(datum);
+			break;
+		case INT8OID:
+			*number = (double) DatumGetInt64(datum);
+			break;
+		default:
+			*number = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, datum));
+	}
+	return true;
+}
+
+static bool
+take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
+{
+	Datum datum;
+
+	if (!take_datum(reader, row, COLUMN_TIME, &datum))
+		return false;
+	*time = DatumGetTimestamp(datum);
+	if (reader->stream->timezone == NULL)
+		return true;
+	if (!local_time_converts(*time))
+		return false;
+	*time = zone_instant(&reader->zone, *time);
+	return true;
+}
+
+typedef struct Transform
+{
+	Datum point;
+	int32 srid;
+} Transform;
+
+static void
+transform_point(void *argument)
+{
+	Transform *transform = argument;
+
+	transform->point = geometry_transform(transform->point, transform->srid);
+}
+
+/*
+ * PostGIS gives every failure the same SQLSTATE, but ends its untranslated message with PROJ's
+ * code. From PROJ 8 on, one bit of that blames the coordinates. Before, all codes were negative.
+ */
+#define PROJ_COORDINATE_ERRORS 2048
+#define OLD_PROJ_MISSING_GRID (-38)
+
+static bool
+is_fault_of_point(const ErrorData *error)
+{
+	const char *last = strrchr(error->message, '(');
+	long		code;
+
+	if (strncmp(error->message, "transform: ", strlen("transform: ")) != 0 || last == NULL)
+		return false;
+	code = strtol(last + 1, NULL, 10);
+	return code < 0 ? code != OLD_PROJ_MISSING_GRID : (code & PROJ_COORDINATE_ERRORS) != 0;
+}
+
+typedef struct SridCheck
+{
+	const RowReader *reader;
+	int32			 row_srid;
+	bool			 row_srid_exists;
+} SridCheck;
+
+static bool
+srid_exists(int32 srid)
+{
+	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1",
+								quote_identifier(get_namespace_name(postgis_schema()))),
+					   SQL_INT4(srid)) != NIL;
+}
+
+static void
+check_srids(void *argument)
+{
+	SridCheck *check = argument;
+	int32	   declared[] = {check->reader->stream->srid, check->reader->column_srid};
+
+	for (size_t i = 0; i < lengthof(declared); i++)
+		if (declared[i] != 0 && !srid_exists(declared[i]))
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("srid %d is not in spatial_ref_sys", declared[i]));
+	check->row_srid_exists = srid_exists(check->row_srid);
+}
+
+static bool met_broken_projection = false;
+
+bool
+process_met_broken_projection(void)
+{
+	return met_broken_projection;
+}
+
+/* A skipped row is lost for good, so only what is surely its own fault skips it. */
+static RowOutcome
+transform_guarded(RowReader *reader, Transform *transform, int32 srid)
+{
+	ErrorData *error = run_guarded(reader->stream->owner, transform_point, transform);
+	SridCheck  check = {.reader = reader, .row_srid = srid};
+	ErrorData *lacking;
+
+	if (error == NULL)
+		return ROW_READ;
+	if (is_fault_of_point(error))
+		return ROW_SKIPPED;
+	lacking = run_guarded(reader->stream->owner, check_srids, &check);
+	if (lacking != NULL)
+		return blame_definition(reader, lacking);
+	if (!check.row_srid_exists)
+		return ROW_SKIPPED;
+	met_broken_projection |= error->sqlerrcode == ERRCODE_INTERNAL_ERROR;
+	return blame_definition(reader, error);
+}
+
+/* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
+static RowOutcome
+transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
+{
+	Transform  transform = {point, reader->stream->srid};
+	RowOutcome outcome = srid == reader->loaded_srid && run_computation(transform_point, &transform)
+							 ? ROW_READ
+							 : transform_guarded(reader, &transform, srid);
+
+	if (outcome != ROW_READ)
+		return outcome;
+	reader->loaded_srid = srid;
+	return read_if(geometry_point_xy(transform.point, &reading->x, &reading->y));
+}
+
+static inline RowOutcome
+skip(Reading *reading, SkipCause cause)
+{
+	reading->skip_cause = cause;
+	return ROW_SKIPPED;
+}
+
+static RowOutcome
+take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
+{
+	int32	   grid_srid = reader->stream->srid;
+	int32	   srid = LONGITUDE_LATITUDE_SRID;
+	Datum	   point = 0;
+	RowOutcome outcome;
+
+	if (reader->positions[COLUMN_GEOM] < 0)
+	{
+		if (!take_number(reader, row, COLUMN_X, &reading->x) ||
+			!take_number(reader, row, COLUMN_Y, &reading->y))
+			return skip(reading, SKIP_NO_POSITION);
+	}
+	else
+	{
+		if (!take_datum(reader, row, COLUMN_GEOM, &point))
+			return skip(reading, SKIP_NO_POSITION);
+		point = reader->is_geography ? geometry_from_geography(point)
+									 : PointerGetDatum(PG_DETOAST_DATUM(point));
+		if (!geometry_point_xy(point, &reading->x, &reading->y))
+			return skip(reading, geometry_is_empty(point) ? SKIP_NO_POSITION : SKIP_NOT_A_POINT);
+		srid = grid_srid != 0 ? geometry_srid(point) : 0;
+	}
+
+	reading->source = (SourcePoint){0};
+	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
+		return ROW_READ;
+	reading->source = (SourcePoint){reading->x, reading->y, srid};
+	if (point == 0)
+		point = geometry_point(reading->x, reading->y, srid);
+	outcome = transform_to_grid(reader, point, srid, reading);
+	return outcome == ROW_SKIPPED ? skip(reading, SKIP_NO_TRANSFORM) : outcome;
+}
+
+/* As a cast to text would give it. */
+static Label
+take_label(const RowReader *reader, const TupleTableSlot *row)
+{
+	Datum datum;
+	Label label;
+
+	if (reader->positions[COLUMN_LABEL] < 0 || !take_datum(reader, row, COLUMN_LABEL, &datum))
+		return NO_LABEL;
+	if (OidIsValid(reader->label_output))
+	{
+		if (reader->types[COLUMN_LABEL] == BOOLOID)
+			label.text = DatumGetBool(datum) ? "true" : "false";
+		else
+			label.text = OidOutputFunctionCall(reader->label_output, datum);
+		label.length = strlen(label.text);
+		return label;
+	}
+	label = label_from_text(datum);
+	if (reader->types[COLUMN_LABEL] == BPCHAROID)
+		label.length = bpchartruelen((char *) label.text, (int) label.length);
+	return label;
+}
+
+RowOutcome
+row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
+{
+	RowOutcome outcome;
+
+	slot_getsomeattrs(row, reader->last_column);
+	outcome = reader->filter ? apply_filter(reader, row) : ROW_READ;
+	if (outcome == ROW_FILTERED)
+		return outcome;
+	if (outcome == ROW_SKIPPED)
+		return skip(reading, SKIP_FILTER_ERROR);
+	if (!take_number(reader, row, COLUMN_VALUE, &reading->value))
+		return skip(reading, SKIP_NULL_VALUE);
+	if (!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
+		return skip(reading, SKIP_NO_TIME);
+	if (outcome == ROW_READ)
+		outcome = take_position(reader, row, reading);
+	if (outcome == ROW_UNKNOWN)
+		reading->window = window_number(reading->time, reader->stream->unit_window);
+	if (outcome != ROW_READ)
+		return outcome;
+	reading->label = label_to_stored(reader->stream, take_label(reader, row));
+	if (!reading_locate(reading, reader->stream))
+		return skip(reading, SKIP_OFF_GRID);
+	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : skip(reading, SKIP_LONG_LABEL);
+}
+
+ErrorData *
+row_reader_fault(const RowReader *reader)
+{
+	return reader->fault;
+}

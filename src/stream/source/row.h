@@ -1,0 +1,64 @@
+/* From a row of the source to a reading. Capture and scans share this, so they always agree. */
+#ifndef SQM_STREAM_ROW_H
+#define SQM_STREAM_ROW_H
+
+#include "executor/tuptable.h"
+
+#include "api/geometry/region.h"
+#include "core/storage/pack.h"
+#include "stream/source/layout.h"
+#include "stream/source/skipped.h"
+
+/* A reading that has a cell and a window, with its position in the grid's SRID. */
+typedef struct Reading
+{
+	TimestampTz time;
+	double		x;
+	double		y;
+	SourcePoint source; /* a region in another SRID than the grid's judges by this */
+	double		value;
+	Label		label; /* as stored: see label.h */
+	int64		window;
+	CellId		cell;
+	SkipCause	skip_cause; /* all that is set for a row that is ROW_SKIPPED */
+} Reading;
+
+typedef enum RowOutcome
+{
+	ROW_READ,
+	ROW_FILTERED,
+	ROW_SKIPPED, /* for the reading's skip_cause */
+	ROW_UNKNOWN, /* the filter or the transform cannot run at all; time and window are set */
+} RowOutcome;
+
+#define ROW_UNKNOWN_HINT                                                                           \
+	"Filters and transforms run as the stream's owner, with only pg_catalog on the search path."
+
+typedef struct RowReader RowReader;
+
+/* Set the cell and the window. False if there is none. */
+extern bool reading_locate(Reading *reading, const Stream *stream);
+
+/* For rows of a shape in which the layout's columns are found by name. */
+extern RowReader *row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape);
+
+/* No row makes this fail. It allocates in the current context, which the caller resets. */
+extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *reading);
+
+/* Why a row was ROW_UNKNOWN. It lasts as long as what row_read() allocated. */
+extern ErrorData *row_reader_fault(const RowReader *reader);
+
+/* PostGIS keeps a projection that lacked a file, broken, for the life of the process. */
+extern bool process_met_broken_projection(void);
+
+extern bool is_number_type(Oid type);
+extern bool is_label_type(Oid type);
+
+/* No zone is more than a week from UTC, so such a time can be converted without overflow. */
+static inline bool
+local_time_converts(Timestamp time)
+{
+	return time >= MIN_TIMESTAMP + 8 * USECS_PER_DAY && time <= END_TIMESTAMP - 8 * USECS_PER_DAY;
+}
+
+#endif
