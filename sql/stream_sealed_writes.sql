@@ -117,6 +117,24 @@ SELECT problem, period, readings = (SELECT count(*) FROM truth WHERE ts <@ perio
 SELECT sqm_reload('speeds', '(,)');
 TABLE verdict;
 
+-- So it is for a few rows, one at a time or beside new ones.
+DELETE FROM readings WHERE id % 100 = 0 AND ts < '2024-01-01 02:00';
+INSERT INTO readings SELECT * FROM truth WHERE id % 100 = 0 AND ts < '2024-01-01 02:00' ORDER BY id LIMIT 1;
+INSERT INTO readings SELECT * FROM truth WHERE id % 100 = 0 AND ts < '2024-01-01 02:00'
+                                           AND id NOT IN (SELECT id FROM readings)
+               UNION ALL SELECT *, 0 FROM oracle.readings(2101, 2130, span => '2 hours');
+SELECT oracle.fault(sqm_region_sketch('speeds', NULL, '(,)'), oracle.exact('readings', NULL, '(,)'));
+CALL believe_table();
+
+-- A copy that comes before the truncation is a move too.
+BEGIN;
+CREATE TABLE moved AS TABLE shelf_0;
+INSERT INTO readings SELECT id, ts, geom, value, label, 1 FROM moved;
+TRUNCATE shelf_0;
+COMMIT;
+SELECT oracle.audit('speeds', 'truth', bound => 1);
+CALL believe_table();
+
 -- A purge is quiet, and so are other rows that come late after it.
 DELETE FROM readings WHERE ts < '2024-01-01 01:00';
 INSERT INTO readings SELECT * FROM oracle.readings(3001, 3030, span => '30 minutes');

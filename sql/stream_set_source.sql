@@ -95,27 +95,39 @@ SET client_min_messages = warning;
 BEGIN;
 INSERT INTO other SELECT * FROM oracle.readings(2101, 2150);
 INSERT INTO truth SELECT * FROM other WHERE id > 2100 AND value < 120;
+UPDATE other SET value = 1 WHERE id % 10 = 0 AND value < 120 AND ts >= '2024-01-01 02:00';
+UPDATE truth SET value = 1 WHERE id % 10 = 0 AND id > 2000 AND ts >= '2024-01-01 02:00';
 DROP TABLE other CASCADE;
 COMMIT;
 SELECT name, source, owner, (SELECT count(*) FROM sqm_monitors), oracle.audit(name, 'truth', 1) FROM sqm_streams;
 CREATE TABLE readings AS SELECT * FROM oracle.readings(1, 1000);
 CALL start();
 
--- Windows that were dirty cannot be read again. Any side effect will do.
-UPDATE readings SET value = 1 WHERE ts >= '2024-01-01 03:00';
+-- Any side effect will do. What was dirty then cannot be read again.
+DELETE FROM readings WHERE ts <@ oracle.hours(3, 3.5);
 \c
 SET timezone = UTC;
 SET datestyle = ISO;
 SET client_min_messages = warning;
 DROP SCHEMA rules CASCADE;
-CREATE VIEW kept AS SELECT * FROM readings WHERE value < 120 AND ts < '2024-01-01 03:00';
+CREATE VIEW kept AS SELECT * FROM readings WHERE value < 120;
+TABLE oracle.health;
 SELECT oracle.audit('speeds_detached_2', 'kept', 1), (SELECT count(*) FROM pg_trigger WHERE tgrelid = 'readings'::regclass);
 SELECT oracle.refusal($$SELECT sqm_set_source('speeds_detached_2', 'readings')$$);
 CREATE SCHEMA rules;
 CREATE FUNCTION rules.plausible(speed float8) RETURNS bool IMMUTABLE RETURN speed < 120;
 SELECT sqm_set_source('speeds_detached_2', 'readings');
-CREATE OR REPLACE VIEW kept AS SELECT * FROM readings WHERE value < 120;
+TABLE oracle.health;
 SELECT oracle.audit('speeds_detached_2', 'kept', 1);
+
+-- A table that is filled after it became the source may bring the sealed rows again.
+CREATE TABLE filled_later (LIKE readings);
+SELECT oracle.refusal($$INSERT INTO filled_later SELECT r.* FROM readings r,
+                            (SELECT sqm_set_source('speeds_detached_2', 'filled_later') OFFSET 0) moved$$);
+SELECT sqm_set_source('speeds_detached_2', 'filled_later');
+INSERT INTO filled_later TABLE readings;
+CALL oracle.cure();
+SELECT oracle.audit('speeds_detached_2', 'kept', 1), sqm_set_source('speeds_detached_2', 'readings');
 
 -- With no sealed history it goes. DROP OWNED and sqm_drop_stream take that too.
 SELECT sqm_create_stream('young', 25, '10 minutes', 'truth');

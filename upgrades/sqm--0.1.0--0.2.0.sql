@@ -5,7 +5,7 @@
 -- This comes first: the library reads the column from the moment that the update begins.
 ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseencoding(),
                          ALTER label_encoding SET DEFAULT pg_client_encoding();
-ALTER TABLE _sqm_streams ADD source_name text, ADD source_columns text[], ADD source_filter text;
+ALTER TABLE _sqm_streams ADD former_names text[], ADD source_columns text[], ADD source_filter text;
 
 -- Streams: health and repair
 
@@ -313,9 +313,6 @@ WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE FOREIGN TABLE', 'ALTER FOREI
 EXECUTE FUNCTION _sqm_after_ddl();
 ALTER EVENT TRIGGER _sqm_after_ddl ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER _sqm_after_ddl IS 'Internal: partitions come and go without any row trigger.';
-
-UPDATE _sqm_streams SET source_name = format('%s.%I', relnamespace::regnamespace, relname)
-FROM pg_class c WHERE c.oid = source::oid;
 
 -- Tables whose triggers fire go on being followed. The version is that of capture/coverage.c.
 INSERT INTO _sqm_followed

@@ -81,4 +81,12 @@ $loader->quit;
 $node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = 'halting'});
 check_restored('halting');
 
+# Dropping the triggers makes the old copy look at its rows again. That must not reach the new one.
+$node->safe_psql(
+	'serial', q{
+	INSERT INTO readings SELECT * FROM oracle.readings(2001, 2100, '2023-01-01Z');
+	ALTER TABLE readings DROP CONSTRAINT readings_pkey});
+$node->command_ok([ 'pg_restore', '--clean', '--if-exists', '-1', '-d', 'serial', $archive ], 'over a later state');
+check_restored('serial');
+
 done_testing();

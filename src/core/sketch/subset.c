@@ -16,10 +16,8 @@ have_same_mean(Sketch *a, Sketch *b)
 Subset
 sketch_subset(Sketch *part, Sketch *whole)
 {
-	bool shares_values = false;
+	Subset subset = {.is_possible = part->count <= whole->count};
 
-	if (part->count > whole->count)
-		return SUBSET_IMPOSSIBLE;
 	sketch_flush(part);
 	sketch_flush(whole);
 	for (size_t i = 0; i < part->entry_count; i++)
@@ -28,13 +26,14 @@ sketch_subset(Sketch *part, Sketch *whole)
 		int64_t needed = part->entries[i].least - (i > 0 ? part->entries[i - 1].most : 0);
 		Entry	through = summary_at(whole, key);
 		Entry	below = summary_at(whole, key - 1);
+		bool	is_shared = through.key == key && through.most > 0;
 
 		check_cancel_at(i);
-		if (through.most - below.least < (needed > 1 ? needed : 1))
-			return SUBSET_IMPOSSIBLE;
-		shares_values |= through.key == key;
+		subset.is_possible &= through.most - below.least >= (needed > 1 ? needed : 1);
+		subset.shares_value |= is_shared;
+		subset.shares_rare_value |= is_shared && through.least - below.most <= 1;
 	}
 	if (part->count > 0 && part->count == whole->count)
-		return have_same_mean(part, whole) ? SUBSET_WHOLE : SUBSET_IMPOSSIBLE;
-	return shares_values ? SUBSET_SHARES_VALUES : SUBSET_POSSIBLE;
+		subset.is_possible &= have_same_mean(part, whole);
+	return subset;
 }

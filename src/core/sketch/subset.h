@@ -4,12 +4,11 @@
 
 #include "core/sketch/sketch.h"
 
-typedef enum Subset
+typedef struct Subset
 {
-	SUBSET_IMPOSSIBLE, /* some reading is surely not among them */
-	SUBSET_POSSIBLE,
-	SUBSET_SHARES_VALUES, /* possible, and some value is known to be in both */
-	SUBSET_WHOLE,		  /* possible, with the same count and sum */
+	bool is_possible;		/* false if some reading is surely not among them */
+	bool shares_value;		/* some value is known to be in both */
+	bool shares_rare_value; /* and the whole may have it only once, so hardly by chance */
 } Subset;
 
 extern Subset sketch_subset(Sketch *part, Sketch *whole);

@@ -81,7 +81,7 @@ roll_back(LateLog *log, SubTransactionId level)
 	for (int64 position = written - 1; position >= log->state.added.end; position--)
 		log->undone = bms_add_member(log->undone, (int) position);
 	log->state.added.end = written;
-	log->emptied = list_truncate(log->emptied, (int) log->state.emptied.end);
+	log->emptied = list_truncate(log->emptied, (int) log->state.emptied_count);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -212,7 +212,7 @@ add_emptied(LateLog *log, WindowRange windows)
 
 	log->emptied =
 		lappend(log->emptied, memcpy(palloc(sizeof(windows)), &windows, sizeof(windows)));
-	log->state.emptied.end++;
+	log->state.emptied_count++;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -229,7 +229,7 @@ late_remove(const Stream *stream, const Reading *reading)
 	if (removed->end == log->removed_capacity &&
 		removed->end * (int64) sizeof(uint64) >= maintenance_work_mem * INT64CONST(512))
 	{
-		if (log->emptied == NIL || log->state.emptied.first == log->state.emptied.end ||
+		if (log->emptied == NIL ||
 			!range_holds(*(WindowRange *) llast(log->emptied), reading->window))
 			add_emptied(log, log->state.removed_windows);
 		return;
@@ -250,9 +250,6 @@ late_remove_windows(const Stream *stream, WindowRange windows)
 	windows = range_intersection(windows, stream_sealed_windows(stream));
 	if (range_is_empty(windows))
 		return;
-
-	/* What was added before is not a replacement for what goes now. */
-	late_flush(stream->id);
 	log = log_for_change(stream->id);
 	add_emptied(log, windows);
 	log->state.removed_windows = range_span(log->state.removed_windows, windows);
@@ -330,10 +327,19 @@ late_flush(int64 stream_id)
 	}
 	PopActiveSnapshot();
 
-	log_for_change(stream_id);
+	late_discard(stream_id);
+}
+
+void
+late_discard(int64 stream_id)
+{
+	LateLog *log;
+
+	if (unflushed_log(stream_id) == NULL)
+		return;
+	log = log_for_change(stream_id);
 	log->state.added.first = log->state.added.end;
 	log->state.removed.first = log->state.removed.end;
-	log->state.emptied.first = log->state.emptied.end;
 	log->state.added_windows = log->state.removed_windows = NO_WINDOWS;
 }
 

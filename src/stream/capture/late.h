@@ -18,7 +18,7 @@ typedef enum Arrival
 	ARRIVAL_REPLACING,	/* inserted where this transaction has removed unknown rows */
 	ARRIVAL_ATTACHED,	/* in a table that joined the source */
 	ARRIVAL_UNFOLLOWED, /* in a table whose triggers were not firing for a while */
-	ARRIVAL_NEW_SOURCE,
+	ARRIVAL_NEW_SOURCE, /* or in a restored one. These never count, but may be reported */
 } Arrival;
 
 extern void late_insert(const Stream *stream, const Reading *reading);
@@ -33,6 +33,9 @@ extern void late_add_table(const Stream *stream, Oid table, WindowRange windows,
 
 /* Weigh the log now, and give the outcome to the writer. A commit does this by itself. */
 extern void late_flush(int64 stream_id);
+
+/* For a stream that is dropped: a restore can bring back another with the same id. */
+extern void late_discard(int64 stream_id);
 
 /* What late_flush() would add, for the transaction's own reads. */
 extern void late_read(const Stream *stream, WindowRange windows, PendingVisitor visit,

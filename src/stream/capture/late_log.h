@@ -19,7 +19,7 @@ typedef struct LateState
 	SubTransactionId level;
 	Stretch			 added;
 	Stretch			 removed;
-	Stretch			 emptied;
+	int				 emptied_count; /* a flush leaves these, since more replacements may follow */
 	WindowRange		 added_windows;
 	WindowRange		 removed_windows;
 } LateState;

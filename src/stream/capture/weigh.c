@@ -21,7 +21,7 @@
 #include "stream/store/blocks.h"
 #include "stream/catalog/store_tables.h"
 
-/* A few readings can share values with those held by chance. */
+/* A few readings can share a common value with those held by chance. */
 #define TELLING_READINGS 16
 
 /* What the readings of one arrival in one leaf showed, as flags in a tally's count. */
@@ -30,7 +30,7 @@ enum
 	LEAF_IS_HELD = 1,
 	HAS_NEW_READINGS = 2,
 	SHARES_VALUES = 4,
-	REPEATS_A_KEY = 8,
+	SHARES_RARE_VALUE = 8,
 };
 
 typedef struct Weighing
@@ -51,8 +51,8 @@ typedef struct Weighing
 	MemoryContext batch_memory;
 	Tally		 *batch;	/* by leaf, arrival, cell and label */
 	Tally		 *verdicts; /* by leaf and arrival */
-	int64		  compared; /* inserts that could be repeats */
-	int64		  alike;	/* those of them whose key did not rule it out */
+	Tally		 *arrived;	/* the readings of each verdict */
+	Tally		 *held;		/* and those that the stream holds in its leaf */
 	bool		  has_archive;
 } Weighing;
 
@@ -176,8 +176,7 @@ verdict_key(const Weighing *weighing, const LateEntry *entry)
 	TallyKey	   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
 						  .layer = entry->arrival};
 
-	for (int64 i = log->state.emptied.end - 1;
-		 i >= log->state.emptied.first && key.layer == ARRIVAL_INSERTED; i--)
+	for (int64 i = log->state.emptied_count - 1; i >= 0 && key.layer == ARRIVAL_INSERTED; i--)
 		if (range_holds(*(WindowRange *) list_nth(log->emptied, (int) i), entry->reading.window))
 			key.layer = ARRIVAL_REPLACING;
 	return key;
@@ -215,24 +214,26 @@ read_held(const Stream *stream, WindowRange leaf)
 }
 
 static int64
-compare_with_held(Weighing *weighing, const TallyEntry *late, const Tally *held)
+compare_with_held(const TallyEntry *late, const Tally *held)
 {
-	static const int64 flags[] = {[SUBSET_IMPOSSIBLE] = HAS_NEW_READINGS,
-								  [SUBSET_POSSIBLE] = 0,
-								  [SUBSET_SHARES_VALUES] = SHARES_VALUES,
-								  [SUBSET_WHOLE] = REPEATS_A_KEY};
-	TallyEntry		  *same_key =
+	TallyEntry *same_key =
 		tally_find(held, &(TallyKey){.cell = late->key.cell, .label = late->key.label});
-	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : SUBSET_IMPOSSIBLE;
+	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : (Subset){0};
 
-	if (tally_size(held) == 0)
-		return HAS_NEW_READINGS;
-	if (late->key.layer == ARRIVAL_INSERTED)
-	{
-		weighing->compared += sketch_count(late->sketch);
-		weighing->alike += subset != SUBSET_IMPOSSIBLE ? sketch_count(late->sketch) : 0;
-	}
-	return LEAF_IS_HELD | flags[subset];
+	return (tally_size(held) > 0 ? LEAF_IS_HELD : 0) | (subset.is_possible ? 0 : HAS_NEW_READINGS) |
+		   (subset.shares_value ? SHARES_VALUES : 0) |
+		   (subset.shares_rare_value ? SHARES_RARE_VALUE : 0);
+}
+
+static int64
+count_readings(const Tally *sketches)
+{
+	TallyEntry **entries = tally_sorted(sketches);
+	int64		 count = 0;
+
+	for (size_t i = 0; i < tally_size(sketches); i++)
+		count += sketch_count(entries[i]->sketch);
+	return count;
 }
 
 static void
@@ -246,16 +247,19 @@ judge_batch(Weighing *weighing)
 	for (size_t i = 0; i < tally_size(weighing->batch); i++)
 	{
 		const TallyKey *key = &entries[i]->key;
-		TallyEntry	   *verdict = tally_entry(weighing->verdicts,
-											  &(TallyKey){.window = key->window, .layer = key->layer});
+		TallyKey		by_arrival = {.window = key->window, .layer = key->layer};
+		TallyEntry	   *verdict = tally_entry(weighing->verdicts, &by_arrival);
+		TallyEntry *held_count = tally_entry(weighing->held, &(TallyKey){.window = key->window});
 
+		tally_entry(weighing->arrived, &by_arrival)->count += sketch_count(entries[i]->sketch);
 		MemoryContextSwitchTo(per_leaf);
 		if (i == 0 || key->window != entries[i - 1]->key.window)
 		{
 			MemoryContextReset(per_leaf);
 			held = read_held(weighing->stream, stream_leaf(weighing->stream, key->window));
+			held_count->count = count_readings(held);
 		}
-		verdict->count |= compare_with_held(weighing, entries[i], held);
+		verdict->count |= compare_with_held(entries[i], held);
 		MemoryContextSwitchTo(caller);
 	}
 	host_free(entries);
@@ -271,7 +275,8 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 	TallyKey	  key = verdict_key(weighing, entry);
 	MemoryContext caller;
 
-	if (weighing->is_matched[position] ||
+	/* A replacement is compared whole, with the rows of it that only moved. */
+	if ((weighing->is_matched[position] && key.layer != ARRIVAL_REPLACING) ||
 		(key.layer == ARRIVAL_INSERTED && !range_holds(weighing->purged, entry->reading.window)))
 		return;
 	key.cell = entry->reading.cell;
@@ -285,12 +290,12 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 		judge_batch(weighing);
 }
 
+/* As many as the leaf holds may also be a corrected copy. */
 static bool
-looks_repeated(const Weighing *weighing, int64 verdict)
+looks_repeated(int64 verdict, int64 arrived, int64 held)
 {
-	return !(verdict & HAS_NEW_READINGS) && 2 * weighing->alike > weighing->compared &&
-		   ((verdict & REPEATS_A_KEY) ||
-			((verdict & SHARES_VALUES) && weighing->alike >= TELLING_READINGS));
+	return (verdict & SHARES_RARE_VALUE) || (arrived > 1 && arrived == held) ||
+		   ((verdict & SHARES_VALUES) && arrived >= TELLING_READINGS);
 }
 
 static void
@@ -314,10 +319,12 @@ carry_out(void *context, const LateEntry *entry, int64 position)
 	TallyKey	key = verdict_key(weighing, entry);
 	TallyEntry *judged = tally_find(weighing->verdicts, &key);
 	int64		verdict = judged != NULL ? judged->count : HAS_NEW_READINGS;
+	int64		arrived = judged ? tally_find(weighing->arrived, &key)->count : 0;
+	int64 held = judged ? tally_find(weighing->held, &(TallyKey){.window = key.window})->count : 0;
 
 	if (weighing->is_matched[position])
 		return;
-	if (key.layer == ARRIVAL_INSERTED && looks_repeated(weighing, verdict))
+	if (key.layer == ARRIVAL_INSERTED && looks_repeated(verdict, arrived, held))
 	{
 		writer_add_in_doubt(weighing->writer, &entry->reading);
 		report(weighing, PROBLEM_SEALED_ROWS_REPEATED, &entry->reading);
@@ -325,7 +332,7 @@ carry_out(void *context, const LateEntry *entry, int64 position)
 	else if (key.layer == ARRIVAL_INSERTED ||
 			 (key.layer != ARRIVAL_NEW_SOURCE && !(verdict & LEAF_IS_HELD)))
 		writer_add(weighing->writer, &entry->reading);
-	else if (verdict & HAS_NEW_READINGS)
+	else if ((verdict & HAS_NEW_READINGS) || (key.layer == ARRIVAL_REPLACING && arrived != held))
 		report(weighing, PROBLEM_SEALED_ROWS_UNCOUNTED, &entry->reading);
 	else if (key.layer == ARRIVAL_ATTACHED)
 		weighing->has_archive = true;
@@ -343,6 +350,8 @@ weigh_additions(Weighing *weighing)
 	weighing->purged =
 		stream_is_restored(weighing->stream) ? ALL_WINDOWS : purged_windows(weighing->stream);
 	weighing->verdicts = tally_create(weighing->stream->epsilon);
+	weighing->arrived = tally_create(weighing->stream->epsilon);
+	weighing->held = tally_create(weighing->stream->epsilon);
 	weighing->batch_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm late batch", ALLOCSET_DEFAULT_SIZES);
 	late_log_visit(log, add_to_batch, weighing);
@@ -369,8 +378,7 @@ late_log_weigh(LateLog *log, Writer *writer, bool reports)
 	weighing.stream = stream_by_id(writer_stream(writer)->id);
 	if (!range_is_empty(log->state.added_windows))
 		weigh_additions(&weighing);
-	if (reports &&
-		(weighing.unmatched_removed > 0 || log->state.emptied.end > log->state.emptied.first))
+	if (reports && (weighing.unmatched_removed > 0 || log->state.emptied_count > 0))
 		problem_record_range(weighing.stream, PROBLEM_PURGED, log->state.removed_windows, 0);
 	PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);

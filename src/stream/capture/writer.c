@@ -147,6 +147,14 @@ append_all(Writer *writer)
 	PopActiveSnapshot();
 }
 
+static void
+forget_gathered(Writer *writer)
+{
+	writer->sketches = writer->marks = writer->problems = NULL;
+	writer->skipped = writer->skipped_in_fault = 0;
+	MemoryContextReset(writer->memory);
+}
+
 void
 writer_flush(Writer *writer)
 {
@@ -160,10 +168,22 @@ writer_flush(Writer *writer)
 		(extension_exists() && latest_stream(writer->definition->stream_id) != NULL))
 		append_all(writer);
 	MemoryContextSwitchTo(caller);
+	forget_gathered(writer);
+}
 
-	writer->sketches = writer->marks = writer->problems = NULL;
-	writer->skipped = writer->skipped_in_fault = 0;
-	MemoryContextReset(writer->memory);
+void
+writer_discard(int64 stream_id)
+{
+	ListCell *cell;
+
+	foreach (cell, writers)
+	{
+		Writer *writer = lfirst(cell);
+
+		if (writer->definition->stream_id == stream_id &&
+			writer->level == GetCurrentSubTransactionId())
+			forget_gathered(writer);
+	}
 }
 
 static void

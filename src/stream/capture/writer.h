@@ -61,6 +61,7 @@ extern void writer_mark(Writer *writer, int64 window, CellId cell);
 extern void writer_mark_windows(Writer *writer, WindowRange windows);
 
 extern void writer_flush(Writer *writer);
+extern void writer_discard(int64 stream_id);
 
 /* Refused while an outer subtransaction holds readings, which only it can flush. */
 extern void writers_flush_stream(const Stream *stream);

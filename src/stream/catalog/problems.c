@@ -12,6 +12,7 @@ const char *const problem_codes[] = {
 	[PROBLEM_SEALED_ROWS_CHANGED] = "sealed_rows_changed",
 	[PROBLEM_SEALED_ROWS_UNCOUNTED] = "sealed_rows_uncounted",
 	[PROBLEM_SEALED_ROWS_REPEATED] = "sealed_rows_repeated",
+	[PROBLEM_READINGS_LOST] = "readings_lost",
 	[PROBLEM_PURGED] = "purged",
 	[PROBLEM_COUNT] = NULL,
 };

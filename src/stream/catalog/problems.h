@@ -11,6 +11,7 @@ typedef enum Problem
 	PROBLEM_SEALED_ROWS_CHANGED,
 	PROBLEM_SEALED_ROWS_UNCOUNTED,
 	PROBLEM_SEALED_ROWS_REPEATED,
+	PROBLEM_READINGS_LOST,
 	PROBLEM_PURGED, /* no fault, but only there can a late reading be an old one again */
 	PROBLEM_COUNT,
 } Problem;

@@ -3,7 +3,9 @@
 
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/float.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -176,11 +178,13 @@ stream_save_state(const Stream *stream)
 }
 
 void
-stream_remember_source_name(const Stream *stream)
+streams_remember_name(Oid source)
 {
-	if (!extension_awaits_update())
-		CATALOG_SQL("UPDATE @._sqm_streams SET source_name = $2 WHERE id = $1",
-					SQL_INT8(stream->id), SQL_TEXT(qualified_relation_name(stream->source)));
+	if (get_rel_name(source) != NULL && has_privs_of_role(GetUserId(), relation_owner(source)))
+		CATALOG_SQL(
+			"UPDATE @._sqm_streams "
+			"SET former_names = array_remove(former_names, $2) || $2 WHERE source::oid = $1",
+			SQL_OID(source), SQL_TEXT(qualified_relation_name(source)));
 }
 
 int64

@@ -91,8 +91,8 @@ extern void require_read_committed(void);
 /* Store the horizons and last_layer. */
 extern void stream_save_state(const Stream *stream);
 
-/* Note its present name, so that another table that takes it can be told. */
-extern void stream_remember_source_name(const Stream *stream);
+/* Before a source is renamed, so that another table that takes its name can be told. */
+extern void streams_remember_name(Oid source);
 
 /* The first window that still follows the source. */
 extern int64 stream_unsealed_from(const Stream *stream);

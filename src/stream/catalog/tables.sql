@@ -25,7 +25,7 @@ CREATE TABLE _sqm_streams (
     maintained_at timestamptz,
     -- That of the labels inside packs. A dump of 0.1.0 has none, and is loaded in its own.
     label_encoding name NOT NULL DEFAULT pg_client_encoding(),
-    source_name text,
+    former_names text[], -- of the source
     -- What a detached stream used to read.
     source_columns text[],
     source_filter text

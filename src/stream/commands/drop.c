@@ -29,6 +29,8 @@ forget_stream(int64 stream_id)
 	static const StoreTable tables[] = {PENDING_TABLE, MARKS_TABLE, BLOCKS_TABLE};
 
 	PushActiveSnapshot(GetLatestSnapshot());
+	writer_discard(stream_id);
+	late_discard(stream_id);
 	parts_forget(stream_id);
 	for (size_t i = 0; i < lengthof(tables); i++)
 		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);

@@ -226,11 +226,12 @@ warn_of_replaced_sources(void)
 		return;
 	foreach (
 		cell,
-		latest_rows("WITH changed AS (" CHANGED_RELATIONS ") "
-					"SELECT s.name, source::oid::regclass::text, c.oid::regclass::text "
-					"FROM @._sqm_streams s, pg_class c "
-					"WHERE c.oid IN (TABLE changed) AND relkind IN ('r', 'p') "
-					"AND c.oid::regclass::text = source_name AND c.oid <> source::oid ORDER BY 1"))
+		latest_rows(
+			"WITH changed AS (" CHANGED_RELATIONS ") "
+			"SELECT s.name, source::oid::regclass::text, c.oid::regclass::text "
+			"FROM @._sqm_streams s, pg_class c "
+			"WHERE c.oid IN (TABLE changed) AND relkind IN ('r', 'p') "
+			"AND c.oid::regclass::text = ANY (former_names) AND c.oid <> source::oid ORDER BY 1"))
 	{
 		const Datum *names = ((SqlRow *) lfirst(cell))->values;
 
@@ -335,12 +336,42 @@ rescue_or_forget(int64 stream_id)
 		forget_stream(stream_id);
 }
 
+static void
+before_command(const Node *command)
+{
+	const DropStmt *drop = IsA(command, DropStmt) ? (const DropStmt *) command : NULL;
+	const RangeVar *moved = NULL;
+	ListCell	   *cell;
+
+	if (IsA(command, RenameStmt) && ((const RenameStmt *) command)->renameType == OBJECT_TABLE)
+		moved = ((const RenameStmt *) command)->relation;
+	else if (IsA(command, AlterObjectSchemaStmt))
+		moved = ((const AlterObjectSchemaStmt *) command)->relation;
+	else if (drop == NULL || drop->removeType != OBJECT_TABLE || drop->behavior != DROP_CASCADE)
+		return;
+
+	hold_definition_tables();
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (moved != NULL)
+		streams_remember_name(RangeVarGetRelid(moved, NoLock, true));
+	foreach (cell, drop != NULL ? drop->objects : NIL)
+	{
+		Oid table = RangeVarGetRelid(makeRangeVarFromNameList(lfirst(cell)), NoLock, true);
+
+		if (OidIsValid(table))
+			rescue_prepare(table);
+	}
+	PopActiveSnapshot();
+}
+
 PG_FUNCTION_INFO_V1(sqm_before_ddl);
 
-/* Being called loads the library, and so sets the hook of rescue.c. */
+/* Being called at all loads the library, and so sets the hook of rescue.c. */
 Datum
 sqm_before_ddl(PG_FUNCTION_ARGS)
 {
+	if (is_ready(fcinfo))
+		before_command(((EventTriggerData *) fcinfo->context)->parsetree);
 	PG_RETURN_VOID();
 }
 

@@ -112,10 +112,10 @@ check_source(const Checkup *checkup)
 {
 	check_coverage(checkup);
 	report_rows(checkup, "SELECT '" SOURCE_REPLACED "', NULL::tstzrange, NULL::bigint, "
-						 "       format('SELECT sqm_set_source(%s, %L)', $2, source_name) "
-						 "FROM @._sqm_streams s JOIN pg_class c ON c.oid <> source::oid "
-						 "AND relkind IN ('r', 'p') AND relname = (parse_ident(source_name))[2] "
-						 "AND c.oid::regclass::text = source_name WHERE s.id = $1");
+						 "       format('SELECT sqm_set_source(%s, %L)', $2, c.oid::regclass) "
+						 "FROM @._sqm_streams s CROSS JOIN unnest(former_names) former "
+						 "JOIN pg_class c ON c.oid = to_regclass(former) AND c.oid <> source::oid "
+						 "AND relkind IN ('r', 'p') WHERE s.id = $1");
 	report_rows(checkup, "SELECT 'event_trigger_disabled', NULL::tstzrange, NULL::bigint, "
 						 "       format('ALTER EVENT TRIGGER %I ENABLE ALWAYS', evtname) "
 						 "FROM pg_event_trigger WHERE starts_with(evtname, '_sqm_') "
@@ -127,7 +127,8 @@ check_records(const Checkup *checkup)
 {
 	report_rows(checkup,
 				"SELECT problem, range_merge(range_agg(periods)), sum(readings)::bigint, "
-				"       CASE WHEN range_agg(periods) IS NOT NULL THEN "
+				"       CASE WHEN range_agg(periods) IS NOT NULL "
+				"       AND (SELECT source IS NOT NULL FROM @._sqm_streams WHERE id = $1) THEN "
 				"       format('SELECT sqm_reload(%s, p) FROM unnest(%L::tstzmultirange) p', "
 				"              $2, range_agg(periods)) END "
 				"FROM @._sqm_problems WHERE stream = $1 AND problem <> 'purged' GROUP BY problem "
@@ -217,8 +218,9 @@ sqm_dismiss(PG_FUNCTION_ARGS)
 	choice = choose_option(code, "problem", codes);
 	if (choice != PROBLEM_PURGED)
 		problem_clear(stream, choice);
-	else if (OidIsValid(stream->source))
-		stream_remember_source_name(stream);
+	else
+		CATALOG_SQL("UPDATE @._sqm_streams SET former_names = NULL WHERE id = $1",
+					SQL_INT8(stream->id));
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

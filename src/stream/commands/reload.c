@@ -54,6 +54,12 @@ sqm_reload(PG_FUNCTION_ARGS)
 				   timestamptz_to_str(stream_window_start(stream, reloaded.first_emptied))),
 			errdetail("Reloading would lose the readings that the stream holds there."),
 			errhint("Load the rows first or narrow the period. To lose them, pass force => true."));
+	if (reloaded.readings < reloaded.former_readings && !force)
+		ereport(
+			WARNING,
+			errmsg("stream \"%s\" had %lld readings in that period, and its source has only %lld",
+				   stream->name, (long long) reloaded.former_readings,
+				   (long long) reloaded.readings));
 	PopActiveSnapshot();
 	PG_RETURN_INT64(reloaded.readings);
 }

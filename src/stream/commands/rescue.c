@@ -8,13 +8,18 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_rewrite.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "stream/source/kinds.h"
 #include "stream/source/ordinary.h"
 #include "stream/catalog/sql.h"
+#include "stream/catalog/subtransaction.h"
 #include "stream/source/definition_view.h"
 #include "stream/commands/drop.h"
 #include "stream/commands/rescue.h"
@@ -133,18 +138,49 @@ unused_name(const char *name)
 	return unused;
 }
 
-/* The first window that may lack rows because no trigger saw them. */
-static int64
-first_unfollowed_window(const Stream *stream)
+/* The windows that may lack rows because no trigger saw them. */
+static DirtySet
+unfollowed_windows(const Stream *stream, const DroppedAnchor *dropped)
 {
-	SqlRow *first = linitial(CATALOG_SQL(
-		"SELECT coalesce(min(first_window), $2) FROM @._sqm_parts p "
-		"WHERE stream = $1 AND first_window < end_window AND NOT EXISTS ("
-		"    SELECT FROM @._sqm_followed f "
-		"    WHERE (f.stream, f.relation) = (p.stream, p.relation::oid) AND version <> 0)",
-		SQL_INT8(stream->id), SQL_INT8(AFTER_ALL_WINDOWS)));
+	DirtySet  windows = {0};
+	ListCell *cell;
 
-	return DatumGetInt64(first->values[0]);
+	if (dropped->was_converted)
+		dirty_add_range(&windows, ALL_WINDOWS);
+	foreach (cell, CATALOG_SQL(
+					   "SELECT first_window, end_window FROM @._sqm_parts p "
+					   "WHERE stream = $1 AND NOT EXISTS (SELECT FROM @._sqm_followed f WHERE "
+					   "    (f.stream, f.relation) = (p.stream, p.relation::oid) AND version <> 0)",
+					   SQL_INT8(stream->id)))
+		dirty_add_range(&windows,
+						(WindowRange){DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]),
+									  DatumGetInt64(((SqlRow *) lfirst(cell))->values[1])});
+	return windows;
+}
+
+static void
+settle_now(void *stream)
+{
+	settle_stream(stream_lock(stream, STREAM_MAINTAIN_LOCK));
+	PopActiveSnapshot();
+}
+
+void
+rescue_prepare(Oid table)
+{
+	ListCell *cell;
+
+	foreach (cell, all_streams())
+	{
+		Stream *stream = lfirst(cell);
+
+		if (stream->source != table || !has_privs_of_role(GetUserId(), stream->owner) ||
+			!has_sealed_history(stream))
+			continue;
+		LockRelationOid(table, AccessExclusiveLock);
+		flush_captured(stream);
+		in_subtransaction(settle_now, stream);
+	}
 }
 
 bool
@@ -152,15 +188,14 @@ rescue_stream(int64 stream_id)
 {
 	Stream				*stream = stream_by_id(stream_id);
 	const DroppedAnchor *dropped;
-	Stream				*detached;
 	char				*name;
-	int64				 end;
+	DirtySet			 lost;
 	ListCell			*cell;
 
 	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
 		return false;
 	dropped = dropped_anchor(stream);
-	end = dropped->was_converted ? BEFORE_ALL_WINDOWS : first_unfollowed_window(stream);
+	lost = unfollowed_windows(stream, dropped);
 	name = unused_name(stream->name);
 	stream->owner = dropped->owner;
 
@@ -170,18 +205,20 @@ rescue_stream(int64 stream_id)
 	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream_id));
 	parts_forget(stream_id);
 	store_as_detached(stream, dropped->columns);
+	stream->anchor = stream_by_id(stream_id)->anchor;
+	lost = cut_off_stream(stream, lost);
+	if (!dirty_is_empty(&lost))
+		problem_record(stream, PROBLEM_READINGS_LOST, &lost, 0);
 	CATALOG_SQL("UPDATE @._sqm_streams SET name = $2 WHERE id = $1", SQL_INT8(stream_id),
 				SQL_TEXT(name));
-	detached = stream_by_id(stream_id);
-	end = cut_off_stream(detached, end);
 
 	ereport(WARNING,
 			errmsg("stream \"%s\" has sealed history, so it stays as the detached stream \"%s\"",
 				   stream->name, name),
-			end == AFTER_ALL_WINDOWS
+			dirty_is_empty(&lost)
 				? 0
-				: errdetail("It keeps nothing from %s on, which was waiting to be read again.",
-							timestamptz_to_str(stream_window_start(stream, end))),
+				: errdetail(
+					  "It lacks the readings that were waiting to be read again: see sqm_health."),
 			errhint("Give it a table with sqm_set_source, or drop it with sqm_drop_stream."));
 	return true;
 }

@@ -7,6 +7,9 @@
 
 extern void rescue_register_hook(void);
 
+/* Before a table is dropped, read what is dirty from it, if that can be done. */
+extern void rescue_prepare(Oid table);
+
 /* Detach the stream under a new name. False if it has no sealed history to keep. */
 extern bool rescue_stream(int64 stream_id);
 

@@ -22,7 +22,6 @@ void
 start_following(const Stream *stream, const char *activity)
 {
 	check_columns_are_stored(stream);
-	stream_remember_source_name(stream);
 	parts_follow(stream, FOLLOW_NEW_SOURCE);
 	rebuild_stream(stream_by_id(stream->id), activity);
 }
@@ -33,7 +32,7 @@ store_as_detached(const Stream *stream, const SourceColumns *columns)
 	Oid anchor =
 		anchor_create(stream->id, stream->owner, InvalidOid, (char *[SOURCE_COLUMNS]){NULL}, NULL);
 
-	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = NULL, source_name = NULL, "
+	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = NULL, former_names = NULL, "
 				"source_columns = ARRAY[$3, $4, $5, $6, $7, $8], source_filter = $9 WHERE id = $1",
 				SQL_INT8(stream->id), SQL_OID(anchor), SQL_TEXT(columns->names[COLUMN_VALUE]),
 				SQL_TEXT(columns->names[COLUMN_TIME]), SQL_TEXT(columns->names[COLUMN_GEOM]),
@@ -82,7 +81,7 @@ store_with_source(const Stream *stream, Oid source, const SourceColumns *columns
 	error_context_stack = context.previous;
 
 	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, "
-				"source_columns = NULL, source_filter = NULL WHERE id = $1",
+				"former_names = NULL, source_columns = NULL, source_filter = NULL WHERE id = $1",
 				SQL_INT8(stream->id), SQL_OID(anchor), SQL_OID(source), SQL_TEXT(timezone));
 }
 
@@ -110,6 +109,8 @@ sqm_set_source(PG_FUNCTION_ARGS)
 
 	PreventCommandIfReadOnly("sqm_set_source()");
 	require_read_committed();
+	if (!PG_ARGISNULL(1))
+		relation_owner(source);
 	stream = lock_for_move(stream, source);
 	columns = OidIsValid(stream->source) ? anchor_columns(stream) : detached_columns(stream);
 	if (columns == NULL)
@@ -120,7 +121,7 @@ sqm_set_source(PG_FUNCTION_ARGS)
 
 	/* Pending rows are folded by the old source's SRID, and dirty keys need its rows. */
 	if (OidIsValid(source))
-		cut_off_stream(stream, BEFORE_ALL_WINDOWS);
+		cut_off_stream(stream, (DirtySet){.ranges = &ALL_WINDOWS, .range_count = 1});
 	else
 		settle_for_detaching(stream);
 	parts_forget(stream->id);
@@ -135,6 +136,9 @@ sqm_set_source(PG_FUNCTION_ARGS)
 	anchor_hand_over(stream->anchor, moved);
 	if (OidIsValid(source))
 	{
+		/* The new table may yet be given the rows that were sealed in the old. */
+		problem_record_range(moved, PROBLEM_PURGED, stream_sealed_windows(moved), 0);
+		problem_clear(moved, PROBLEM_READINGS_LOST);
 		anchor_follow_owner(moved);
 		start_following(stream_by_id(stream->id), ACTIVITY_BACKFILL);
 	}

@@ -43,15 +43,6 @@ flush_captured(const Stream *stream)
 		footprint->added = footprint->removed = NO_WINDOWS;
 }
 
-/* A dump need not say what was purged, nor what its table was called. */
-static void
-take_up_restored(const Stream *stream)
-{
-	if (range_is_empty(purged_windows(stream)))
-		problem_record_range(stream, PROBLEM_PURGED, stream_sealed_windows(stream), 0);
-	stream_remember_source_name(stream);
-}
-
 static Round
 new_round(Stream *stream)
 {
@@ -68,8 +59,6 @@ open_round(Stream *stream, bool follows_parts)
 	Round round = new_round(stream);
 
 	round.is_restored = stream_is_restored(stream);
-	if (round.is_restored)
-		take_up_restored(stream);
 	if (follows_parts && parts_follow(stream, FOLLOW_MAINTENANCE))
 	{
 		/* A table that has just got its triggers may have rows that the snapshot hides. */
@@ -93,6 +82,8 @@ end_round(Round *round)
 	tiers_build(round);
 	stream_save_state(round->stream);
 	problems_condense(round->stream);
+	if (round->stream->expired_before != BEFORE_ALL_WINDOWS)
+		problems_clear_windows(round->stream, windows_before(round->stream->expired_before));
 	if (round->skipped > 0)
 		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = skipped + $2 WHERE id = $1",
 					SQL_INT8(round->stream->id), SQL_INT8(round->skipped));
@@ -209,27 +200,20 @@ reload_leaves(Stream *stream, WindowRange leaves)
 	return reloaded;
 }
 
-static void
-note_first_marked(void *first, WindowRange windows, const CellId *cells, size_t count)
+DirtySet
+cut_off_stream(Stream *stream, DirtySet lost)
 {
-	*(int64 *) first = Min(*(int64 *) first, windows.first);
-}
+	Round	 round = new_round(stream);
+	DirtySet dirty;
 
-int64
-cut_off_stream(Stream *stream, int64 window)
-{
-	Round		round = new_round(stream);
-	WindowRange unsealed = windows_from(Max(stream->sealed_before, stream->expired_before));
-	DirtySet	lost = {0};
-
-	marks_read(stream, unsealed, note_first_marked, &window);
-	dirty_add_range(&lost,
-					stream_leaves(stream, range_intersection(unsealed, windows_from(window))));
+	for (size_t i = 0; i < lost.range_count; i++)
+		marks_append(stream->id, lost.ranges[i], NULL, 0);
+	dirty = read_marked(stream, ALL_WINDOWS, &(Selection){0});
 	marks_clear(stream);
-	drain_pending(&round, &lost);
-	erase_dirty(&round, &lost);
+	drain_pending(&round, &dirty);
+	erase_dirty(&round, &dirty);
 	end_round(&round);
-	return dirty_is_empty(&lost) ? AFTER_ALL_WINDOWS : lost.ranges[0].first;
+	return dirty_windows(&dirty);
 }
 
 bool

@@ -2,6 +2,7 @@
 #ifndef SQM_STREAM_MAINTAIN_H
 #define SQM_STREAM_MAINTAIN_H
 
+#include "core/storage/dirty.h"
 #include "stream/catalog/monitor.h"
 
 /*
@@ -37,16 +38,17 @@ extern void seal_stream(Stream *stream, int64 window);
 typedef struct Reloaded
 {
 	int64 readings;
+	int64 former_readings;
 	int64 first_emptied; /* the first leaf that had readings and has none, or AFTER_ALL_WINDOWS */
 } Reloaded;
 
 extern Reloaded reload_leaves(Stream *stream, WindowRange leaves);
 
 /*
- * For a stream that has lost its source: erase all unsealed windows from this one, or from
- * the first that is dirty. Returns where that was.
+ * For a stream that is losing its source: erase what is dirty, and the unsealed windows
+ * among "lost". Returns the windows that this touched.
  */
-extern int64 cut_off_stream(Stream *stream, int64 window);
+extern DirtySet cut_off_stream(Stream *stream, DirtySet lost);
 
 /* Give a new monitor its past. The stream must have been settled before the monitor was added. */
 extern void backfill_monitor(Stream *stream, Monitor *monitor);

@@ -145,13 +145,18 @@ typedef struct Replacement
 	const Stream *stream;
 	Writer		 *writer;
 	Tally		 *held; /* the leaves that had readings; each count is of those found again */
-	int64		  readings;
+	Reloaded	  outcome;
 } Replacement;
 
 static void
-note_held(void *held, WindowRange leaf, const PackEntry *entry)
+note_held(void *context, WindowRange leaf, const PackEntry *entry)
 {
-	tally_entry(held, &(TallyKey){.window = leaf.first});
+	Replacement *replacement = context;
+	SketchLoss	 loss;
+
+	replacement->outcome.former_readings +=
+		sketch_encoded_count(entry->sketch, entry->sketch_length, &loss) - loss.extra;
+	tally_entry(replacement->held, &(TallyKey){.window = leaf.first});
 }
 
 static bool
@@ -163,7 +168,7 @@ capture_replacement(void *context, const Reading *reading)
 
 	if (held != NULL)
 		held->count++;
-	replacement->readings++;
+	replacement->outcome.readings++;
 	return capture_again(replacement->writer, reading);
 }
 
@@ -171,20 +176,22 @@ Reloaded
 replace_leaves(Round *round, WindowRange leaves)
 {
 	const Stream *stream = round->stream;
-	Replacement	  replacement = {stream, writer_open(stream->id), tally_create(stream->epsilon), 0};
+	Replacement	  replacement = {stream,
+								 writer_open(stream->id),
+								 tally_create(stream->epsilon),
+								 {.first_emptied = AFTER_ALL_WINDOWS}};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
 	TallyEntry	**held;
 
-	blocks_read(
-		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, note_held, replacement.held},
-		leaves);
+	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, note_held, &replacement},
+				leaves);
 	erase_dirty(round, &dirty);
 	read_dirty_rows(stream, &dirty, "reload", capture_replacement, &replacement);
 	writer_flush(replacement.writer);
 
 	held = tally_sorted(replacement.held);
-	for (size_t i = 0; i < tally_size(replacement.held); i++)
+	for (size_t i = tally_size(replacement.held); i-- > 0;)
 		if (held[i]->count == 0)
-			return (Reloaded){replacement.readings, held[i]->key.window};
-	return (Reloaded){replacement.readings, AFTER_ALL_WINDOWS};
+			replacement.outcome.first_emptied = held[i]->key.window;
+	return replacement.outcome;
 }

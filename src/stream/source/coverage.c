@@ -270,21 +270,6 @@ stream_is_restored(const Stream *stream)
 }
 
 /* Our triggers fire as the statement ends, so a table that no statement has open owes nothing. */
-static bool
-has_rows_on_their_way(Oid oid)
-{
-	LOCKTAG	 tag;
-	Relation table;
-	bool	 is_in_use;
-
-	SET_LOCKTAG_RELATION(tag, MyDatabaseId, oid);
-	if (!lock_is_held(&tag, RowExclusiveLock) || (table = RelationIdGetRelation(oid)) == NULL)
-		return false;
-	is_in_use = table->rd_refcnt > 1;
-	RelationClose(table);
-	return is_in_use && AfterTriggerPendingOnRel(oid);
-}
-
 bool
 capture_is_pending(const Stream *stream)
 {
@@ -294,7 +279,8 @@ capture_is_pending(const Stream *stream)
 		return false;
 	sighting = latest_sighting(stream);
 	for (int i = 0; i < sighting->count; i++)
-		if (has_rows_on_their_way(sighting->tables[i]))
+		if (relation_is_being_written(sighting->tables[i]) &&
+			AfterTriggerPendingOnRel(sighting->tables[i]))
 			return true;
 	return false;
 }

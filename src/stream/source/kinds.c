@@ -13,8 +13,10 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "api/compat.h"
 #include "stream/source/citus.h"
 #include "stream/source/kinds.h"
 #include "stream/catalog/sql.h"
@@ -89,6 +91,21 @@ unsupported_kind(Oid relation)
 	return kind;
 }
 
+bool
+relation_is_being_written(Oid oid)
+{
+	LOCKTAG	 tag;
+	Relation relation;
+	bool	 is_open;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, oid);
+	if (!lock_is_held(&tag, RowExclusiveLock) || (relation = RelationIdGetRelation(oid)) == NULL)
+		return false;
+	is_open = relation->rd_refcnt > 1;
+	RelationClose(relation);
+	return is_open;
+}
+
 static void
 check_new_source(Oid source)
 {
@@ -117,6 +134,10 @@ lock_new_source(Oid source)
 	{
 		const char *kind = unsupported_kind(lfirst_oid(cell));
 
+		/* A statement that has begun to write would not fire the new triggers. */
+		if (relation_is_being_written(lfirst_oid(cell)))
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("source cannot be \"%s\" amid a write to it", get_rel_name(source)));
 		if (kind != NULL)
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 					errmsg("source cannot be \"%s\", whose child \"%s\" is %s",

@@ -13,6 +13,9 @@
 /* What a relation is, such as "a view", if it cannot be followed. NULL if it can, or is gone. */
 extern const char *unsupported_kind(Oid relation);
 
+/* Whether this transaction has written to it, and a statement still has it open. */
+extern bool relation_is_being_written(Oid relation);
+
 /* Check a new source's kind and owner, and wait out its writers. */
 extern void lock_new_source(Oid source);
 

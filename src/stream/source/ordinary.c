@@ -254,8 +254,12 @@ resume_part(const Stream *stream, const SourceTable *table, bool is_restored)
 	if (!coverage_record(stream, table->relation, table->version))
 		return;
 	void_windows(stream, table->windows);
-	if (!is_restored)
-		late_add_table(stream, table->relation, table->windows, ARRIVAL_UNFOLLOWED);
+	late_add_table(stream, table->relation, table->windows,
+				   is_restored ? ARRIVAL_NEW_SOURCE : ARRIVAL_UNFOLLOWED);
+
+	/* Sealed rows may have gone unseen too. */
+	problem_record_range(stream, PROBLEM_PURGED,
+						 range_intersection(table->windows, stream_sealed_windows(stream)), 0);
 }
 
 /* They may be enabled again within this transaction, and their version then looks the same. */
