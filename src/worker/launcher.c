@@ -76,7 +76,7 @@ open_databases(MemoryContext survey_memory)
 static bool
 offer_worker(Oid database)
 {
-	for (int attempt = 0; attempt < SLOT_ATTEMPTS; attempt++)
+	for (int attempt_afresh = 0; attempt_afresh < SLOT_ATTEMPTS; attempt_afresh++)
 	{
 		if (worker_try_start(maintainer_of(database), MAINTAINER_FUNCTION, MAINTAINER_TYPE))
 			return true;

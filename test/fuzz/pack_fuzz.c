@@ -1,5 +1,5 @@
 /* The packs in which a stream keeps its sketches. */
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 #include "fuzz.h"
 
 void

@@ -2,7 +2,7 @@
 #include "core/random.h"
 #include "core/storage/dirty.h"
 #include "core/storage/ledger.h"
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 #include "harness.h"
 
 #define WINDOWS 60

@@ -23,7 +23,7 @@ typedef struct StreamCost
 
 typedef struct Stratum
 {
-	const TallyKey *key;
+	const MapKey *key;
 	double		   *values;
 	int64			size;
 	int64			capacity;
@@ -31,7 +31,7 @@ typedef struct Stratum
 
 typedef struct Strata
 {
-	Tally	*index; /* each count is a position in "all", plus one */
+	SketchMap	*index; /* each count is a position in "all", plus one */
 	Stratum *all;
 	size_t	 count;
 	size_t	 capacity;
@@ -55,9 +55,9 @@ learner_for(int64 stream_id)
 }
 
 static void
-add_value(Strata *strata, const TallyKey *key, double value)
+add_value(Strata *strata, const MapKey *key, double value)
 {
-	TallyEntry *entry = tally_entry(strata->index, key);
+	MapEntry *entry = map_entry(strata->index, key);
 	Stratum	   *stratum;
 
 	if (entry->count == 0)
@@ -76,7 +76,7 @@ add_value(Strata *strata, const TallyKey *key, double value)
 static Strata
 strata_create(const Stream *stream)
 {
-	return (Strata){tally_create(stream->epsilon), HOST_ARRAY(Stratum, 64), 0, 64};
+	return (Strata){map_create(stream->epsilon), HOST_ARRAY(Stratum, 64), 0, 64};
 }
 
 /*
@@ -84,24 +84,24 @@ strata_create(const Stream *stream)
  * They are stirred into "seed", since batches that kept the same positions would err alike.
  */
 static int64
-stratify(Batch *batch, Writer *writer, Strata *cells, Strata *borders, int64 *in_borders,
+stratify(ReadingArrays *arrays, Writer *writer, Strata *cells, Strata *borders, int64 *in_borders,
 		 uint64 *seed)
 {
-	Definition *definition = writer_definition(writer);
+	CachedStream *cached = writer_cache(writer);
 	int64		arrivals = 0;
 	Reading		reading;
 	ListCell   *cell;
 
-	for (; batch_next(batch, writer, &reading); arrivals++)
+	for (; arrays_next(arrays, writer, &reading); arrivals++)
 	{
-		TallyKey key = {.window = reading.window, .cell = reading.cell};
+		MapKey key = {.window = reading.window, .cell = reading.cell};
 
 		*seed = random_mix(*seed + (uint64) reading.time) ^ bits_of(reading.value) ^
 				random_mix((uint64) reading.cell);
 		add_value(cells, &key, reading.value);
-		if (definition->monitors == NIL)
+		if (cached->monitors == NIL)
 			continue;
-		foreach (cell, monitors_bordering(definition, reading.cell))
+		foreach (cell, monitors_bordering(cached, reading.cell))
 			if (monitor_holds(lfirst(cell), &reading))
 			{
 				key.layer = BORDER_LAYER(((Monitor *) lfirst(cell))->layer);
@@ -123,7 +123,7 @@ write_sample(Writer *writer, const Strata *strata, Label label, int64 keep, Rand
 	strata_divide(sizes, strata->count, keep, random, shares);
 	for (size_t i = 0; i < strata->count; i++)
 	{
-		const TallyKey *key = strata->all[i].key;
+		const MapKey *key = strata->all[i].key;
 
 		CHECK_FOR_INTERRUPTS();
 		sample_into_sketch(writer_sketch(writer, key->layer, key->window, key->cell, label),
@@ -132,7 +132,7 @@ write_sample(Writer *writer, const Strata *strata, Label label, int64 keep, Rand
 }
 
 int64
-batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
+arrays_write_in_time(ReadingArrays *arrays, Writer *writer, const Shedding *shedding)
 {
 	const Stream	*stream = writer_stream(writer);
 	CostLearner		*learner = learner_for(stream->id);
@@ -140,7 +140,7 @@ batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
 	Strata			 cells = strata_create(stream);
 	Strata			 borders = strata_create(stream);
 	int64			 in_borders = 0;
-	int64			 arrivals = stratify(batch, writer, &cells, &borders, &in_borders, &seed);
+	int64			 arrivals = stratify(arrays, writer, &cells, &borders, &in_borders, &seed);
 	Random			 random = random_from_seed(seed);
 	double			 decided = monotonic_seconds();
 	SamplingDecision decision;
@@ -149,7 +149,7 @@ batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding)
 		return 0;
 	decision = cost_learner_decide(
 		learner, arrivals, shedding->started + shedding->deadline - decided, shedding->max_drop);
-	write_sample(writer, &cells, batch->label, decision.keep, &random);
+	write_sample(writer, &cells, arrays->label, decision.keep, &random);
 	if (in_borders > 0)
 		write_sample(writer, &borders, NO_LABEL,
 					 (int64) ceil((double) decision.keep / (double) arrivals * (double) in_borders),

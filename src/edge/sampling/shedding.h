@@ -13,6 +13,6 @@ typedef struct Shedding
 } Shedding;
 
 /* Returns how many readings were kept. */
-extern int64 batch_write_in_time(Batch *batch, Writer *writer, const Shedding *shedding);
+extern int64 arrays_write_in_time(ReadingArrays *arrays, Writer *writer, const Shedding *shedding);
 
 #endif

@@ -6,7 +6,7 @@
 #include "stream/capture/arrays.h"
 
 static inline bool
-take_element(BatchColumn *column, int position, void *element)
+take_element(ArrayColumn *column, int position, void *element)
 {
 	if (column->present != NULL && !(column->present[position / 8] & 1 << position % 8))
 		return false;
@@ -16,19 +16,19 @@ take_element(BatchColumn *column, int position, void *element)
 }
 
 bool
-batch_next(Batch *batch, Writer *writer, Reading *reading)
+arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading)
 {
-	reading->label = batch->label;
+	reading->label = arrays->label;
 	reading->source = (SourcePoint){0};
-	while (batch->position < batch->count)
+	while (arrays->position < arrays->count)
 	{
-		int	 position = batch->position++;
-		bool whole = take_element(&batch->times, position, &reading->time);
+		int	 position = arrays->position++;
+		bool whole = take_element(&arrays->times, position, &reading->time);
 		bool has_value;
 
-		whole &= take_element(&batch->xs, position, &reading->x);
-		whole &= take_element(&batch->ys, position, &reading->y);
-		has_value = take_element(&batch->values, position, &reading->value);
+		whole &= take_element(&arrays->xs, position, &reading->x);
+		whole &= take_element(&arrays->ys, position, &reading->y);
+		has_value = take_element(&arrays->values, position, &reading->value);
 		CHECK_FOR_INTERRUPTS();
 		if (whole && has_value && reading_locate(reading, writer_stream(writer)))
 			return true;
@@ -40,12 +40,12 @@ batch_next(Batch *batch, Writer *writer, Reading *reading)
 }
 
 int64
-batch_write_all(Batch *batch, Writer *writer)
+arrays_write_all(ReadingArrays *arrays, Writer *writer)
 {
 	Reading reading;
 	int64	written = 0;
 
-	for (; batch_next(batch, writer, &reading); written++)
+	for (; arrays_next(arrays, writer, &reading); written++)
 		writer_add(writer, &reading);
 	return written;
 }

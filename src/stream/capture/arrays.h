@@ -5,27 +5,27 @@
 #include "stream/capture/writer.h"
 
 /* What is left of an array of 8-byte elements. NULLs take no room in it. */
-typedef struct BatchColumn
+typedef struct ArrayColumn
 {
 	const char	*next;
 	const bits8 *present; /* NULL if all are */
-} BatchColumn;
+} ArrayColumn;
 
-typedef struct Batch
+typedef struct ReadingArrays
 {
-	BatchColumn times;
-	BatchColumn xs;
-	BatchColumn ys;
-	BatchColumn values;
+	ArrayColumn times;
+	ArrayColumn xs;
+	ArrayColumn ys;
+	ArrayColumn values;
 	Label		label;
 	int			count;
 	int			position;
-} Batch;
+} ReadingArrays;
 
 /* The next reading. Those that lack something are counted as skipped. */
-extern bool batch_next(Batch *batch, Writer *writer, Reading *reading);
+extern bool arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading);
 
 /* Returns how many were written. */
-extern int64 batch_write_all(Batch *batch, Writer *writer);
+extern int64 arrays_write_all(ReadingArrays *arrays, Writer *writer);
 
 #endif

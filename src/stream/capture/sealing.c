@@ -8,24 +8,24 @@
 
 #include "stream/capture/sealing.h"
 
-/* Those who mark share this lock on the anchor, only so that sealing can tell who they are. */
+/* Those who invalidate share this lock on the definition view, only so that sealing can tell who they are. */
 #define CHANGE_LOCK_ID 1
 #define CHANGE_WAIT_STEPS 100
 #define CHANGE_WAIT_STEP_MICROSECONDS 10000
 
 static LOCKTAG
-change_lock(Oid anchor)
+change_lock(Oid definition_view)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, anchor, CHANGE_LOCK_ID);
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, definition_view, CHANGE_LOCK_ID);
 	return tag;
 }
 
 void
 take_change_lock(const Stream *stream)
 {
-	LOCKTAG tag = change_lock(stream->anchor);
+	LOCKTAG tag = change_lock(stream->definition_view);
 
 	LockAcquire(&tag, ShareLock, false, false);
 }
@@ -33,7 +33,7 @@ take_change_lock(const Stream *stream)
 bool
 changes_have_finished(const Stream *stream)
 {
-	LOCKTAG				  tag = change_lock(stream->anchor);
+	LOCKTAG				  tag = change_lock(stream->definition_view);
 	VirtualTransactionId *changer = GetLockConflicts(&tag, ExclusiveLock, NULL);
 
 	for (int step = 0; VirtualTransactionIdIsValid(*changer);)

@@ -4,7 +4,7 @@
 
 #include "stream/catalog/stream.h"
 
-/* Whoever marks keys calls this first. The lock is held until the transaction ends. */
+/* Whoever invalidations keys calls this first. The lock is held until the transaction ends. */
 extern void take_change_lock(const Stream *stream);
 
 /* Wait a moment for those now updating or deleting, and block no one. False if any goes on. */

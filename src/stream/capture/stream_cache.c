@@ -1,4 +1,4 @@
-/* The backend's cache of stream definitions. The anchor's invalidations keep it current. */
+/* The backend's cache of stream definitions. The definition view's invalidations keep it current. */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -13,14 +13,14 @@
 
 #define MAX_REMEMBERED_CELLS 20000
 
-static List		  *definitions = NIL;
-static Definition *loading = NULL;
+static List		  *cached_streams = NIL;
+static CachedStream *loading = NULL;
 
 static void
-notice_change(Definition *definition, Oid relation)
+notice_change(CachedStream *cached, Oid relation)
 {
-	if (relation == InvalidOid || relation == definition->anchor || relation == definition->source)
-		definition->is_current = false;
+	if (relation == InvalidOid || relation == cached->definition_view || relation == cached->source)
+		cached->is_current = false;
 }
 
 static void
@@ -28,7 +28,7 @@ notice_changes(Datum unused, Oid relation)
 {
 	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach (cell, cached_streams)
 		notice_change(lfirst(cell), relation);
 	if (loading != NULL)
 		notice_change(loading, relation);
@@ -36,198 +36,198 @@ notice_changes(Datum unused, Oid relation)
 
 /* Writers may still point at them, so they go with the transaction. */
 static void
-retire_stale_definitions(void)
+retire_stale_streams(void)
 {
 	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach (cell, cached_streams)
 	{
-		Definition *definition = lfirst(cell);
+		CachedStream *cached = lfirst(cell);
 
-		if (!definition->is_current)
+		if (!cached->is_current)
 		{
-			MemoryContextSetParent(definition->memory, TopTransactionContext);
-			definitions = foreach_delete_current(definitions, cell);
+			MemoryContextSetParent(cached->memory, TopTransactionContext);
+			cached_streams = foreach_delete_current(cached_streams, cell);
 		}
 	}
 }
 
 static void
-read_definition(Definition *definition)
+read_cached_stream(CachedStream *cached)
 {
 	ListCell *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	definition->stream = stream_by_id(definition->stream_id);
-	if (definition->stream != NULL && definition->stream->anchor == definition->anchor)
+	cached->stream = stream_by_id(cached->stream_id);
+	if (cached->stream != NULL && cached->stream->definition_view == cached->definition_view)
 	{
-		definition->monitors = stream_monitors(definition->stream);
-		if (OidIsValid(definition->source))
-			definition->layout = stream_layout(definition->stream);
+		cached->monitors = stream_monitors(cached->stream);
+		if (OidIsValid(cached->source))
+			cached->layout = stream_layout(cached->stream);
 		foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
-								   SQL_INT8(definition->stream_id)))
-			definition->parts = lappend_oid(definition->parts,
+								   SQL_INT8(cached->stream_id)))
+			cached->relations = lappend_oid(cached->relations,
 											DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
 	}
 	PopActiveSnapshot();
 }
 
 /* In the current context, which becomes the definition's own. */
-static Definition *
-load_definition(int64 stream_id)
+static CachedStream *
+load_cached_stream(int64 stream_id)
 {
 	static bool listening = false;
 	Stream	   *stream = latest_stream(stream_id);
-	Definition *definition;
+	CachedStream *cached;
 
-	if (stream == NULL || !OidIsValid(stream->anchor))
+	if (stream == NULL || !OidIsValid(stream->definition_view))
 		return NULL;
 	if (!listening)
 		CacheRegisterRelcacheCallback(notice_changes, 0);
 	listening = true;
 
-	LockRelationOid(stream->anchor, STREAM_WRITE_LOCK);
-	definition = palloc(sizeof(Definition));
-	*definition = (Definition){.memory = CurrentMemoryContext,
+	LockRelationOid(stream->definition_view, STREAM_WRITE_LOCK);
+	cached = palloc(sizeof(CachedStream));
+	*cached = (CachedStream){.memory = CurrentMemoryContext,
 							   .stream_id = stream_id,
-							   .anchor = stream->anchor,
+							   .definition_view = stream->definition_view,
 							   .source = stream->source,
 							   .is_current = true};
-	loading = definition;
+	loading = cached;
 	PG_TRY();
 	{
-		read_definition(definition);
+		read_cached_stream(cached);
 	}
 	PG_FINALLY();
 	{
 		loading = NULL;
 	}
 	PG_END_TRY();
-	if (definition->stream == NULL)
+	if (cached->stream == NULL)
 		return NULL;
 
 	/* It may have been given another source while this waited. */
-	return definition->stream->anchor == definition->anchor ? definition
-															: load_definition(stream_id);
+	return cached->stream->definition_view == cached->definition_view ? cached
+															: load_cached_stream(stream_id);
 }
 
-Definition *
-definition_acquire(int64 stream_id)
+CachedStream *
+cached_stream_acquire(int64 stream_id)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory;
-	Definition	 *definition;
+	CachedStream	 *cached;
 	ListCell	 *cell;
 
-	foreach (cell, definitions)
+	foreach (cell, cached_streams)
 	{
-		definition = lfirst(cell);
-		if (definition->stream_id != stream_id)
+		cached = lfirst(cell);
+		if (cached->stream_id != stream_id)
 			continue;
 		/* Taking the lock also takes in the changes of a definer who held it. */
-		LockRelationOid(definition->anchor, STREAM_WRITE_LOCK);
-		if (TransactionIdIsValid(definition->only_for) &&
-			definition->only_for != GetTopTransactionIdIfAny())
-			definition->is_current = false;
-		if (definition->is_current)
-			return definition;
+		LockRelationOid(cached->definition_view, STREAM_WRITE_LOCK);
+		if (TransactionIdIsValid(cached->only_for) &&
+			cached->only_for != GetTopTransactionIdIfAny())
+			cached->is_current = false;
+		if (cached->is_current)
+			return cached;
 	}
-	retire_stale_definitions();
+	retire_stale_streams();
 
 	memory = AllocSetContextCreate(CurTransactionContext, "sqm stream", ALLOCSET_SMALL_SIZES);
 	MemoryContextSwitchTo(memory);
-	definition = load_definition(stream_id);
-	if (definition != NULL)
+	cached = load_cached_stream(stream_id);
+	if (cached != NULL)
 	{
 		MemoryContextSwitchTo(CacheMemoryContext);
-		definitions = lappend(definitions, definition);
+		cached_streams = lappend(cached_streams, cached);
 		MemoryContextSetParent(memory, CacheMemoryContext);
 	}
 	MemoryContextSwitchTo(caller);
-	if (definition == NULL)
+	if (cached == NULL)
 		MemoryContextDelete(memory);
-	return definition;
+	return cached;
 }
 
 void
-definition_invalidate(const Stream *stream)
+stream_cache_invalidate(const Stream *stream)
 {
-	if (get_rel_name(stream->anchor) != NULL)
-		CacheInvalidateRelcacheByRelid(stream->anchor);
+	if (get_rel_name(stream->definition_view) != NULL)
+		CacheInvalidateRelcacheByRelid(stream->definition_view);
 	CommandCounterIncrement();
 }
 
 /* A write to the source must not fail for a monitor's sake. The next transaction tries again. */
 static void
-check_projection(Definition *definition, Monitor *monitor)
+check_projection(CachedStream *cached, Monitor *monitor)
 {
 	ErrorData *fault;
 
 	if (monitor->geometry == 0 || monitor->region != NULL || monitor->is_unprojectable ||
-		!OidIsValid(definition->source))
+		!OidIsValid(cached->source))
 		return;
-	fault = stream_region_fault(definition->stream, monitor->geometry);
+	fault = stream_region_fault(cached->stream, monitor->geometry);
 	if (fault == NULL)
 		return;
 	monitor->is_unprojectable = true;
-	definition->only_for = GetTopTransactionId();
+	cached->only_for = GetTopTransactionId();
 	ereport(
 		WARNING, errcode(fault->sqlerrcode),
 		errmsg("monitor \"%s\" cannot place the rows written: %s", monitor->name, fault->message),
-		errdetail("Until that is mended, maintenance fails, and so do reads of the monitor."));
+		errdetail("Until that is repaired, maintenance fails, and so do reads of the monitor."));
 }
 
 static List *
-find_bordering(Definition *definition, CellId cell)
+find_bordering(CachedStream *cached, CellId cell)
 {
 	List	 *bordering = NIL;
 	ListCell *item;
 
-	foreach (item, definition->monitors)
+	foreach (item, cached->monitors)
 	{
 		Monitor *monitor = lfirst(item);
 
-		check_projection(definition, monitor);
+		check_projection(cached, monitor);
 		if (monitor->is_unprojectable ||
 			(monitor->geometry != 0 &&
-			 region_relate_cell(monitor_region(monitor, definition->stream), cell) == CELL_BORDER))
+			 region_relate_cell(monitor_region(monitor, cached->stream), cell) == CELL_BORDER))
 			bordering = lappend(bordering, monitor);
 	}
 	return bordering;
 }
 
 static void
-forget_cells(Definition *definition)
+forget_cells(CachedStream *cached)
 {
-	if (definition->border_memory == NULL)
-		definition->border_memory =
-			AllocSetContextCreate(definition->memory, "sqm border cells", ALLOCSET_DEFAULT_SIZES);
-	definition->border_cells = NULL;
-	definition->border_lists = NIL;
-	MemoryContextReset(definition->border_memory);
+	if (cached->border_memory == NULL)
+		cached->border_memory =
+			AllocSetContextCreate(cached->memory, "sqm border cells", ALLOCSET_DEFAULT_SIZES);
+	cached->border_cells = NULL;
+	cached->border_lists = NIL;
+	MemoryContextReset(cached->border_memory);
 }
 
 List *
-monitors_bordering(Definition *definition, CellId cell)
+monitors_bordering(CachedStream *cached, CellId cell)
 {
-	TallyKey	key = {.cell = cell};
-	TallyEntry *known =
-		definition->border_cells ? tally_find(definition->border_cells, &key) : NULL;
+	MapKey	key = {.cell = cell};
+	MapEntry *known =
+		cached->border_cells ? map_find(cached->border_cells, &key) : NULL;
 	MemoryContext caller;
 	List		 *bordering;
 
 	if (known != NULL && known->count > 0)
-		return list_nth(definition->border_lists, (int) known->count - 1);
+		return list_nth(cached->border_lists, (int) known->count - 1);
 
-	if (definition->border_cells == NULL ||
-		tally_size(definition->border_cells) >= MAX_REMEMBERED_CELLS)
-		forget_cells(definition);
-	caller = MemoryContextSwitchTo(definition->border_memory);
-	if (definition->border_cells == NULL)
-		definition->border_cells = tally_create(definition->stream->epsilon);
-	bordering = find_bordering(definition, cell);
-	definition->border_lists = lappend(definition->border_lists, bordering);
-	tally_entry(definition->border_cells, &key)->count = list_length(definition->border_lists);
+	if (cached->border_cells == NULL ||
+		map_size(cached->border_cells) >= MAX_REMEMBERED_CELLS)
+		forget_cells(cached);
+	caller = MemoryContextSwitchTo(cached->border_memory);
+	if (cached->border_cells == NULL)
+		cached->border_cells = map_create(cached->stream->epsilon);
+	bordering = find_bordering(cached, cell);
+	cached->border_lists = lappend(cached->border_lists, bordering);
+	map_entry(cached->border_cells, &key)->count = list_length(cached->border_lists);
 	MemoryContextSwitchTo(caller);
 	return bordering;
 }

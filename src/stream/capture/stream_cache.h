@@ -1,41 +1,41 @@
 /* What writers need to know of a stream, kept from one transaction to the next. */
-#ifndef SQM_STREAM_DEFINITION_H
-#define SQM_STREAM_DEFINITION_H
+#ifndef SQM_STREAM_CACHE_H
+#define SQM_STREAM_CACHE_H
 
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 #include "stream/catalog/monitor.h"
 #include "stream/source/row.h"
 
-typedef struct Definition
+typedef struct CachedStream
 {
 	MemoryContext memory;
 	int64		  stream_id;
-	Oid			  anchor;
+	Oid			  definition_view;
 	Oid			  source;
 	bool		  is_current;
-	TransactionId only_for; /* if set, it has a fault that a later transaction may find mended */
+	TransactionId only_for; /* if set, it has a fault that a later transaction may find repaired */
 
 	Stream *stream;
 	Layout *layout; /* NULL without a source */
-	List   *parts;	/* the OIDs of the source's tables */
+	List   *relations;	/* the OIDs of the source's tables */
 	List   *monitors;
 
 	MemoryContext border_memory;
-	Tally		 *border_cells; /* each count is a position in border_lists, plus one */
+	SketchMap		 *border_cells; /* each count is a position in border_lists, plus one */
 	List		 *border_lists;
-} Definition;
+} CachedStream;
 
 /*
  * Take STREAM_WRITE_LOCK and return the latest definition, whatever the snapshot.
  * Its memory lasts to the end of the transaction. NULL if the stream is gone.
  */
-extern Definition *definition_acquire(int64 stream_id);
+extern CachedStream *cached_stream_acquire(int64 stream_id);
 
 /* Make every backend read the definition again once this transaction commits. */
-extern void definition_invalidate(const Stream *stream);
+extern void stream_cache_invalidate(const Stream *stream);
 
 /* The monitors that have the cell on their border. The list is good until the next call. */
-extern List *monitors_bordering(Definition *definition, CellId cell);
+extern List *monitors_bordering(CachedStream *cached, CellId cell);
 
 /* For a reading in one of the monitor's border cells. */
 static inline bool

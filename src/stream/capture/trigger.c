@@ -24,7 +24,7 @@ typedef struct Capture
 	RowReader *reader;
 	Footprint *footprint;
 	Period	   overdue; /* where a delete may deserve a warning */
-	Tally	  *voided_windows;
+	SketchMap	  *invalid_windows;
 } Capture;
 
 /* One row, before or after a write. */
@@ -39,7 +39,7 @@ begin_capture(const TriggerData *trigger)
 {
 	Capture	   *capture = palloc0(sizeof(Capture));
 	Writer	   *writer;
-	Definition *definition;
+	CachedStream *cached;
 
 	if (!is_own_trigger(trigger->tg_trigger))
 		return capture;
@@ -52,18 +52,18 @@ begin_capture(const TriggerData *trigger)
 	/* A dump of the schema alone brings triggers without their streams. */
 	if (writer == NULL)
 		return capture;
-	definition = writer_definition(writer);
-	if (definition->layout == NULL ||
-		!list_member_oid(definition->parts, RelationGetRelid(trigger->tg_relation)))
+	cached = writer_cache(writer);
+	if (cached->layout == NULL ||
+		!list_member_oid(cached->relations, RelationGetRelid(trigger->tg_relation)))
 		return capture;
 
 	/* A dump of the data then brings rows that the same dump's sketches hold. */
-	if (session_loads_dump() && stream_is_restored(definition->stream))
+	if (session_loads_dump() && stream_is_restored(cached->stream))
 		return capture;
 
-	capture->overdue = overdue_period(definition->stream);
+	capture->overdue = overdue_period(cached->stream);
 	capture->footprint = footprint_of(capture->stream_id);
-	capture->reader = row_reader_create(definition->stream, definition->layout,
+	capture->reader = row_reader_create(cached->stream, cached->layout,
 										RelationGetDescr(trigger->tg_relation));
 	return capture;
 }
@@ -94,7 +94,7 @@ is_sealed(const Writer *writer, const RowVersion *row)
 		   range_holds(stream_sealed_windows(writer_stream(writer)), row->reading.window);
 }
 
-/* The definition's horizons may lag, so the first suspect row reads them anew. */
+/* The cache's horizons may lag, so the first suspect row reads them anew. */
 static void
 check_deletion(Capture *capture, TimestampTz time)
 {
@@ -106,20 +106,20 @@ check_deletion(Capture *capture, TimestampTz time)
 	capture->footprint->has_warned_of_purge = periods_overlap(capture->overdue, removed);
 }
 
-/* Readers then meet the same fault, and once it is mended they find the row. */
+/* Readers then meet the same fault, and once it is repaired they find the row. */
 static void
-void_unknown_window(Capture *capture, Writer *writer, int64 window)
+invalidate_unknown_window(Capture *capture, Writer *writer, int64 window)
 {
 	const Stream *stream = writer_stream(writer);
 	MemoryContext per_row = MemoryContextSwitchTo(GetMemoryChunkContext(capture));
 	bool		  is_new;
 
-	if (capture->voided_windows == NULL)
-		capture->voided_windows = tally_create(stream->epsilon);
-	is_new = tally_entry(capture->voided_windows, &(TallyKey){.window = window})->count++ == 0;
+	if (capture->invalid_windows == NULL)
+		capture->invalid_windows = map_create(stream->epsilon);
+	is_new = map_entry(capture->invalid_windows, &(MapKey){.window = window})->count++ == 0;
 	MemoryContextSwitchTo(per_row);
 	if (is_new)
-		writer_mark_windows(writer, (WindowRange){window, window + 1});
+		writer_invalidate_windows(writer, (WindowRange){window, window + 1});
 
 	if (!capture->footprint->has_warned_of_fault)
 		ereport(
@@ -127,7 +127,7 @@ void_unknown_window(Capture *capture, Writer *writer, int64 window)
 			errmsg("stream \"%s\" cannot read the rows written: %s", stream->name,
 				   row_reader_fault(capture->reader)->message),
 			errdetail(
-				"Until that is mended, maintenance fails, and so do queries that need source rows."),
+				"Until that is repaired, maintenance fails, and so do queries that need source rows."),
 			errhint(ROW_UNKNOWN_HINT));
 	capture->footprint->has_warned_of_fault = true;
 }
@@ -143,12 +143,12 @@ take_out(Capture *capture, Writer *writer, const RowVersion *row, bool is_update
 	if (row->outcome == ROW_SKIPPED || row->outcome == ROW_FILTERED)
 		return;
 	if (row->outcome == ROW_UNKNOWN)
-		void_unknown_window(capture, writer, reading->window);
+		invalidate_unknown_window(capture, writer, reading->window);
 
 	if (!is_sealed(writer, row))
 	{
 		if (row->outcome == ROW_READ)
-			writer_mark(writer, reading->window, reading->cell);
+			writer_invalidate(writer, reading->window, reading->cell);
 		range_include(&capture->footprint->removed, reading->window);
 		if (!is_update)
 			check_deletion(capture, reading->time);
@@ -168,7 +168,7 @@ admit(Capture *capture, Writer *writer, const RowVersion *row)
 		writer_skip(writer, row->reading.skip_cause);
 	else if (row->outcome == ROW_UNKNOWN)
 	{
-		void_unknown_window(capture, writer, row->reading.window);
+		invalidate_unknown_window(capture, writer, row->reading.window);
 
 		/* A sealed window is never read from the source again. */
 		if (is_sealed(writer, row))
@@ -265,7 +265,7 @@ capture_truncate(const Capture *capture, Oid table)
 	Writer *writer = writer_open(capture->stream_id);
 
 	if (writer != NULL)
-		part_lose_rows(writer_stream(writer), part_windows(writer_stream(writer), table));
+		relation_lose_rows(writer_stream(writer), relation_windows(writer_stream(writer), table));
 }
 
 static void

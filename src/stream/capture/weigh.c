@@ -24,7 +24,7 @@
 /* A few readings can share a common value with those held by chance. */
 #define TELLING_READINGS 16
 
-/* What the readings of one arrival in one leaf showed, as flags in a tally's count. */
+/* What the readings of one arrival in one leaf showed, as flags in a map's count. */
 enum
 {
 	LEAF_IS_HELD = 1,
@@ -49,10 +49,10 @@ typedef struct Weighing
 
 	WindowRange	  purged;
 	MemoryContext batch_memory;
-	Tally		 *batch;	/* by leaf, arrival, cell and label */
-	Tally		 *verdicts; /* by leaf and arrival */
-	Tally		 *arrived;	/* the readings of each verdict */
-	Tally		 *held;		/* and those that the stream holds in its leaf */
+	SketchMap		 *batch;	/* by leaf, arrival, cell and label */
+	SketchMap		 *verdicts; /* by leaf and arrival */
+	SketchMap		 *arrived;	/* the readings of each verdict */
+	SketchMap		 *held;		/* and those that the stream holds in its leaf */
 	bool		  has_archive;
 } Weighing;
 
@@ -169,11 +169,11 @@ match_with_removed(Weighing *weighing)
 		late_log_visit(log, match_rest, weighing);
 }
 
-static TallyKey
+static MapKey
 verdict_key(const Weighing *weighing, const LateEntry *entry)
 {
 	const LateLog *log = weighing->log;
-	TallyKey	   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
+	MapKey	   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
 						  .layer = entry->arrival};
 
 	for (int64 i = log->state.emptied_count - 1; i >= 0 && key.layer == ARRIVAL_INSERTED; i--)
@@ -187,7 +187,7 @@ take_held_entry(void *held, WindowRange windows, const PackEntry *entry)
 {
 	if (entry->layer == CELL_LAYER)
 		sketch_merge_encoded(
-			tally_sketch(held, &(TallyKey){.cell = entry->cell, .label = entry->label}),
+			map_sketch(held, &(MapKey){.cell = entry->cell, .label = entry->label}),
 			entry->sketch, entry->sketch_length);
 }
 
@@ -201,10 +201,10 @@ take_held_row(void *held, const PendingRow *row)
 		take_held_entry(held, ALL_WINDOWS, entry);
 }
 
-static Tally *
+static SketchMap *
 read_held(const Stream *stream, WindowRange leaf)
 {
-	Tally *held = tally_create(stream->epsilon);
+	SketchMap *held = map_create(stream->epsilon);
 
 	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, take_held_entry, held},
 				leaf);
@@ -214,24 +214,24 @@ read_held(const Stream *stream, WindowRange leaf)
 }
 
 static int64
-compare_with_held(const TallyEntry *late, const Tally *held)
+compare_with_held(const MapEntry *late, const SketchMap *held)
 {
-	TallyEntry *same_key =
-		tally_find(held, &(TallyKey){.cell = late->key.cell, .label = late->key.label});
+	MapEntry *same_key =
+		map_find(held, &(MapKey){.cell = late->key.cell, .label = late->key.label});
 	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : (Subset){0};
 
-	return (tally_size(held) > 0 ? LEAF_IS_HELD : 0) | (subset.is_possible ? 0 : HAS_NEW_READINGS) |
+	return (map_size(held) > 0 ? LEAF_IS_HELD : 0) | (subset.is_possible ? 0 : HAS_NEW_READINGS) |
 		   (subset.shares_value ? SHARES_VALUES : 0) |
 		   (subset.shares_rare_value ? SHARES_RARE_VALUE : 0);
 }
 
 static int64
-count_readings(const Tally *sketches)
+count_readings(const SketchMap *sketches)
 {
-	TallyEntry **entries = tally_sorted(sketches);
+	MapEntry **entries = map_sorted(sketches);
 	int64		 count = 0;
 
-	for (size_t i = 0; i < tally_size(sketches); i++)
+	for (size_t i = 0; i < map_size(sketches); i++)
 		count += sketch_count(entries[i]->sketch);
 	return count;
 }
@@ -241,17 +241,17 @@ judge_batch(Weighing *weighing)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext per_leaf = AllocSetContextCreate(caller, "sqm leaf", ALLOCSET_DEFAULT_SIZES);
-	TallyEntry	**entries = tally_sorted(weighing->batch);
-	Tally		 *held = NULL;
+	MapEntry	**entries = map_sorted(weighing->batch);
+	SketchMap		 *held = NULL;
 
-	for (size_t i = 0; i < tally_size(weighing->batch); i++)
+	for (size_t i = 0; i < map_size(weighing->batch); i++)
 	{
-		const TallyKey *key = &entries[i]->key;
-		TallyKey		by_arrival = {.window = key->window, .layer = key->layer};
-		TallyEntry	   *verdict = tally_entry(weighing->verdicts, &by_arrival);
-		TallyEntry *held_count = tally_entry(weighing->held, &(TallyKey){.window = key->window});
+		const MapKey *key = &entries[i]->key;
+		MapKey		by_arrival = {.window = key->window, .layer = key->layer};
+		MapEntry	   *verdict = map_entry(weighing->verdicts, &by_arrival);
+		MapEntry *held_count = map_entry(weighing->held, &(MapKey){.window = key->window});
 
-		tally_entry(weighing->arrived, &by_arrival)->count += sketch_count(entries[i]->sketch);
+		map_entry(weighing->arrived, &by_arrival)->count += sketch_count(entries[i]->sketch);
 		MemoryContextSwitchTo(per_leaf);
 		if (i == 0 || key->window != entries[i - 1]->key.window)
 		{
@@ -272,7 +272,7 @@ static void
 add_to_batch(void *context, const LateEntry *entry, int64 position)
 {
 	Weighing	 *weighing = context;
-	TallyKey	  key = verdict_key(weighing, entry);
+	MapKey	  key = verdict_key(weighing, entry);
 	MemoryContext caller;
 
 	/* A replacement is compared whole, with the rows of it that only moved. */
@@ -283,8 +283,8 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 	key.label = entry->reading.label;
 	caller = MemoryContextSwitchTo(weighing->batch_memory);
 	if (weighing->batch == NULL)
-		weighing->batch = tally_create(weighing->stream->epsilon);
-	sketch_add(tally_sketch(weighing->batch, &key), entry->reading.value);
+		weighing->batch = map_create(weighing->stream->epsilon);
+	sketch_add(map_sketch(weighing->batch, &key), entry->reading.value);
 	MemoryContextSwitchTo(caller);
 	if (MemoryContextMemAllocated(weighing->batch_memory, false) > batch_memory_limit())
 		judge_batch(weighing);
@@ -316,11 +316,11 @@ static void
 carry_out(void *context, const LateEntry *entry, int64 position)
 {
 	Weighing   *weighing = context;
-	TallyKey	key = verdict_key(weighing, entry);
-	TallyEntry *judged = tally_find(weighing->verdicts, &key);
+	MapKey	key = verdict_key(weighing, entry);
+	MapEntry *judged = map_find(weighing->verdicts, &key);
 	int64		verdict = judged != NULL ? judged->count : HAS_NEW_READINGS;
-	int64		arrived = judged ? tally_find(weighing->arrived, &key)->count : 0;
-	int64 held = judged ? tally_find(weighing->held, &(TallyKey){.window = key.window})->count : 0;
+	int64		arrived = judged ? map_find(weighing->arrived, &key)->count : 0;
+	int64 held = judged ? map_find(weighing->held, &(MapKey){.window = key.window})->count : 0;
 
 	if (weighing->is_matched[position])
 		return;
@@ -349,9 +349,9 @@ weigh_additions(Weighing *weighing)
 	/* A dump need not say what was purged. */
 	weighing->purged =
 		stream_is_restored(weighing->stream) ? ALL_WINDOWS : purged_windows(weighing->stream);
-	weighing->verdicts = tally_create(weighing->stream->epsilon);
-	weighing->arrived = tally_create(weighing->stream->epsilon);
-	weighing->held = tally_create(weighing->stream->epsilon);
+	weighing->verdicts = map_create(weighing->stream->epsilon);
+	weighing->arrived = map_create(weighing->stream->epsilon);
+	weighing->held = map_create(weighing->stream->epsilon);
 	weighing->batch_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm late batch", ALLOCSET_DEFAULT_SIZES);
 	late_log_visit(log, add_to_batch, weighing);

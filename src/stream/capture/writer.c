@@ -20,16 +20,16 @@
 
 struct Writer
 {
-	Definition		*definition;
+	CachedStream		*cached;
 	SubTransactionId level;
 	bool			 holds_change_lock;
 	uint32			 steps;
 	MemoryContext	 memory; /* of what follows */
-	Tally			*sketches;
-	Tally			*marks;
+	SketchMap			*sketches;
+	SketchMap			*invalidations;
 	int64			 skipped;
-	int64			 skipped_in_fault; /* less the skipped rows that were mended or deleted */
-	Tally			*problems; /* counts of readings, by window and with the problem as layer */
+	int64			 skipped_in_fault; /* less the skipped rows that were repaired or deleted */
+	SketchMap			*problems; /* counts of readings, by window and with the problem as layer */
 	bool			 is_scratch;
 };
 
@@ -40,29 +40,29 @@ static MemoryContext writers_memory = NULL;
 static bool
 is_empty(const Writer *writer)
 {
-	return writer->sketches == NULL && writer->marks == NULL && writer->skipped == 0 &&
+	return writer->sketches == NULL && writer->invalidations == NULL && writer->skipped == 0 &&
 		   writer->skipped_in_fault == 0 && writer->problems == NULL;
 }
 
 static void
 emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, void *context)
 {
-	size_t		 count = tally_size(writer->sketches);
-	TallyEntry **entries = tally_sorted(writer->sketches);
+	size_t		 count = map_size(writer->sketches);
+	MapEntry **entries = map_sorted(writer->sketches);
 	PackWriter	 pack = {0};
 
 	for (size_t i = 0; i < count; i++)
 	{
-		const TallyKey *key = &entries[i]->key;
+		const MapKey *key = &entries[i]->key;
 
 		if (key->window < windows.first || key->window >= windows.end)
 			continue;
 		CHECK_FOR_INTERRUPTS();
-		tally_entry_pack(entries[i], &pack);
+		map_entry_pack(entries[i], &pack);
 		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
 			entries[i + 1]->key.revises == key->revises)
 			continue;
-		visit(context, &(PendingRow){key->window, writer->definition->stream->last_layer,
+		visit(context, &(PendingRow){key->window, writer->cached->stream->last_layer,
 									 key->revises, 0, pack.bytes, pack.length});
 		pack.length = 0;
 	}
@@ -71,10 +71,10 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 }
 
 static void
-emit_marks(const Writer *writer, WindowRange windows, MarkVisitor visit, void *context)
+emit_invalidations(const Writer *writer, WindowRange windows, InvalidationVisitor visit, void *context)
 {
-	size_t		 count = tally_size(writer->marks);
-	TallyEntry **entries = tally_sorted(writer->marks);
+	size_t		 count = map_size(writer->invalidations);
+	MapEntry **entries = map_sorted(writer->invalidations);
 	CellId		*cells = HOST_ARRAY(CellId, count);
 	size_t		 gathered = 0;
 
@@ -96,25 +96,25 @@ emit_marks(const Writer *writer, WindowRange windows, MarkVisitor visit, void *c
 static void
 append_row(void *writer, const PendingRow *row)
 {
-	pending_append(((Writer *) writer)->definition->stream_id, row);
+	pending_append(((Writer *) writer)->cached->stream_id, row);
 }
 
 static void
-append_marks(void *writer, WindowRange windows, const CellId *cells, size_t count)
+append_invalidations(void *writer, WindowRange windows, const CellId *cells, size_t count)
 {
-	marks_append(((Writer *) writer)->definition->stream_id, windows, cells, count);
+	invalidations_append(((Writer *) writer)->cached->stream_id, windows, cells, count);
 }
 
 static void
 append_problems(const Writer *writer)
 {
-	TallyEntry **entries = tally_sorted(writer->problems);
+	MapEntry **entries = map_sorted(writer->problems);
 	DirtySet	 windows[PROBLEM_COUNT] = {0};
 	int64		 readings[PROBLEM_COUNT] = {0};
 
-	for (size_t i = 0; i < tally_size(writer->problems); i++)
+	for (size_t i = 0; i < map_size(writer->problems); i++)
 	{
-		const TallyKey *key = &entries[i]->key;
+		const MapKey *key = &entries[i]->key;
 
 		dirty_add_range(&windows[key->layer], (WindowRange){key->window, key->window + 1});
 		readings[key->layer] += entries[i]->count;
@@ -133,8 +133,8 @@ append_all(Writer *writer)
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	if (writer->sketches != NULL)
 		emit_sketches(writer, ALL_WINDOWS, append_row, writer);
-	if (writer->marks != NULL)
-		emit_marks(writer, ALL_WINDOWS, append_marks, writer);
+	if (writer->invalidations != NULL)
+		emit_invalidations(writer, ALL_WINDOWS, append_invalidations, writer);
 	if (writer->skipped > 0)
 		append_row(writer, &(PendingRow){.window = BEFORE_ALL_WINDOWS,
 										 .revises = NOT_A_REVISION,
@@ -150,7 +150,7 @@ append_all(Writer *writer)
 static void
 forget_gathered(Writer *writer)
 {
-	writer->sketches = writer->marks = writer->problems = NULL;
+	writer->sketches = writer->invalidations = writer->problems = NULL;
 	writer->skipped = writer->skipped_in_fault = 0;
 	MemoryContextReset(writer->memory);
 }
@@ -164,8 +164,8 @@ writer_flush(Writer *writer)
 		return;
 	caller = MemoryContextSwitchTo(writer->memory);
 	/* This transaction may have dropped the stream, or the whole extension. */
-	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(writer->definition->anchor)) ||
-		(extension_exists() && latest_stream(writer->definition->stream_id) != NULL))
+	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(writer->cached->definition_view)) ||
+		(extension_exists() && latest_stream(writer->cached->stream_id) != NULL))
 		append_all(writer);
 	MemoryContextSwitchTo(caller);
 	forget_gathered(writer);
@@ -180,7 +180,7 @@ writer_discard(int64 stream_id)
 	{
 		Writer *writer = lfirst(cell);
 
-		if (writer->definition->stream_id == stream_id &&
+		if (writer->cached->stream_id == stream_id &&
 			writer->level == GetCurrentSubTransactionId())
 			forget_gathered(writer);
 	}
@@ -226,7 +226,7 @@ on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId p
 }
 
 static Writer *
-create_writer(Definition *definition)
+create_writer(CachedStream *cached)
 {
 	static bool	  listening = false;
 	MemoryContext caller;
@@ -244,7 +244,7 @@ create_writer(Definition *definition)
 
 	caller = MemoryContextSwitchTo(writers_memory);
 	writer = palloc0(sizeof(Writer));
-	writer->definition = definition;
+	writer->cached = cached;
 	writer->level = GetCurrentSubTransactionId();
 	/* Small blocks, so that the limit on memory is kept closely. */
 	writer->memory = AllocSetContextCreate(writers_memory, "sqm writer", 0, 8 * 1024, 128 * 1024);
@@ -258,26 +258,26 @@ writer_open(int64 stream_id)
 {
 	SubTransactionId level = GetCurrentSubTransactionId();
 	Writer			*writer = NULL;
-	Definition		*definition;
+	CachedStream		*cached;
 
 	for (int i = list_length(writers) - 1; i >= 0 && writer == NULL; i--)
 	{
 		Writer *candidate = list_nth(writers, i);
 
-		if (candidate->level == level && candidate->definition->stream_id == stream_id)
+		if (candidate->level == level && candidate->cached->stream_id == stream_id)
 			writer = candidate;
 	}
-	if (writer != NULL && writer->definition->is_current)
+	if (writer != NULL && writer->cached->is_current)
 		return writer;
 
-	definition = definition_acquire(stream_id);
-	if (definition == NULL)
+	cached = cached_stream_acquire(stream_id);
+	if (cached == NULL)
 		return NULL;
 	if (writer == NULL)
-		return create_writer(definition);
-	if (definition->stream->last_layer != writer->definition->stream->last_layer)
+		return create_writer(cached);
+	if (cached->stream->last_layer != writer->cached->stream->last_layer)
 		writer_flush(writer);
-	writer->definition = definition;
+	writer->cached = cached;
 	return writer;
 }
 
@@ -290,7 +290,7 @@ writer_open_scratch(int64 stream_id)
 	if (writer == NULL)
 		return NULL;
 	scratch = palloc(sizeof(Writer));
-	*scratch = (Writer){.definition = writer->definition,
+	*scratch = (Writer){.cached = writer->cached,
 						.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm scratch",
 														ALLOCSET_DEFAULT_SIZES),
 						.is_scratch = true};
@@ -306,22 +306,22 @@ writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit,
 	pfree(scratch);
 }
 
-Definition *
-writer_definition(const Writer *writer)
+CachedStream *
+writer_cache(const Writer *writer)
 {
-	return writer->definition;
+	return writer->cached;
 }
 
 const Stream *
 writer_stream(const Writer *writer)
 {
-	return writer->definition->stream;
+	return writer->cached->stream;
 }
 
 List *
 writer_monitors(const Writer *writer)
 {
-	return writer->definition->monitors;
+	return writer->cached->monitors;
 }
 
 /* All streams share one allowance. A small writer is not worth a flush. */
@@ -338,15 +338,15 @@ limit_memory(Writer *writer)
 		writer_flush(writer);
 }
 
-static inline TallyEntry *
-entry_for(Writer *writer, const TallyKey *key)
+static inline MapEntry *
+entry_for(Writer *writer, const MapKey *key)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	TallyEntry	 *entry;
+	MapEntry	 *entry;
 
 	if (writer->sketches == NULL)
-		writer->sketches = tally_create(writer->definition->stream->epsilon);
-	entry = tally_sketched_entry(writer->sketches, key);
+		writer->sketches = map_create(writer->cached->stream->epsilon);
+	entry = map_sketched_entry(writer->sketches, key);
 	MemoryContextSwitchTo(caller);
 	return entry;
 }
@@ -355,20 +355,20 @@ Sketch *
 writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label label)
 {
 	limit_memory(writer);
-	return entry_for(writer, &(TallyKey){window, NOT_A_REVISION, layer, cell, label})->sketch;
+	return entry_for(writer, &(MapKey){window, NOT_A_REVISION, layer, cell, label})->sketch;
 }
 
 static void
 add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
 {
-	TallyKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell,
+	MapKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell,
 					NO_LABEL};
 
 	if (monitor->is_unprojectable)
 	{
-		/* The mark has the row read again. In a sealed window it is ignored, and the loss stays. */
+		/* The invalidate has the row read again. In a sealed window it is ignored, and the loss stays. */
 		sketch_add_loss(entry_for(writer, &key)->sketch, (SketchLoss){.missing = 1});
-		writer_mark(writer, reading->window, reading->cell);
+		writer_invalidate(writer, reading->window, reading->cell);
 	}
 	else if (monitor_holds(monitor, reading))
 		sketch_add(entry_for(writer, &key)->sketch, reading->value);
@@ -377,14 +377,14 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
 {
-	TallyKey  key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
+	MapKey  key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
 	List	 *bordering = NIL;
 	ListCell *cell;
 
 	limit_memory(writer);
-	if (writer->definition->monitors != NIL)
-		bordering = monitors_bordering(writer->definition, reading->cell);
-	tally_entry_add(entry_for(writer, &key), reading->value);
+	if (writer->cached->monitors != NIL)
+		bordering = monitors_bordering(writer->cached, reading->cell);
+	map_entry_add(entry_for(writer, &key), reading->value);
 	foreach (cell, bordering)
 		add_to_border(writer, reading, revises, lfirst(cell));
 }
@@ -399,13 +399,13 @@ void
 writer_add_in_doubt(Writer *writer, const Reading *reading)
 {
 	SketchLoss doubt = {.extra = 1};
-	TallyKey   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
+	MapKey   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
 	ListCell  *cell;
 
 	writer_add(writer, reading);
 	sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
 	key.label = NO_LABEL;
-	foreach (cell, monitors_bordering(writer->definition, reading->cell))
+	foreach (cell, monitors_bordering(writer->cached, reading->cell))
 	{
 		key.layer = BORDER_LAYER(((Monitor *) lfirst(cell))->layer);
 		if (monitor_holds(lfirst(cell), reading))
@@ -450,8 +450,8 @@ writer_report(Writer *writer, Problem problem, int64 window, int64 readings)
 	limit_memory(writer);
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->problems == NULL)
-		writer->problems = tally_create(writer->definition->stream->epsilon);
-	tally_entry(writer->problems, &(TallyKey){.window = window, .layer = problem})->count +=
+		writer->problems = map_create(writer->cached->stream->epsilon);
+	map_entry(writer->problems, &(MapKey){.window = window, .layer = problem})->count +=
 		readings;
 	MemoryContextSwitchTo(caller);
 }
@@ -467,33 +467,33 @@ static void
 announce_change(Writer *writer)
 {
 	if (!writer->holds_change_lock)
-		take_change_lock(writer->definition->stream);
+		take_change_lock(writer->cached->stream);
 	writer->holds_change_lock = true;
 }
 
 void
-writer_mark(Writer *writer, int64 window, CellId cell)
+writer_invalidate(Writer *writer, int64 window, CellId cell)
 {
 	MemoryContext caller;
 
 	announce_change(writer);
 	limit_memory(writer);
 	caller = MemoryContextSwitchTo(writer->memory);
-	if (writer->marks == NULL)
-		writer->marks = tally_create(writer->definition->stream->epsilon);
-	tally_entry(writer->marks, &(TallyKey){.window = window, .cell = cell});
+	if (writer->invalidations == NULL)
+		writer->invalidations = map_create(writer->cached->stream->epsilon);
+	map_entry(writer->invalidations, &(MapKey){.window = window, .cell = cell});
 	MemoryContextSwitchTo(caller);
 }
 
 void
-writer_mark_windows(Writer *writer, WindowRange windows)
+writer_invalidate_windows(Writer *writer, WindowRange windows)
 {
 	windows =
 		range_intersection(windows, windows_from(stream_unsealed_from(writer_stream(writer))));
 	if (range_is_empty(windows))
 		return;
 	announce_change(writer);
-	marks_append(writer->definition->stream_id, windows, NULL, 0);
+	invalidations_append(writer->cached->stream_id, windows, NULL, 0);
 }
 
 void
@@ -505,7 +505,7 @@ writers_flush_stream(const Stream *stream)
 	{
 		Writer *writer = lfirst(cell);
 
-		if (writer->definition->stream_id != stream->id || is_empty(writer))
+		if (writer->cached->stream_id != stream->id || is_empty(writer))
 			continue;
 		if (writer->level != GetCurrentSubTransactionId())
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
@@ -525,13 +525,13 @@ writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit, vo
 	{
 		Writer *writer = lfirst(cell);
 
-		if (writer->definition->stream_id == stream->id && writer->sketches != NULL)
+		if (writer->cached->stream_id == stream->id && writer->sketches != NULL)
 			emit_sketches(writer, windows, visit, context);
 	}
 }
 
 void
-writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit, void *context)
+writers_read_invalidations(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context)
 {
 	ListCell *cell;
 
@@ -539,7 +539,7 @@ writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit,
 	{
 		Writer *writer = lfirst(cell);
 
-		if (writer->definition->stream_id == stream->id && writer->marks != NULL)
-			emit_marks(writer, windows, visit, context);
+		if (writer->cached->stream_id == stream->id && writer->invalidations != NULL)
+			emit_invalidations(writer, windows, visit, context);
 	}
 }

@@ -23,7 +23,7 @@ extern Writer *writer_open_scratch(int64 stream_id);
 extern void	   writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit,
 									void *context);
 
-extern Definition	*writer_definition(const Writer *writer);
+extern CachedStream	*writer_cache(const Writer *writer);
 extern const Stream *writer_stream(const Writer *writer);
 extern List			*writer_monitors(const Writer *writer);
 
@@ -32,7 +32,7 @@ extern void writer_add(Writer *writer, const Reading *reading);
 /* Add a reading that the stream may hold already. */
 extern void writer_add_in_doubt(Writer *writer, const Reading *reading);
 
-/* Count a row that gives no reading, and one such that was mended or deleted. */
+/* Count a row that gives no reading, and one such that was repaired or deleted. */
 extern void writer_skip(Writer *writer, SkipCause cause);
 extern void writer_unskip(Writer *writer, SkipCause cause);
 
@@ -56,9 +56,9 @@ extern Sketch *writer_sketch(Writer *writer, int32 layer, int64 window, CellId c
 /* An updated row's new reading. It is void once its old and its new window are both sealed. */
 extern void writer_revise(Writer *writer, const Reading *reading, int64 old_window);
 
-/* Void one key, or every cell of some windows. Readers then take them from the source. */
-extern void writer_mark(Writer *writer, int64 window, CellId cell);
-extern void writer_mark_windows(Writer *writer, WindowRange windows);
+/* Invalidate one key, or every cell of some windows. Readers then take them from the source. */
+extern void writer_invalidate(Writer *writer, int64 window, CellId cell);
+extern void writer_invalidate_windows(Writer *writer, WindowRange windows);
 
 extern void writer_flush(Writer *writer);
 extern void writer_discard(int64 stream_id);
@@ -69,7 +69,7 @@ extern void writers_flush_stream(const Stream *stream);
 /* What this transaction has gathered and not yet appended, in the form of stored rows. */
 extern void writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
 						 void *context);
-extern void writers_read_marks(const Stream *stream, WindowRange windows, MarkVisitor visit,
+extern void writers_read_invalidations(const Stream *stream, WindowRange windows, InvalidationVisitor visit,
 							   void *context);
 
 #endif

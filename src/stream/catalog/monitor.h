@@ -11,7 +11,7 @@ typedef struct Monitor
 	char		 *name;
 	int64		  stream_id;
 	Oid			  view;
-	int32		  layer;	/* of its fold; a new region gets a new layer */
+	int32		  layer;	/* of its rollup; a new region gets a new layer */
 	Datum		  geometry; /* in its own SRID; 0 is everywhere */
 	int64		  span;		/* microseconds */
 	const double *phis;

@@ -1,4 +1,4 @@
-/* Direct access to the tables that hold sketches and marks. */
+/* Direct access to the tables that hold sketches and invalidations. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -28,7 +28,7 @@ static const struct
 	int			columns;
 } tables[] = {
 	[PENDING_TABLE] = {"_sqm_pending", "_sqm_pending_pkey", 7},
-	[MARKS_TABLE] = {"_sqm_marks", "_sqm_marks_pkey", 5},
+	[INVALIDATIONS_TABLE] = {"_sqm_marks", "_sqm_marks_pkey", 5},
 	[BLOCKS_TABLE] = {"_sqm_blocks", "_sqm_blocks_pkey", 7},
 };
 

@@ -1,5 +1,5 @@
 /*
- * Direct access to the three tables that hold sketches and marks, for less than
+ * Direct access to the three tables that hold sketches and invalidations, for less than
  * a planned statement costs. Each has bigint columns, led by its primary key,
  * and ends in one variable-length column.
  */
@@ -12,7 +12,7 @@
 typedef enum StoreTable
 {
 	PENDING_TABLE,
-	MARKS_TABLE,
+	INVALIDATIONS_TABLE,
 	BLOCKS_TABLE,
 } StoreTable;
 

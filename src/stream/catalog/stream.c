@@ -20,7 +20,7 @@
 /* Wider tiers would take years to close. */
 #define WIDEST_TIER (3 * 366 * USECS_PER_DAY)
 
-/* A stream whose anchor is lost belongs to the extension's owner, who can drop it. */
+/* A stream whose definition view is lost belongs to the extension's owner, who can drop it. */
 #define SELECT_STREAMS_WITH(label_encoding)                                                                 \
 	"SELECT s.id, s.name, s.anchor, s.source, "                                                             \
 	"(SELECT relowner FROM pg_class WHERE oid = s.anchor::oid), s.cell_size, s.srid, s.epsilon, "           \
@@ -48,7 +48,7 @@ stream_from_row(const SqlRow *row)
 	*stream = (Stream){
 		.id = DatumGetInt64(values[0]),
 		.name = TextDatumGetCString(values[1]),
-		.anchor = DatumGetObjectId(values[2]),
+		.definition_view = DatumGetObjectId(values[2]),
 		.source = DatumGetObjectId(values[3]),
 		.owner = row->nulls[4] ? extension_owner() : DatumGetObjectId(values[4]),
 		.cell_size = DatumGetFloat8(values[5]),
@@ -150,13 +150,13 @@ stream_lock(const Stream *stream, LOCKMODE mode)
 		if (get_rel_name(stream->source) != NULL)
 			find_all_inheritors(stream->source, AccessShareLock, NULL);
 	}
-	if (OidIsValid(stream->anchor))
-		LockRelationOid(stream->anchor, mode);
+	if (OidIsValid(stream->definition_view))
+		LockRelationOid(stream->definition_view, mode);
 	hold_definition_tables();
 	hold_sketch_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
 	locked = must_exist(stream_by_id(stream->id), stream->name);
-	if (locked->anchor == stream->anchor)
+	if (locked->definition_view == stream->definition_view)
 		return locked;
 
 	/* It was given another source meanwhile. */

@@ -1,7 +1,7 @@
 /*
  * A stream's definition and state.
  *
- * Each stream has an anchor: a view that returns nothing, and names the source's
+ * Each stream has a definition view: a view that returns nothing, and names the source's
  * columns and the filter. Through it PostgreSQL itself follows renames, guards
  * drops, records the owner and orders dumps. Its locks are the stream's locks.
  */
@@ -24,7 +24,7 @@ typedef struct Stream
 {
 	int64  id;
 	char  *name;
-	Oid	   anchor;
+	Oid	   definition_view;
 	Oid	   source; /* InvalidOid for a stream that sqm_ingest feeds */
 	Oid	   owner;
 	double cell_size;
@@ -75,7 +75,7 @@ extern Stream *visible_stream(int64 id);
 /* Check again after waiting for a lock, whatever the snapshot. */
 extern void stream_recheck_owner(const Stream *stream);
 
-/* Check, and lock the source, or else the anchor, so that it stays true until the commit. */
+/* Check, and lock the source, or else the definition view, so that it stays true until the commit. */
 extern void stream_hold_ownership(const Stream *stream, LOCKMODE mode);
 
 /*

@@ -38,17 +38,17 @@ in_subtransaction(void (*work)(void *argument), void *argument)
 	return error;
 }
 
-typedef struct Attempt
+typedef struct FreshWork
 {
 	void (*work)(const void *argument);
 	const void	 *argument;
 	MemoryContext scratch;
-} Attempt;
+} FreshWork;
 
 static void
 work_afresh(void *argument)
 {
-	const Attempt *job = argument;
+	const FreshWork *job = argument;
 
 	MemoryContextSwitchTo(job->scratch);
 	PushActiveSnapshot(GetLatestSnapshot());
@@ -57,9 +57,9 @@ work_afresh(void *argument)
 }
 
 ErrorData *
-attempt(void (*work)(const void *argument), const void *argument)
+attempt_afresh(void (*work)(const void *argument), const void *argument)
 {
-	Attempt job = {
+	FreshWork job = {
 		work, argument,
 		AllocSetContextCreate(CurrentMemoryContext, "sqm attempt", ALLOCSET_DEFAULT_SIZES)};
 	ErrorData *error = in_subtransaction(work_afresh, &job);

@@ -6,6 +6,6 @@
 extern ErrorData *in_subtransaction(void (*work)(void *argument), void *argument);
 
 /* The same, with a new snapshot and scratch memory. */
-extern ErrorData *attempt(void (*work)(const void *argument), const void *argument);
+extern ErrorData *attempt_afresh(void (*work)(const void *argument), const void *argument);
 
 #endif

@@ -26,12 +26,12 @@ delete_monitor_layers(int64 stream_id, int32 layer)
 void
 forget_stream(int64 stream_id)
 {
-	static const StoreTable tables[] = {PENDING_TABLE, MARKS_TABLE, BLOCKS_TABLE};
+	static const StoreTable tables[] = {PENDING_TABLE, INVALIDATIONS_TABLE, BLOCKS_TABLE};
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	writer_discard(stream_id);
 	late_discard(stream_id);
-	parts_forget(stream_id);
+	source_forget(stream_id);
 	for (size_t i = 0; i < lengthof(tables); i++)
 		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);
 	CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream_id));
@@ -49,15 +49,15 @@ forget_monitor(int64 monitor_id)
 		return;
 
 	/* Writers may go on: maintenance ignores borders that belong to no monitor. */
-	if (OidIsValid(stream->anchor))
-		LockRelationOid(stream->anchor, STREAM_MAINTAIN_LOCK);
+	if (OidIsValid(stream->definition_view))
+		LockRelationOid(stream->definition_view, STREAM_MAINTAIN_LOCK);
 	PushActiveSnapshot(GetLatestSnapshot());
 	monitor = monitor_by_id(monitor_id);
 	if (monitor != NULL)
 	{
 		delete_monitor_layers(stream->id, monitor->layer);
 		CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE id = $1", SQL_INT8(monitor_id));
-		definition_invalidate(stream);
+		stream_cache_invalidate(stream);
 	}
 	PopActiveSnapshot();
 }
@@ -89,14 +89,14 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 					   stream->name, ((Monitor *) linitial(monitors))->name),
 				errhint("Pass cascade => true to drop its monitors too."));
 
-	/* Dropping the triggers needs these, and writers lock the source before the anchor. */
+	/* Dropping the triggers needs these, and writers lock the source before the definition view. */
 	stream_hold_ownership(stream, AccessExclusiveLock);
 	if (get_rel_name(stream->source) != NULL)
 		find_all_inheritors(stream->source, AccessExclusiveLock, NULL);
 
 	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
 	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream->id));
-	drop_view(stream->anchor, cascade);
+	drop_view(stream->definition_view, cascade);
 	forget_stream(stream->id);
 	try_to_drop_mirrors(stream, nodes);
 	PG_RETURN_VOID();

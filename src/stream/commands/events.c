@@ -61,7 +61,7 @@ whole_stream(int64 id)
 	Stream *stream = stream_by_id(id);
 
 	if (stream == NULL || get_rel_name(stream->source) == NULL ||
-		get_rel_name(stream->anchor) == NULL)
+		get_rel_name(stream->definition_view) == NULL)
 		return NULL;
 	return stream;
 }
@@ -73,13 +73,13 @@ follow_source(int64 stream_id)
 
 	if (stream == NULL)
 		return;
-	anchor_follow_owner(stream);
+	definition_view_follow_owner(stream);
 
 	/* The stream is refused from here on, but its table's DDL must go on working. */
 	if (unsupported_kind(stream->source) != NULL)
 		return;
-	parts_follow(stream, FOLLOW_DDL);
-	parts_enable_always(stream);
+	follow_relations(stream, FOLLOW_DDL);
+	source_enable_always(stream);
 }
 
 /* Refusing the drop would break pg_restore --clean, and allowing it would leave answers stale. */
@@ -88,7 +88,7 @@ restore_triggers(int64 stream_id)
 {
 	Stream *stream = whole_stream(stream_id);
 
-	if (stream != NULL && parts_restore_triggers(stream))
+	if (stream != NULL && source_restore_triggers(stream))
 		ereport(WARNING,
 				errmsg("stream \"%s\" needs the dropped trigger, so it was created again",
 					   stream->name),
@@ -96,13 +96,13 @@ restore_triggers(int64 stream_id)
 }
 
 static void
-void_all_windows(int64 stream_id)
+invalidate_all_windows(int64 stream_id)
 {
 	Writer *writer = writer_open(stream_id);
 
 	if (writer == NULL)
 		return;
-	writer_mark_windows(writer, ALL_WINDOWS);
+	writer_invalidate_windows(writer, ALL_WINDOWS);
 	if (has_sealed_history(writer_stream(writer)))
 		problem_record_range(writer_stream(writer), PROBLEM_SEALED_ROWS_CHANGED,
 							 stream_sealed_windows(writer_stream(writer)), 0);
@@ -112,7 +112,7 @@ void_all_windows(int64 stream_id)
 static void
 relabel_monitors(Stream *stream, const AlterEnumStmt *rename)
 {
-	/* Late readings of sealed windows must be folded while their label still matches. */
+	/* Late readings of sealed windows must be rolled up while their label still matches. */
 	if (stream->sealed_before > stream->expired_before && stream_monitors(stream) != NIL)
 	{
 		require_read_committed();
@@ -121,7 +121,7 @@ relabel_monitors(Stream *stream, const AlterEnumStmt *rename)
 	CATALOG_SQL("UPDATE @._sqm_monitors SET label = $3 "
 				"WHERE stream = $1 AND label = $2 AND NOT starts_with(name, '_sqm_')",
 				SQL_INT8(stream->id), SQL_TEXT(rename->oldVal), SQL_TEXT(rename->newVal));
-	definition_invalidate(stream);
+	stream_cache_invalidate(stream);
 }
 
 static void
@@ -147,13 +147,13 @@ relabel(int64 stream_id, const AlterEnumStmt *rename)
 	if (stream == NULL)
 		return;
 	LockRelationOid(stream->source, AccessShareLock);
-	LockRelationOid(stream->anchor, STREAM_DEFINE_LOCK);
+	LockRelationOid(stream->definition_view, STREAM_DEFINE_LOCK);
 	PushActiveSnapshot(GetLatestSnapshot());
 	stream = whole_stream(stream_id);
 	if (stream != NULL)
 	{
 		relabel_monitors(stream, rename);
-		void_all_windows(stream_id);
+		invalidate_all_windows(stream_id);
 		warn_of_old_labels(stream, rename);
 	}
 	PopActiveSnapshot();
@@ -192,7 +192,7 @@ follow_expression(const char *column)
 		if (stream != NULL &&
 			bms_is_member(get_attnum(stream->source, column), stream_layout(stream)->columns))
 		{
-			void_all_windows(stream->id);
+			invalidate_all_windows(stream->id);
 			if (has_sealed_history(stream))
 				problem_warn(stream, PROBLEM_SEALED_ROWS_CHANGED);
 		}
@@ -201,7 +201,7 @@ follow_expression(const char *column)
 }
 
 static void
-warn_of_unlogged_parts(void)
+warn_of_unlogged_relations(void)
 {
 	ListCell *cell;
 
@@ -211,7 +211,7 @@ warn_of_unlogged_parts(void)
 	{
 		const Datum *part = ((SqlRow *) lfirst(cell))->values;
 
-		part_warn_if_unlogged(TextDatumGetCString(part[0]), DatumGetObjectId(part[1]));
+		warn_if_unlogged(TextDatumGetCString(part[0]), DatumGetObjectId(part[1]));
 	}
 }
 
@@ -274,7 +274,7 @@ follow_actions(const AlterTableStmt *command)
 		const AlterTableCmd *action = lfirst_node(AlterTableCmd, cell);
 
 		if (action->subtype == AT_SetUnLogged)
-			warn_of_unlogged_parts();
+			warn_of_unlogged_relations();
 		else if (action->subtype == AT_AttachPartition)
 			warn_of_new_parent(
 				RangeVarGetRelid(castNode(PartitionCmd, action->def)->name, NoLock, true));

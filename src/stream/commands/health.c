@@ -58,7 +58,7 @@ maintain_statement(const Checkup *checkup)
 }
 
 static void
-report_stopped(const Checkup *checkup, const SourceTable *table, WindowRange windows)
+report_stopped(const Checkup *checkup, const SourceRelation *table, WindowRange windows)
 {
 	SqlRow *disabled = linitial(CATALOG_SQL(
 		"SELECT string_agg(format('ENABLE ALWAYS TRIGGER %I', tgname), ', ' ORDER BY tgname), "
@@ -85,9 +85,9 @@ check_coverage(const Checkup *checkup)
 	WindowRange to_follow = NO_WINDOWS;
 	ListCell   *cell;
 
-	foreach (cell, unfollowed_tables(checkup->stream))
+	foreach (cell, unfollowed_relations(checkup->stream))
 	{
-		const SourceTable *table = lfirst(cell);
+		const SourceRelation *table = lfirst(cell);
 		bool			   exists = get_rel_name(table->relation) != NULL;
 
 		if (range_is_empty(table->windows))
@@ -191,10 +191,10 @@ sqm_stream_health(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (stream == NULL)
 		return (Datum) 0;
-	if (!OidIsValid(stream->anchor))
+	if (!OidIsValid(stream->definition_view))
 		report(&checkup, "definition_lost", NO_WINDOWS,
 			   psprintf("SELECT sqm_drop_stream(%s, cascade => true)", checkup.name));
-	else if (OidIsValid(unsupported_table(stream)))
+	else if (OidIsValid(unsupported_relation(stream)))
 		report(&checkup, "source_unsupported", NO_WINDOWS,
 			   psprintf("SELECT sqm_set_source(%s, NULL)", checkup.name));
 	else if (get_rel_name(stream->source) != NULL)

@@ -24,7 +24,7 @@ enum
 	ARG_SEED,
 };
 
-static BatchColumn
+static ArrayColumn
 column_argument(FunctionCallInfo fcinfo, int position, const char *name, int *count)
 {
 	ArrayType *array = DatumGetArrayTypeP(required_argument(fcinfo, position, name));
@@ -37,7 +37,7 @@ column_argument(FunctionCallInfo fcinfo, int position, const char *name, int *co
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must have as many elements as ts, %d, not %d", name, *count, length));
 	*count = length;
-	return (BatchColumn){ARR_DATA_PTR(array), ARR_NULLBITMAP(array)};
+	return (ArrayColumn){ARR_DATA_PTR(array), ARR_NULLBITMAP(array)};
 }
 
 static Writer *
@@ -68,30 +68,30 @@ Datum
 sqm_ingest(PG_FUNCTION_ARGS)
 {
 	Shedding shedding = {.started = monotonic_seconds()};
-	Batch	 batch = {.label = PG_ARGISNULL(ARG_LABEL) ? NO_LABEL
+	ReadingArrays	 arrays = {.label = PG_ARGISNULL(ARG_LABEL) ? NO_LABEL
 													   : label_from_text(PG_GETARG_DATUM(ARG_LABEL))};
 	Writer	*writer;
 
 	PreventCommandIfReadOnly("sqm_ingest()");
-	if (batch.label.length > LABEL_MAX_BYTES)
+	if (arrays.label.length > LABEL_MAX_BYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("label must be at most %d bytes long, not %zu", LABEL_MAX_BYTES,
-					   batch.label.length));
-	batch.times = column_argument(fcinfo, ARG_TS, "ts", &batch.count);
-	batch.xs = column_argument(fcinfo, ARG_X, "x", &batch.count);
-	batch.ys = column_argument(fcinfo, ARG_Y, "y", &batch.count);
-	batch.values = column_argument(fcinfo, ARG_VALUE, "value", &batch.count);
+					   arrays.label.length));
+	arrays.times = column_argument(fcinfo, ARG_TS, "ts", &arrays.count);
+	arrays.xs = column_argument(fcinfo, ARG_X, "x", &arrays.count);
+	arrays.ys = column_argument(fcinfo, ARG_Y, "y", &arrays.count);
+	arrays.values = column_argument(fcinfo, ARG_VALUE, "value", &arrays.count);
 	shedding.max_drop = DatumGetFloat8(required_argument(fcinfo, ARG_MAX_DROP, "max_drop"));
 	sampling_check_max_drop(shedding.max_drop);
 	writer = open_for_ingest(TextDatumGetCString(required_argument(fcinfo, ARG_STREAM, "stream")));
-	batch.label = label_to_stored(writer_stream(writer), batch.label);
+	arrays.label = label_to_stored(writer_stream(writer), arrays.label);
 
 	if (PG_ARGISNULL(ARG_DEADLINE))
-		PG_RETURN_INT64(batch_write_all(&batch, writer));
+		PG_RETURN_INT64(arrays_write_all(&arrays, writer));
 
 	shedding.deadline =
 		(double) positive_interval_microseconds(PG_GETARG_INTERVAL_P(ARG_DEADLINE), "deadline") /
 		1e6;
 	shedding.seed = PG_ARGISNULL(ARG_SEED) ? new_object_id() : PG_GETARG_INT64(ARG_SEED);
-	PG_RETURN_INT64(batch_write_in_time(&batch, writer, &shedding));
+	PG_RETURN_INT64(arrays_write_in_time(&arrays, writer, &shedding));
 }

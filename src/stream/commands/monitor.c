@@ -86,9 +86,9 @@ new_layer(Stream *stream)
 }
 
 static void
-start_folding(Stream *stream, int64 monitor_id)
+start_rolling_up(Stream *stream, int64 monitor_id)
 {
-	definition_invalidate(stream);
+	stream_cache_invalidate(stream);
 	backfill_monitor(stream, monitor_by_id(monitor_id));
 }
 
@@ -103,7 +103,7 @@ create_view(const char *name, const Stream *stream)
 	if (!orphan_adopt_view(schema, name, stream))
 		view_sql(GetUserId(), psprintf("CREATE VIEW %s AS %s",
 									   quote_qualified_identifier(get_namespace_name(schema), name),
-									   monitor_view_select(name, stream->anchor)));
+									   monitor_view_select(name, stream->definition_view)));
 	return get_relname_relid(name, schema);
 }
 
@@ -152,7 +152,7 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 		SQL_INT8(id), SQL_FORWARD(TEXTOID, 0), SQL_INT8(stream->id), SQL_OID(view), SQL_INT4(layer),
 		region, SQL_FORWARD(INTERVALOID, 3), SQL_FORWARD(FLOAT8ARRAYOID, 4),
 		SQL_FORWARD(FLOAT8OID, 5), SQL_FLOAT8(stream->epsilon), SQL_FORWARD(TEXTOID, 6));
-	start_folding(stream, id);
+	start_rolling_up(stream, id);
 	try_to_mirror_monitors(stream, stream_nodes(stream));
 	PopActiveSnapshot();
 	PG_RETURN_OID(view);
@@ -202,7 +202,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 				"bound = coalesce($4, bound) WHERE id = $1",
 				SQL_INT8(monitor->id), SQL_FORWARD(INTERVALOID, 2), SQL_FORWARD(FLOAT8ARRAYOID, 3),
 				SQL_FORWARD(FLOAT8OID, 4));
-	definition_invalidate(stream);
+	stream_cache_invalidate(stream);
 
 	/* Sealed windows could never get their exact borders back, so the same region changes nothing.
 	 */
@@ -215,7 +215,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 		delete_monitor_layers(stream->id, monitor->layer);
 		CATALOG_SQL("UPDATE @._sqm_monitors SET region = $2, layer = $3 WHERE id = $1",
 					SQL_INT8(monitor->id), region, SQL_INT4(layer));
-		start_folding(stream, monitor->id);
+		start_rolling_up(stream, monitor->id);
 		try_to_mirror_monitors(stream, stream_nodes(stream));
 	}
 	PopActiveSnapshot();

@@ -124,14 +124,14 @@ sqm_heatmap(PG_FUNCTION_ARGS)
 {
 	Question question = read_question(fcinfo, (Signature){.during = 1, .region = 3, .label = 4});
 	double	 phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
-	Tally	*sketches;
-	TallyEntry **cells;
+	SketchMap	*sketches;
+	MapEntry **cells;
 
 	sketch_check_phi(phi);
 	sketches = answer_by_cell(&question);
-	cells = tally_sorted(sketches);
+	cells = map_sorted(sketches);
 	InitMaterializedSRF(fcinfo, 0);
-	for (size_t i = 0; i < tally_size(sketches); i++)
+	for (size_t i = 0; i < map_size(sketches); i++)
 	{
 		QuantileAnswer quantile = answer_quantile(&(Answer){.sketch = cells[i]->sketch}, phi);
 		Datum		   values[] = {Int64GetDatum(cells[i]->key.cell),

@@ -139,7 +139,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 	Datum		  zone = required_argument(fcinfo, 3, "timezone");
 	bool		  has_nodes = stream_nodes(stream) != NIL;
 	Period		  period = {.end = during.start};
-	Batch		  batch = {.memory = CurrentMemoryContext};
+	QuestionSeries		  series = {.memory = CurrentMemoryContext};
 	bool		  has_warned = false;
 	MemoryContext per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
@@ -163,7 +163,7 @@ sqm_monitor_series(PG_FUNCTION_ARGS)
 		period = (Period){
 			period.end, indivisible_around(stream, Min(boundary, during.end), step, has_nodes).end};
 		question = question_for_monitor(monitor, stream, period);
-		question.batch = &batch;
+		question.series = &series;
 		answer = answer_question(&question);
 
 		/* A step of which nothing is left keeps its place on the time axis. */

@@ -29,23 +29,23 @@
 /* Room for "_detached_" and a number. */
 #define SUFFIX_BYTES 20
 
-typedef struct DroppedAnchor
+typedef struct DroppedView
 {
-	Oid			   anchor;
+	Oid			   definition_view;
 	Oid			   owner;
 	SourceColumns *columns;		  /* NULL if it named no source */
 	bool		   was_converted; /* to a kind whose writes are not followed */
-} DroppedAnchor;
+} DroppedView;
 
 static object_access_hook_type next_hook = NULL;
 
 /* Of this transaction, the latest first. */
-static List *dropped_anchors = NIL;
+static List *dropped_views = NIL;
 
 static void
-forget_dropped_anchors(void *unused)
+forget_dropped_views(void *unused)
 {
-	dropped_anchors = NIL;
+	dropped_views = NIL;
 }
 
 static Oid
@@ -67,17 +67,17 @@ view_of_rule(Oid rule)
 }
 
 static void
-note_anchor(Oid anchor)
+note_definition_view(Oid definition_view)
 {
-	static MemoryContextCallback at_end = {.func = forget_dropped_anchors};
+	static MemoryContextCallback at_end = {.func = forget_dropped_views};
 	MemoryContext				 caller = MemoryContextSwitchTo(TopTransactionContext);
-	DroppedAnchor				*dropped = palloc(sizeof(DroppedAnchor));
-	bool						 is_first = dropped_anchors == NIL;
+	DroppedView				*dropped = palloc(sizeof(DroppedView));
+	bool						 is_first = dropped_views == NIL;
 
-	*dropped = (DroppedAnchor){anchor, relation_owner(anchor), view_columns(anchor), false};
+	*dropped = (DroppedView){definition_view, relation_owner(definition_view), view_columns(definition_view), false};
 	if (dropped->columns != NULL)
 		dropped->was_converted = unsupported_kind(dropped->columns->table) != NULL;
-	dropped_anchors = lcons(dropped, dropped_anchors);
+	dropped_views = lcons(dropped, dropped_views);
 	if (is_first)
 		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
 	MemoryContextSwitchTo(caller);
@@ -96,9 +96,9 @@ before_drop(ObjectAccessType access, Oid catalog, Oid object, int column, void *
 		return;
 	view = view_of_rule(object);
 	name = get_rel_name(view);
-	if (name != NULL && strncmp(name, ANCHOR_PREFIX, strlen(ANCHOR_PREFIX)) == 0 &&
+	if (name != NULL && strncmp(name, DEFINITION_VIEW_PREFIX, strlen(DEFINITION_VIEW_PREFIX)) == 0 &&
 		get_rel_relkind(view) == RELKIND_VIEW)
-		note_anchor(view);
+		note_definition_view(view);
 }
 
 void
@@ -108,16 +108,16 @@ rescue_register_hook(void)
 	object_access_hook = before_drop;
 }
 
-static const DroppedAnchor *
-dropped_anchor(const Stream *stream)
+static const DroppedView *
+dropped_view(const Stream *stream)
 {
 	ListCell *cell;
 
-	foreach (cell, extension_awaits_update() ? NIL : dropped_anchors)
+	foreach (cell, extension_awaits_update() ? NIL : dropped_views)
 	{
-		const DroppedAnchor *dropped = lfirst(cell);
+		const DroppedView *dropped = lfirst(cell);
 
-		if (dropped->anchor == stream->anchor && dropped->columns != NULL)
+		if (dropped->definition_view == stream->definition_view && dropped->columns != NULL)
 			return dropped;
 	}
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
@@ -140,7 +140,7 @@ unused_name(const char *name)
 
 /* The windows that may lack rows because no trigger saw them. */
 static DirtySet
-unfollowed_windows(const Stream *stream, const DroppedAnchor *dropped)
+unfollowed_windows(const Stream *stream, const DroppedView *dropped)
 {
 	DirtySet  windows = {0};
 	ListCell *cell;
@@ -187,25 +187,25 @@ bool
 rescue_stream(int64 stream_id)
 {
 	Stream				*stream = stream_by_id(stream_id);
-	const DroppedAnchor *dropped;
+	const DroppedView *dropped;
 	char				*name;
 	DirtySet			 lost;
 	ListCell			*cell;
 
 	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
 		return false;
-	dropped = dropped_anchor(stream);
+	dropped = dropped_view(stream);
 	lost = unfollowed_windows(stream, dropped);
 	name = unused_name(stream->name);
 	stream->owner = dropped->owner;
 
-	/* Their views have gone with the anchor. */
+	/* Their views have gone with the definition view. */
 	foreach (cell, stream_monitors(stream))
 		forget_monitor(((Monitor *) lfirst(cell))->id);
 	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream_id));
-	parts_forget(stream_id);
+	source_forget(stream_id);
 	store_as_detached(stream, dropped->columns);
-	stream->anchor = stream_by_id(stream_id)->anchor;
+	stream->definition_view = stream_by_id(stream_id)->definition_view;
 	lost = cut_off_stream(stream, lost);
 	if (!dirty_is_empty(&lost))
 		problem_record(stream, PROBLEM_READINGS_LOST, &lost, 0);

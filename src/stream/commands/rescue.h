@@ -1,6 +1,6 @@
 /*
  * Keeping the sealed history of a stream that a cascade drops. The event trigger that
- * hears of a drop runs when the anchor is gone, so a hook reads the anchor just before.
+ * hears of a drop runs when the definition view is gone, so a hook reads the definition view just before.
  */
 #ifndef SQM_STREAM_RESCUE_H
 #define SQM_STREAM_RESCUE_H

@@ -22,19 +22,19 @@ void
 start_following(const Stream *stream, const char *activity)
 {
 	check_columns_are_stored(stream);
-	parts_follow(stream, FOLLOW_NEW_SOURCE);
+	follow_relations(stream, FOLLOW_NEW_SOURCE);
 	rebuild_stream(stream_by_id(stream->id), activity);
 }
 
 void
 store_as_detached(const Stream *stream, const SourceColumns *columns)
 {
-	Oid anchor =
-		anchor_create(stream->id, stream->owner, InvalidOid, (char *[SOURCE_COLUMNS]){NULL}, NULL);
+	Oid definition_view =
+		definition_view_create(stream->id, stream->owner, InvalidOid, (char *[SOURCE_COLUMNS]){NULL}, NULL);
 
 	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = NULL, former_names = NULL, "
 				"source_columns = ARRAY[$3, $4, $5, $6, $7, $8], source_filter = $9 WHERE id = $1",
-				SQL_INT8(stream->id), SQL_OID(anchor), SQL_TEXT(columns->names[COLUMN_VALUE]),
+				SQL_INT8(stream->id), SQL_OID(definition_view), SQL_TEXT(columns->names[COLUMN_VALUE]),
 				SQL_TEXT(columns->names[COLUMN_TIME]), SQL_TEXT(columns->names[COLUMN_GEOM]),
 				SQL_TEXT(columns->names[COLUMN_X]), SQL_TEXT(columns->names[COLUMN_Y]),
 				SQL_TEXT(columns->names[COLUMN_LABEL]), SQL_TEXT(columns->filter));
@@ -63,7 +63,7 @@ store_with_source(const Stream *stream, Oid source, const SourceColumns *columns
 	ErrorContextCallback context = {error_context_stack, name_new_source, (void *) stream};
 	const char			*timezone = stream->timezone;
 	SavedRole			 saved;
-	Oid					 anchor;
+	Oid					 definition_view;
 
 	error_context_stack = &context;
 	check_has_columns(source, columns);
@@ -76,16 +76,16 @@ store_with_source(const Stream *stream, Oid source, const SourceColumns *columns
 
 	/* The filter's names were written out for this search path. */
 	saved = role_assume(GetUserId());
-	anchor = anchor_create(stream->id, stream->owner, source, columns->names, columns->filter);
+	definition_view = definition_view_create(stream->id, stream->owner, source, columns->names, columns->filter);
 	role_restore(saved);
 	error_context_stack = context.previous;
 
 	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, "
 				"former_names = NULL, source_columns = NULL, source_filter = NULL WHERE id = $1",
-				SQL_INT8(stream->id), SQL_OID(anchor), SQL_OID(source), SQL_TEXT(timezone));
+				SQL_INT8(stream->id), SQL_OID(definition_view), SQL_OID(source), SQL_TEXT(timezone));
 }
 
-/* Dropping the triggers needs these locks, and writers take the source's before the anchor's. */
+/* Dropping the triggers needs these locks, and writers take the source's before the definition view's. */
 static Stream *
 lock_for_move(const Stream *stream, Oid source)
 {
@@ -112,34 +112,34 @@ sqm_set_source(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(1))
 		relation_owner(source);
 	stream = lock_for_move(stream, source);
-	columns = OidIsValid(stream->source) ? anchor_columns(stream) : detached_columns(stream);
+	columns = OidIsValid(stream->source) ? stream_columns(stream) : detached_columns(stream);
 	if (columns == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("stream \"%s\" has never had a source, so it knows no columns", stream->name),
 			errhint("Create another stream on the table."));
 
-	/* Pending rows are folded by the old source's SRID, and dirty keys need its rows. */
+	/* Pending rows are rolled up by the old source's SRID, and dirty keys need its rows. */
 	if (OidIsValid(source))
 		cut_off_stream(stream, (DirtySet){.ranges = &ALL_WINDOWS, .range_count = 1});
 	else
 		settle_for_detaching(stream);
-	parts_forget(stream->id);
+	source_forget(stream->id);
 
 	orphans_drop(source);
-	anchor_step_aside(stream);
+	definition_view_step_aside(stream);
 	if (OidIsValid(source))
 		store_with_source(stream, source, columns);
 	else
 		store_as_detached(stream, columns);
 	moved = stream_by_id(stream->id);
-	anchor_hand_over(stream->anchor, moved);
+	definition_view_hand_over(stream->definition_view, moved);
 	if (OidIsValid(source))
 	{
 		/* The new table may yet be given the rows that were sealed in the old. */
 		problem_record_range(moved, PROBLEM_PURGED, stream_sealed_windows(moved), 0);
 		problem_clear(moved, PROBLEM_READINGS_LOST);
-		anchor_follow_owner(moved);
+		definition_view_follow_owner(moved);
 		start_following(stream_by_id(stream->id), ACTIVITY_BACKFILL);
 	}
 	PopActiveSnapshot();

@@ -4,10 +4,10 @@
 
 #include "stream/source/layout.h"
 
-/* Check a source's columns against a stream that has its anchor, and take in its rows. */
+/* Check a source's columns against a stream that has its definition view, and take in its rows. */
 extern void start_following(const Stream *stream, const char *activity);
 
-/* Leave a stream, which has no parts, with a new anchor that names no source. */
+/* Leave a stream, which has no source relations, with a new definition view that names no source. */
 extern void store_as_detached(const Stream *stream, const SourceColumns *columns);
 
 #endif

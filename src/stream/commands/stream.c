@@ -114,7 +114,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	int64		id = new_object_id();
 	int32		srid = 0;
 	const char *timezone = NULL;
-	Oid			anchor;
+	Oid			definition_view;
 
 	check_new_stream(fcinfo, name);
 	if (PG_ARGISNULL(ARG_SOURCE))
@@ -134,12 +134,12 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	check_grid(PG_GETARG_FLOAT8(ARG_CELL_SIZE), srid);
 
 	orphans_drop(source);
-	anchor = anchor_create(id, OidIsValid(source) ? relation_owner(source) : GetUserId(), source,
+	definition_view = definition_view_create(id, OidIsValid(source) ? relation_owner(source) : GetUserId(), source,
 						   columns, OPTIONAL_TEXT(ARG_FILTER));
 	CATALOG_SQL("INSERT INTO @._sqm_streams (id, name, anchor, source, cell_size, srid, epsilon, "
 				"unit_window, timezone, seal_after, coarsen_after, coarsen_to, retention) "
 				"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
-				SQL_INT8(id), SQL_FORWARD(TEXTOID, ARG_NAME), SQL_OID(anchor), SQL_OID(source),
+				SQL_INT8(id), SQL_FORWARD(TEXTOID, ARG_NAME), SQL_OID(definition_view), SQL_OID(source),
 				SQL_FORWARD(FLOAT8OID, ARG_CELL_SIZE), SQL_INT4(srid),
 				SQL_FORWARD(FLOAT8OID, ARG_EPSILON), SQL_FORWARD(INTERVALOID, ARG_UNIT_WINDOW),
 				SQL_TEXT(timezone), SQL_FORWARD(INTERVALOID, ARG_SEAL_AFTER),
@@ -189,7 +189,7 @@ sqm_alter_stream(PG_FUNCTION_ARGS)
 							 SQL_POINTER(INTERVALOID, ages[1]), SQL_POINTER(INTERVALOID, ages[2])));
 	check_ageing(ages[0], ages[1], ages[2], DatumGetIntervalP(updated->values[0]),
 				 stream->unit_window);
-	definition_invalidate(stream);
+	stream_cache_invalidate(stream);
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

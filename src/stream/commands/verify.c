@@ -36,13 +36,13 @@ typedef struct Counter
 	DirtySet		 dirty;
 	bool			 in_source;
 	MemoryContext	 memory;
-	Tally			*counts; /* each count is a position in "facts", plus one */
+	SketchMap			*counts; /* each count is a position in "facts", plus one */
 	List			*facts;
 } Counter;
 
 /* Version 0.1.0 declares only the first five columns, and gets only those. */
 static void
-return_key(const Counter *counter, const TallyKey *key, const Facts *facts)
+return_key(const Counter *counter, const MapKey *key, const Facts *facts)
 {
 	Label label = label_from_stored(counter->stream, key->label);
 	Datum values[] = {
@@ -67,9 +67,9 @@ static void
 return_counts(Counter *counter)
 {
 	MemoryContext caller = MemoryContextSwitchTo(counter->memory);
-	TallyEntry	**entries = counter->counts ? tally_sorted(counter->counts) : NULL;
+	MapEntry	**entries = counter->counts ? map_sorted(counter->counts) : NULL;
 
-	for (size_t i = 0; entries != NULL && i < tally_size(counter->counts); i++)
+	for (size_t i = 0; entries != NULL && i < map_size(counter->counts); i++)
 		return_key(counter, &entries[i]->key,
 				   list_nth(counter->facts, (int) entries[i]->count - 1));
 	MemoryContextReset(counter->memory);
@@ -95,12 +95,12 @@ static void
 count_key(Counter *counter, int64 window, CellId cell, Label label, const Facts *more)
 {
 	MemoryContext caller = MemoryContextSwitchTo(counter->memory);
-	TallyEntry	 *entry;
+	MapEntry	 *entry;
 
 	if (counter->counts == NULL)
-		counter->counts = tally_create(counter->stream->epsilon);
+		counter->counts = map_create(counter->stream->epsilon);
 	entry =
-		tally_entry(counter->counts, &(TallyKey){.window = window, .cell = cell, .label = label});
+		map_entry(counter->counts, &(MapKey){.window = window, .cell = cell, .label = label});
 	if (entry->count == 0)
 	{
 		Facts *facts = palloc(sizeof(Facts));
@@ -169,7 +169,7 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 
 	/* Windows that no trigger vouches for are just those worth comparing. */
 	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, &(Selection){0})
-												   : read_marked(stream, unsealed, &(Selection){0});
+												   : read_invalidated(stream, unsealed, &(Selection){0});
 	read_cells(
 		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, &counter.dirty, true, count_sketch, &counter},
 		unsealed);

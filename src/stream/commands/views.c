@@ -24,8 +24,8 @@ enum
 static bool
 has_layout(const Stream *stream)
 {
-	LockRelationOid(stream->anchor, STREAM_READ_LOCK);
-	return get_rel_name(stream->source) != NULL && get_rel_name(stream->anchor) != NULL;
+	LockRelationOid(stream->definition_view, STREAM_READ_LOCK);
+	return get_rel_name(stream->source) != NULL && get_rel_name(stream->definition_view) != NULL;
 }
 
 Stream *

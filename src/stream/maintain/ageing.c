@@ -51,47 +51,47 @@ delete_blocks(const Stream *stream, int32 layer, int64 narrower_than, WindowRang
 }
 
 static List *
-border_layers(const Round *round)
+border_layers(const Maintenance *work)
 {
 	List	 *layers = NIL;
 	ListCell *cell;
 
-	foreach (cell, round->monitors)
+	foreach (cell, work->monitors)
 		layers = lappend_int(layers, BORDER_LAYER(((Monitor *) lfirst(cell))->layer));
 	return layers;
 }
 
 static List *
-all_layers(const Round *round)
+all_layers(const Maintenance *work)
 {
-	return list_concat(tiered_layers(round), border_layers(round));
+	return list_concat(tiered_layers(work), border_layers(work));
 }
 
 void
-seal_before(Round *round, int64 window)
+seal_before(Maintenance *work, int64 window)
 {
-	Stream	   *stream = round->stream;
+	Stream	   *stream = work->stream;
 	WindowRange sealed = {stream->sealed_before, stream_leaf(stream, window).first};
 	ListCell   *cell;
 
 	if (range_is_empty(sealed))
 		return;
-	mend_from_source(round, range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
-	foreach (cell, border_layers(round))
+	repair_from_source(work, range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
+	foreach (cell, border_layers(work))
 		delete_blocks(stream, lfirst_int(cell), stream->coarse_width + 1, sealed);
 	stream->sealed_before = sealed.end;
 }
 
 static void
-expire_before(Round *round, int64 window)
+expire_before(Maintenance *work, int64 window)
 {
-	Stream	   *stream = round->stream;
+	Stream	   *stream = work->stream;
 	WindowRange expired = {stream->expired_before, window};
 	ListCell   *cell;
 
 	if (range_is_empty(expired))
 		return;
-	foreach (cell, all_layers(round))
+	foreach (cell, all_layers(work))
 		delete_blocks(stream, lfirst_int(cell), AFTER_ALL_WINDOWS, expired);
 	stream->expired_before = window;
 }
@@ -106,31 +106,31 @@ between_leaves(const Stream *stream, int64 horizon, int64 coarsened)
 }
 
 static void
-coarsen_before(Round *round, int64 window)
+coarsen_before(Maintenance *work, int64 window)
 {
-	Stream	   *stream = round->stream;
+	Stream	   *stream = work->stream;
 	WindowRange coarsened = {stream->coarsened_before, window};
 	ListCell   *cell;
 
 	if (range_is_empty(coarsened))
 		return;
-	seal_before(round, between_leaves(stream, stream->sealed_before, window));
-	expire_before(round, between_leaves(stream, stream->expired_before, window));
-	foreach (cell, all_layers(round))
+	seal_before(work, between_leaves(stream, stream->sealed_before, window));
+	expire_before(work, between_leaves(stream, stream->expired_before, window));
+	foreach (cell, all_layers(work))
 	{
-		tiers_complete(round, lfirst_int(cell), stream->coarse_width, coarsened);
+		tiers_complete(work, lfirst_int(cell), stream->coarse_width, coarsened);
 		delete_blocks(stream, lfirst_int(cell), stream->coarse_width, coarsened);
 	}
 	stream->coarsened_before = window;
 }
 
 void
-age_stream(Round *round, bool may_seal)
+age_stream(Maintenance *work, bool may_seal)
 {
-	Stream *stream = round->stream;
+	Stream *stream = work->stream;
 
-	coarsen_before(round, due_coarsening(stream, round->now));
+	coarsen_before(work, due_coarsening(stream, work->now));
 	if (may_seal)
-		seal_before(round, window_of_age(stream, round->now, stream->seal_after));
-	expire_before(round, due_horizon(stream, round->now, stream->retention));
+		seal_before(work, window_of_age(stream, work->now, stream->seal_after));
+	expire_before(work, due_horizon(stream, work->now, stream->retention));
 }

@@ -179,7 +179,7 @@ change_status(const Alert *alert, AlertStatus status, const QuantileAnswer *quan
 }
 
 static Answer
-answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, Batch *batch)
+answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, QuestionSeries *series)
 {
 	SavedRole saved = role_assume(stream->owner);
 	Monitor	 *monitor = monitor_by_id(monitor_id);
@@ -189,7 +189,7 @@ answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, Batch *
 
 	/* An error would leave the last state standing, as if it were still known. */
 	set_local_option("sqm.on_missing_node", "partial");
-	question.batch = batch;
+	question.series = series;
 	answer = answer_question(&question);
 	role_restore(saved);
 	return answer;
@@ -200,7 +200,7 @@ evaluate_alerts(const Stream *stream)
 {
 	List	   *rows = CATALOG_SQL(select_alerts, SQL_INT8(stream->id));
 	TimestampTz now = GetCurrentTimestamp();
-	Batch		batch = {.memory = CurrentMemoryContext, .is_unattended = true};
+	QuestionSeries		series = {.memory = CurrentMemoryContext, .is_unattended = true};
 	int64		answered_monitor = 0;
 	Answer		answer = {0};
 	ListCell   *cell;
@@ -212,7 +212,7 @@ evaluate_alerts(const Stream *stream)
 
 		CHECK_FOR_INTERRUPTS();
 		if (alert.monitor != answered_monitor)
-			answer = answer_as_owner(stream, alert.monitor, now, &batch);
+			answer = answer_as_owner(stream, alert.monitor, now, &series);
 		answered_monitor = alert.monitor;
 		quantile = answer_quantile(&answer, alert.phi);
 		change_status(&alert, next_status(&alert, &answer, &quantile, now), &quantile, now);

@@ -65,7 +65,7 @@ warn_of_difference(const Stream *stream, WindowRange windows)
 }
 
 void
-mend_from_source(Round *round, WindowRange leaves)
+repair_from_source(Maintenance *work, WindowRange leaves)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory;
@@ -77,7 +77,7 @@ mend_from_source(Round *round, WindowRange leaves)
 		return;
 	memory = AllocSetContextCreate(caller, "sqm check", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(memory);
-	ledger = compare_with_source(round->stream, leaves);
+	ledger = compare_with_source(work->stream, leaves);
 	MemoryContextSwitchTo(caller);
 
 	for (const LedgerRun *run = ledger.runs; run < ledger.runs + ledger.count; run++)
@@ -93,8 +93,8 @@ mend_from_source(Round *round, WindowRange leaves)
 		return;
 
 	dirty_finish(&doubted);
-	rebuild_dirty(round, &doubted, "rebuild");
-	drain_pending(round, &(DirtySet){0});
+	rebuild_dirty(work, &doubted, "rebuild");
+	drain_pending(work, &(DirtySet){0});
 	if (!range_is_empty(differing))
-		warn_of_difference(round->stream, differing);
+		warn_of_difference(work->stream, differing);
 }

@@ -9,11 +9,11 @@
 
 typedef struct Drain
 {
-	Round		   *round;
+	Maintenance		   *work;
 	const DirtySet *dirty;
 	WindowRange		leaf;
-	MemoryContext	memory; /* of the tally */
-	Tally		   *gathered;
+	MemoryContext	memory; /* of the map */
+	SketchMap		   *gathered;
 } Drain;
 
 static bool
@@ -23,33 +23,33 @@ holds_nothing(Sketch *sketch)
 }
 
 static void
-store_layer(const Drain *drain, TallyEntry *const *entries, size_t count)
+store_layer(const Drain *drain, MapEntry *const *entries, size_t count)
 {
 	int32 layer = entries[0]->key.layer;
 
 	if (layer > CELL_LAYER && holds_nothing(entries[0]->sketch))
 		return;
 	block_merge(
-		&(TierBlock){.stream = drain->round->stream, .layer = layer, .windows = drain->leaf},
+		&(TierBlock){.stream = drain->work->stream, .layer = layer, .windows = drain->leaf},
 		entries, count);
 	if (layer >= CELL_LAYER)
-		tiers_absorb(drain->round, layer, drain->leaf, entries, count);
+		tiers_absorb(drain->work, layer, drain->leaf, entries, count);
 }
 
 static void
 store_gathered(Drain *drain)
 {
 	MemoryContext caller;
-	TallyEntry	**entries;
+	MapEntry	**entries;
 	size_t		  count;
 
 	if (drain->gathered == NULL)
 		return;
-	dirty_add_range(&drain->round->changed, drain->leaf);
+	dirty_add_range(&drain->work->changed, drain->leaf);
 
 	caller = MemoryContextSwitchTo(drain->memory);
-	entries = tally_sorted(drain->gathered);
-	count = tally_size(drain->gathered);
+	entries = map_sorted(drain->gathered);
+	count = map_size(drain->gathered);
 	for (size_t first = 0, end; first < count; first = end)
 	{
 		for (end = first; end < count && entries[end]->key.layer == entries[first]->key.layer;)
@@ -61,7 +61,7 @@ store_gathered(Drain *drain)
 	drain->gathered = NULL;
 }
 
-/* Borders are kept apart from folds only to mend those after a change, so not once sealed. */
+/* Borders are kept apart from rollups only to repair those after a change, so not once sealed. */
 static bool
 is_kept(const Drain *drain, int32 layer)
 {
@@ -69,9 +69,9 @@ is_kept(const Drain *drain, int32 layer)
 
 	if (layer == CELL_LAYER)
 		return true;
-	if (drain->leaf.first < stream_unsealed_from(drain->round->stream))
+	if (drain->leaf.first < stream_unsealed_from(drain->work->stream))
 		return false;
-	foreach (cell, drain->round->monitors)
+	foreach (cell, drain->work->monitors)
 		if (layer == BORDER_LAYER(((Monitor *) lfirst(cell))->layer))
 			return true;
 	return false;
@@ -80,23 +80,23 @@ is_kept(const Drain *drain, int32 layer)
 static void
 gather_row(Drain *drain, const PendingRow *row)
 {
-	const Stream	*stream = drain->round->stream;
+	const Stream	*stream = drain->work->stream;
 	PackReader		 pack = pack_open(row->pack, row->length);
 	const PackEntry *entry;
 	ListCell		*cell;
 
 	if (drain->gathered == NULL)
-		drain->gathered = tally_create(stream->epsilon);
+		drain->gathered = map_create(stream->epsilon);
 	while ((entry = pack_next(&pack)) != NULL)
 		if (is_kept(drain, entry->layer) && !dirty_has(drain->dirty, row->window, entry->cell))
-			tally_merge_packed(drain->gathered, entry);
-	foreach (cell, drain->round->monitors)
+			map_merge_packed(drain->gathered, entry);
+	foreach (cell, drain->work->monitors)
 	{
 		Monitor *monitor = lfirst(cell);
-		Folding folding = {stream, monitor->layer, monitor_selection(monitor, stream), drain->dirty,
-						   tally_sketch(drain->gathered, &(TallyKey){.layer = monitor->layer})};
+		Rollup rollup = {stream, monitor->layer, monitor_selection(monitor, stream), drain->dirty,
+						   map_sketch(drain->gathered, &(MapKey){.layer = monitor->layer})};
 
-		fold_pending_row(&folding, row);
+		rollup_pending_row(&rollup, row);
 	}
 }
 
@@ -106,13 +106,13 @@ take_row(void *context, const PendingRow *row)
 	Drain		 *drain = context;
 	MemoryContext caller;
 
-	drain->round->skipped += row->skipped;
-	if (row->length == 0 || !pending_counts(drain->round->stream, row))
+	drain->work->skipped += row->skipped;
+	if (row->length == 0 || !pending_counts(drain->work->stream, row))
 		return;
 	if (row->window >= drain->leaf.end ||
 		MemoryContextMemAllocated(drain->memory, false) > batch_memory_limit())
 		store_gathered(drain);
-	drain->leaf = stream_leaf(drain->round->stream, row->window);
+	drain->leaf = stream_leaf(drain->work->stream, row->window);
 
 	caller = MemoryContextSwitchTo(drain->memory);
 	gather_row(drain, row);
@@ -120,12 +120,12 @@ take_row(void *context, const PendingRow *row)
 }
 
 void
-drain_pending(Round *round, const DirtySet *dirty)
+drain_pending(Maintenance *work, const DirtySet *dirty)
 {
-	Drain drain = {.round = round, .dirty = dirty};
+	Drain drain = {.work = work, .dirty = dirty};
 
 	drain.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm drain", ALLOCSET_DEFAULT_SIZES);
-	pending_take(round->stream, take_row, &drain);
+	pending_take(work->stream, take_row, &drain);
 	store_gathered(&drain);
 	MemoryContextDelete(drain.memory);
 }

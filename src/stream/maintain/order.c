@@ -17,12 +17,12 @@
 #include "stream/maintain/steps.h"
 
 List *
-tiered_layers(const Round *round)
+tiered_layers(const Maintenance *work)
 {
 	List	 *layers = list_make1_int(CELL_LAYER);
 	ListCell *cell;
 
-	foreach (cell, round->monitors)
+	foreach (cell, work->monitors)
 		layers = lappend_int(layers, ((Monitor *) lfirst(cell))->layer);
 	return layers;
 }
@@ -43,55 +43,55 @@ flush_captured(const Stream *stream)
 		footprint->added = footprint->removed = NO_WINDOWS;
 }
 
-static Round
-new_round(Stream *stream)
+static Maintenance
+new_work(Stream *stream)
 {
 	flush_captured(stream);
-	return (Round){.stream = stream,
+	return (Maintenance){.stream = stream,
 				   .monitors = stream_monitors(stream),
 				   .now = GetCurrentTimestamp(),
 				   .sealed_at_start = stream->sealed_before};
 }
 
-static Round
-open_round(Stream *stream, bool follows_parts)
+static Maintenance
+open_work(Stream *stream, bool follows_parts)
 {
-	Round round = new_round(stream);
+	Maintenance work = new_work(stream);
 
-	round.is_restored = stream_is_restored(stream);
-	if (follows_parts && parts_follow(stream, FOLLOW_MAINTENANCE))
+	work.is_restored = stream_is_restored(stream);
+	if (follows_parts && follow_relations(stream, FOLLOW_MAINTENANCE))
 	{
 		/* A table that has just got its triggers may have rows that the snapshot hides. */
 		PopActiveSnapshot();
 		PushActiveSnapshot(GetLatestSnapshot());
 		flush_captured(stream);
 	}
-	return round;
+	return work;
 }
 
-static Round
-begin_round(Stream *stream)
+static Maintenance
+begin_work(Stream *stream)
 {
 	check_source_is_supported(stream);
-	return open_round(stream, OidIsValid(stream->source));
+	return open_work(stream, OidIsValid(stream->source));
 }
 
 static void
-end_round(Round *round)
+end_work(Maintenance *work)
 {
-	tiers_build(round);
-	stream_save_state(round->stream);
-	problems_condense(round->stream);
-	if (round->stream->expired_before != BEFORE_ALL_WINDOWS)
-		problems_clear_windows(round->stream, windows_before(round->stream->expired_before));
-	if (round->skipped > 0)
+	tiers_build(work);
+	stream_save_state(work->stream);
+	problems_condense(work->stream);
+	if (work->stream->expired_before != BEFORE_ALL_WINDOWS)
+		problems_clear_windows(work->stream, windows_before(work->stream->expired_before));
+	if (work->skipped > 0)
 		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = skipped + $2 WHERE id = $1",
-					SQL_INT8(round->stream->id), SQL_INT8(round->skipped));
-	if (round->stream->sealed_before != round->sealed_at_start)
-		definition_invalidate(round->stream);
+					SQL_INT8(work->stream->id), SQL_INT8(work->skipped));
+	if (work->stream->sealed_before != work->sealed_at_start)
+		stream_cache_invalidate(work->stream);
 }
 
-/* Writers mark only what they take to be unsealed, so this change raced the seal and lost. */
+/* Writers invalidate only what they take to be unsealed, so this change raced the seal and lost. */
 static void
 report_overtaken(void *stream, WindowRange windows, const CellId *cells, size_t count)
 {
@@ -108,20 +108,20 @@ is_all_dirty(const Stream *stream, const DirtySet *dirty)
 
 /* Returns the source rows that a rebuild skipped. */
 static int64
-settle(Round *round, const char *activity)
+settle(Maintenance *work, const char *activity)
 {
-	Stream	  *stream = round->stream;
-	DirtySet   dirty = read_marked(stream, ALL_WINDOWS, &(Selection){0});
+	Stream	  *stream = work->stream;
+	DirtySet   dirty = read_invalidated(stream, ALL_WINDOWS, &(Selection){0});
 	SkipCounts skipped;
 
-	if (!round->is_restored && !range_is_empty(stream_sealed_windows(stream)))
-		marks_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
-	marks_clear(stream);
-	drain_pending(round, &dirty);
+	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
+		invalidations_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
+	invalidations_clear(stream);
+	drain_pending(work, &dirty);
 	if (dirty_is_empty(&dirty))
 		return 0;
-	skipped = rebuild_dirty(round, &dirty, activity);
-	drain_pending(round, &(DirtySet){0});
+	skipped = rebuild_dirty(work, &dirty, activity);
+	drain_pending(work, &(DirtySet){0});
 	if (is_all_dirty(stream, &dirty))
 	{
 		problem_clear(stream, PROBLEM_ROWS_SKIPPED);
@@ -134,23 +134,23 @@ settle(Round *round, const char *activity)
 void
 settle_stream(Stream *stream)
 {
-	Round round = begin_round(stream);
+	Maintenance work = begin_work(stream);
 
-	settle(&round, "rebuild");
-	end_round(&round);
+	settle(&work, "rebuild");
+	end_work(&work);
 }
 
 /* No trigger has followed a source of a refused kind, but plain SQL can still read it. */
 void
 settle_for_detaching(Stream *stream)
 {
-	Oid	  unsupported = unsupported_table(stream);
-	Round round = open_round(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
+	Oid	  unsupported = unsupported_relation(stream);
+	Maintenance work = open_work(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
 
 	if (OidIsValid(unsupported))
-		marks_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
-	settle(&round, "rebuild");
-	end_round(&round);
+		invalidations_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	settle(&work, "rebuild");
+	end_work(&work);
 	if (OidIsValid(unsupported) && has_sealed_history(stream))
 		ereport(
 			WARNING,
@@ -162,57 +162,57 @@ settle_for_detaching(Stream *stream)
 void
 rebuild_stream(Stream *stream, const char *activity)
 {
-	Round round = begin_round(stream);
+	Maintenance work = begin_work(stream);
 	int64 skipped;
 
-	marks_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
-	skipped = settle(&round, activity);
+	invalidations_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	skipped = settle(&work, activity);
 
 	/* Having seen every row, it knows the count afresh. */
 	if (stream_unsealed_from(stream) == BEFORE_ALL_WINDOWS)
 	{
 		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = 0 WHERE id = $1", SQL_INT8(stream->id));
-		round.skipped = skipped;
+		work.skipped = skipped;
 	}
-	end_round(&round);
+	end_work(&work);
 }
 
 void
 seal_stream(Stream *stream, int64 window)
 {
-	Round round = begin_round(stream);
+	Maintenance work = begin_work(stream);
 
-	settle(&round, "rebuild");
-	seal_before(&round, window);
-	end_round(&round);
+	settle(&work, "rebuild");
+	seal_before(&work, window);
+	end_work(&work);
 }
 
 Reloaded
 reload_leaves(Stream *stream, WindowRange leaves)
 {
-	Round	 round = begin_round(stream);
+	Maintenance	 work = begin_work(stream);
 	Reloaded reloaded;
 
-	settle(&round, "reload");
-	reloaded = replace_leaves(&round, leaves);
-	drain_pending(&round, &(DirtySet){0});
-	end_round(&round);
+	settle(&work, "reload");
+	reloaded = replace_leaves(&work, leaves);
+	drain_pending(&work, &(DirtySet){0});
+	end_work(&work);
 	return reloaded;
 }
 
 DirtySet
 cut_off_stream(Stream *stream, DirtySet lost)
 {
-	Round	 round = new_round(stream);
+	Maintenance	 work = new_work(stream);
 	DirtySet dirty;
 
 	for (size_t i = 0; i < lost.range_count; i++)
-		marks_append(stream->id, lost.ranges[i], NULL, 0);
-	dirty = read_marked(stream, ALL_WINDOWS, &(Selection){0});
-	marks_clear(stream);
-	drain_pending(&round, &dirty);
-	erase_dirty(&round, &dirty);
-	end_round(&round);
+		invalidations_append(stream->id, lost.ranges[i], NULL, 0);
+	dirty = read_invalidated(stream, ALL_WINDOWS, &(Selection){0});
+	invalidations_clear(stream);
+	drain_pending(&work, &dirty);
+	erase_dirty(&work, &dirty);
+	end_work(&work);
 	return dirty_windows(&dirty);
 }
 
@@ -266,17 +266,17 @@ backfill_border(const Stream *stream, Monitor *monitor)
 void
 backfill_monitor(Stream *stream, Monitor *monitor)
 {
-	Round round = begin_round(stream);
+	Maintenance work = begin_work(stream);
 
-	round.monitors = list_make1(monitor);
-	refold(&round, monitor, ALL_WINDOWS);
+	work.monitors = list_make1(monitor);
+	rebuild_rollup(&work, monitor, ALL_WINDOWS);
 	if (OidIsValid(stream->source) && monitor->geometry != 0)
 	{
 		backfill_border(stream, monitor);
-		drain_pending(&round, &(DirtySet){0});
+		drain_pending(&work, &(DirtySet){0});
 	}
-	round.monitors = stream_monitors(stream);
-	end_round(&round);
+	work.monitors = stream_monitors(stream);
+	end_work(&work);
 }
 
 bool
@@ -285,7 +285,7 @@ stream_needs_maintenance(const Stream *stream)
 	TimestampTz now = GetCurrentTimestamp();
 
 	return stream_has_backlog(stream) || ageing_is_due(stream, now) || tiers_are_due(stream, now) ||
-		   parts_need_following(stream);
+		   relations_need_following(stream);
 }
 
 bool
@@ -295,16 +295,16 @@ stream_was_due_to_age(const Stream *stream, TimestampTz then)
 }
 
 static void
-do_round(Stream *stream, TimestampTz now, bool changes_are_in)
+do_work(Stream *stream, TimestampTz now, bool changes_are_in)
 {
-	Round round = begin_round(stream);
+	Maintenance work = begin_work(stream);
 
-	round.now = now;
-	settle(&round, "rebuild");
+	work.now = now;
+	settle(&work, "rebuild");
 
 	/* Rows may be on their way into a table whose triggers do not fire. */
-	age_stream(&round, changes_are_in && unfollowed_tables(stream) == NIL);
-	end_round(&round);
+	age_stream(&work, changes_are_in && unfollowed_relations(stream) == NIL);
+	end_work(&work);
 	CATALOG_SQL("UPDATE @._sqm_streams SET maintained_at = clock_timestamp() WHERE id = $1",
 				SQL_INT8(stream->id));
 }
@@ -322,7 +322,7 @@ maintain_stream(const Stream *stream)
 	Stream *locked = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 
 	if (!(stream_is_restored(locked) && restore_is_running()))
-		do_round(locked, now, changes_are_in);
+		do_work(locked, now, changes_are_in);
 	PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);

@@ -17,41 +17,41 @@ delete_leaves(const Stream *stream, int32 layer, WindowRange leaves)
 }
 
 static void
-refold_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
+rebuild_rollup_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
 {
-	Folding		folding = {stream, monitor->layer, monitor_selection(monitor, stream), NULL,
+	Rollup		rollup = {stream, monitor->layer, monitor_selection(monitor, stream), NULL,
 						   sketch_create(stream->epsilon)};
-	TallyEntry	fold = {.key.layer = monitor->layer, .sketch = folding.into};
-	TallyEntry *entries = &fold;
+	MapEntry	rolled_up = {.key.layer = monitor->layer, .sketch = rollup.into};
+	MapEntry *entries = &rolled_up;
 
 	if (leaf.first >= stream_unsealed_from(stream))
-		fold_stored_leaf(&folding, leaf);
+		rollup_stored_leaf(&rollup, leaf);
 	else
-		gather_into(fold.sketch, (Gathering){.stream = stream,
-											 .selection = &folding.selection,
+		gather_into(rolled_up.sketch, (Gathering){.stream = stream,
+											 .selection = &rollup.selection,
 											 .period = stream_period(stream, leaf),
 											 .bound = 1});
-	if (sketch_count(fold.sketch) > 0 || sketch_loss(fold.sketch).missing > 0)
+	if (sketch_count(rolled_up.sketch) > 0 || sketch_loss(rolled_up.sketch).missing > 0)
 		block_merge(&(TierBlock){.stream = stream, .layer = monitor->layer, .windows = leaf},
 					&entries, 1);
 }
 
 void
-refold(Round *round, Monitor *monitor, WindowRange leaves)
+rebuild_rollup(Maintenance *work, Monitor *monitor, WindowRange leaves)
 {
-	const Stream *stream = round->stream;
+	const Stream *stream = work->stream;
 	MemoryContext per_leaf =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm refold", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "sqm rollup", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
 
-	tiers_void(round, monitor->layer, leaves);
+	tiers_invalidate(work, monitor->layer, leaves);
 	delete_leaves(stream, monitor->layer, leaves);
 	caller = MemoryContextSwitchTo(per_leaf);
 	while ((leaves.first = first_stored_window(stream, CELL_LAYER, leaves)) < leaves.end)
 	{
 		WindowRange leaf = stream_leaf(stream, leaves.first);
 
-		refold_leaf(stream, monitor, leaf);
+		rebuild_rollup_leaf(stream, monitor, leaf);
 		leaves.first = leaf.end;
 		MemoryContextReset(per_leaf);
 	}
@@ -60,25 +60,25 @@ refold(Round *round, Monitor *monitor, WindowRange leaves)
 }
 
 static void
-erase_windows(Round *round, WindowRange leaves)
+erase_windows(Maintenance *work, WindowRange leaves)
 {
 	ListCell *cell;
 
-	foreach (cell, tiered_layers(round))
+	foreach (cell, tiered_layers(work))
 	{
 		int32 layer = lfirst_int(cell);
 
-		tiers_void(round, layer, leaves);
-		delete_leaves(round->stream, layer, leaves);
+		tiers_invalidate(work, layer, leaves);
+		delete_leaves(work->stream, layer, leaves);
 		if (layer != CELL_LAYER)
-			delete_leaves(round->stream, BORDER_LAYER(layer), leaves);
+			delete_leaves(work->stream, BORDER_LAYER(layer), leaves);
 	}
 }
 
 static bool
-reaches_monitor(const Round *round, Monitor *monitor, const DirtyKey *keys, size_t count)
+reaches_monitor(const Maintenance *work, Monitor *monitor, const DirtyKey *keys, size_t count)
 {
-	Selection selection = monitor_selection(monitor, round->stream);
+	Selection selection = monitor_selection(monitor, work->stream);
 
 	for (size_t i = 0; i < count; i++)
 		if (selection_relate_cell(&selection, keys[i].cell) != CELL_OUTSIDE)
@@ -88,25 +88,25 @@ reaches_monitor(const Round *round, Monitor *monitor, const DirtyKey *keys, size
 
 /* The keys are those of one leaf. */
 static void
-erase_keys(Round *round, const DirtySet *dirty, const DirtyKey *keys, size_t count)
+erase_keys(Maintenance *work, const DirtySet *dirty, const DirtyKey *keys, size_t count)
 {
 	WindowRange leaf = keys[0].leaf;
 	ListCell   *cell;
 
-	tiers_void(round, CELL_LAYER, leaf);
-	block_erase_dirty(&(TierBlock){.stream = round->stream, .layer = CELL_LAYER, .windows = leaf},
+	tiers_invalidate(work, CELL_LAYER, leaf);
+	block_erase_dirty(&(TierBlock){.stream = work->stream, .layer = CELL_LAYER, .windows = leaf},
 					  dirty);
-	foreach (cell, round->monitors)
+	foreach (cell, work->monitors)
 	{
 		Monitor *monitor = lfirst(cell);
 
-		if (!reaches_monitor(round, monitor, keys, count))
+		if (!reaches_monitor(work, monitor, keys, count))
 			continue;
-		block_erase_dirty(&(TierBlock){.stream = round->stream,
+		block_erase_dirty(&(TierBlock){.stream = work->stream,
 									   .layer = BORDER_LAYER(monitor->layer),
 									   .windows = leaf},
 						  dirty);
-		refold(round, monitor, leaf);
+		rebuild_rollup(work, monitor, leaf);
 	}
 }
 
@@ -118,24 +118,24 @@ capture_again(void *writer, const Reading *reading)
 }
 
 void
-erase_dirty(Round *round, const DirtySet *dirty)
+erase_dirty(Maintenance *work, const DirtySet *dirty)
 {
 	WindowRange leaf;
 
 	for (size_t i = 0; i < dirty->range_count; i++)
-		erase_windows(round, dirty->ranges[i]);
+		erase_windows(work, dirty->ranges[i]);
 	for (size_t first = 0, end = 0; dirty_next_leaf(dirty, &end, &leaf); first = end)
-		erase_keys(round, dirty, dirty->keys + first, end - first);
+		erase_keys(work, dirty, dirty->keys + first, end - first);
 }
 
 SkipCounts
-rebuild_dirty(Round *round, const DirtySet *dirty, const char *activity)
+rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 {
-	Writer	  *writer = writer_open(round->stream->id);
+	Writer	  *writer = writer_open(work->stream->id);
 	SkipCounts skipped;
 
-	erase_dirty(round, dirty);
-	skipped = read_dirty_rows(round->stream, dirty, activity, capture_again, writer);
+	erase_dirty(work, dirty);
+	skipped = read_dirty_rows(work->stream, dirty, activity, capture_again, writer);
 	writer_flush(writer);
 	return skipped;
 }
@@ -144,7 +144,7 @@ typedef struct Replacement
 {
 	const Stream *stream;
 	Writer		 *writer;
-	Tally		 *held; /* the leaves that had readings; each count is of those found again */
+	SketchMap		 *held; /* the leaves that had readings; each count is of those found again */
 	Reloaded	  outcome;
 } Replacement;
 
@@ -156,15 +156,15 @@ note_held(void *context, WindowRange leaf, const PackEntry *entry)
 
 	replacement->outcome.former_readings +=
 		sketch_encoded_count(entry->sketch, entry->sketch_length, &loss) - loss.extra;
-	tally_entry(replacement->held, &(TallyKey){.window = leaf.first});
+	map_entry(replacement->held, &(MapKey){.window = leaf.first});
 }
 
 static bool
 capture_replacement(void *context, const Reading *reading)
 {
 	Replacement *replacement = context;
-	TallyKey	 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
-	TallyEntry	*held = tally_find(replacement->held, &leaf);
+	MapKey	 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
+	MapEntry	*held = map_find(replacement->held, &leaf);
 
 	if (held != NULL)
 		held->count++;
@@ -173,24 +173,24 @@ capture_replacement(void *context, const Reading *reading)
 }
 
 Reloaded
-replace_leaves(Round *round, WindowRange leaves)
+replace_leaves(Maintenance *work, WindowRange leaves)
 {
-	const Stream *stream = round->stream;
+	const Stream *stream = work->stream;
 	Replacement	  replacement = {stream,
 								 writer_open(stream->id),
-								 tally_create(stream->epsilon),
+								 map_create(stream->epsilon),
 								 {.first_emptied = AFTER_ALL_WINDOWS}};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
-	TallyEntry	**held;
+	MapEntry	**held;
 
 	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, note_held, &replacement},
 				leaves);
-	erase_dirty(round, &dirty);
+	erase_dirty(work, &dirty);
 	read_dirty_rows(stream, &dirty, "reload", capture_replacement, &replacement);
 	writer_flush(replacement.writer);
 
-	held = tally_sorted(replacement.held);
-	for (size_t i = tally_size(replacement.held); i-- > 0;)
+	held = map_sorted(replacement.held);
+	for (size_t i = map_size(replacement.held); i-- > 0;)
 		if (held[i]->count == 0)
 			replacement.outcome.first_emptied = held[i]->key.window;
 	return replacement.outcome;

@@ -12,13 +12,13 @@
 /* The most that a block may cost to read, as a share of what its parts cost. */
 #define WORTHWHILE_SHARE 0.6
 
-typedef struct Builder
+typedef struct TierBuild
 {
 	TierBlock	  block;
 	MemoryContext memory;
-	Tally		 *gathered;
+	SketchMap		 *gathered;
 	bool		  has_spilled;
-} Builder;
+} TierBuild;
 
 static int64
 leaf_width(const Stream *stream, int64 window)
@@ -29,14 +29,14 @@ leaf_width(const Stream *stream, int64 window)
 }
 
 static size_t
-packed_size(TallyEntry *const *entries, size_t count)
+packed_size(MapEntry *const *entries, size_t count)
 {
 	PackWriter pack = {0};
 	size_t	   size = 0;
 
 	for (size_t i = 0; i < count; i++)
 	{
-		const TallyKey *key = &entries[i]->key;
+		const MapKey *key = &entries[i]->key;
 
 		pack.length = 0;
 		pack_append_sketch(&pack, key->layer, 0, key->label, entries[i]->sketch);
@@ -47,10 +47,10 @@ packed_size(TallyEntry *const *entries, size_t count)
 }
 
 void
-tiers_absorb(const Round *round, int32 layer, WindowRange leaf, TallyEntry *const *entries,
+tiers_absorb(const Maintenance *work, int32 layer, WindowRange leaf, MapEntry *const *entries,
 			 size_t count)
 {
-	const Stream *stream = round->stream;
+	const Stream *stream = work->stream;
 	int64		  arrived = 0;
 
 	for (int tier = 1; tier < stream->tiers.count; tier++)
@@ -75,9 +75,9 @@ tiers_absorb(const Round *round, int32 layer, WindowRange leaf, TallyEntry *cons
 }
 
 void
-tiers_void(Round *round, int32 layer, WindowRange leaves)
+tiers_invalidate(Maintenance *work, int32 layer, WindowRange leaves)
 {
-	const Stream *stream = round->stream;
+	const Stream *stream = work->stream;
 
 	for (int tier = 1; tier < stream->tiers.count; tier++)
 	{
@@ -88,27 +88,27 @@ tiers_void(Round *round, int32 layer, WindowRange leaves)
 						  ? leaves
 						  : range_intersection(leaves, windows_from(stream->coarsened_before)));
 	}
-	dirty_add_range(&round->changed, leaves);
+	dirty_add_range(&work->changed, leaves);
 }
 
 static void
-spill(Builder *builder)
+spill(TierBuild *build)
 {
-	block_merge(&builder->block, tally_sorted(builder->gathered), tally_size(builder->gathered));
-	MemoryContextReset(builder->memory);
-	builder->gathered = tally_create(builder->block.stream->epsilon);
-	builder->has_spilled = true;
+	block_merge(&build->block, map_sorted(build->gathered), map_size(build->gathered));
+	MemoryContextReset(build->memory);
+	build->gathered = map_create(build->block.stream->epsilon);
+	build->has_spilled = true;
 }
 
 static void
 gather_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	Builder		 *builder = context;
-	MemoryContext caller = MemoryContextSwitchTo(builder->memory);
+	TierBuild		 *build = context;
+	MemoryContext caller = MemoryContextSwitchTo(build->memory);
 
-	tally_merge_packed(builder->gathered, entry);
-	if (MemoryContextMemAllocated(builder->memory, false) > 2 * batch_memory_limit())
-		spill(builder);
+	map_merge_packed(build->gathered, entry);
+	if (MemoryContextMemAllocated(build->memory, false) > 2 * batch_memory_limit())
+		spill(build);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -118,22 +118,22 @@ build_block(TierBlock block, bool only_if_worthwhile)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
-	Builder		  builder = {
+	TierBuild		  build = {
 			  .block = block,
 			  .memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
-	BlockRead	 read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &builder};
+	BlockRead	 read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &build};
 	double		 parts_cost;
-	TallyEntry **entries;
+	MapEntry **entries;
 	size_t		 count;
 
-	MemoryContextSwitchTo(builder.memory);
-	builder.gathered = tally_create(block.stream->epsilon);
+	MemoryContextSwitchTo(build.memory);
+	build.gathered = map_create(block.stream->epsilon);
 	MemoryContextSwitchTo(scans);
 	parts_cost = (double) blocks_read(&read, block.windows);
 
-	entries = tally_sorted(builder.gathered);
-	count = tally_size(builder.gathered);
-	if (only_if_worthwhile && !builder.has_spilled &&
+	entries = map_sorted(build.gathered);
+	count = map_size(build.gathered);
+	if (only_if_worthwhile && !build.has_spilled &&
 		(double) (ROW_COST + packed_size(entries, count)) > WORTHWHILE_SHARE * parts_cost)
 		block_decline(&block, (int64) parts_cost / 2 + 1);
 	else
@@ -168,9 +168,9 @@ build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows
 }
 
 void
-tiers_complete(const Round *round, int32 layer, int64 width, WindowRange windows)
+tiers_complete(const Maintenance *work, int32 layer, int64 width, WindowRange windows)
 {
-	build_blocks(round->stream, layer, width, windows, false);
+	build_blocks(work->stream, layer, width, windows, false);
 }
 
 bool
@@ -191,23 +191,23 @@ tiers_are_due(const Stream *stream, TimestampTz now)
 }
 
 void
-tiers_build(Round *round)
+tiers_build(Maintenance *work)
 {
-	Stream	 *stream = round->stream;
-	int64	  present = stream_window_at(stream, round->now);
-	List	 *layers = tiered_layers(round);
+	Stream	 *stream = work->stream;
+	int64	  present = stream_window_at(stream, work->now);
+	List	 *layers = tiered_layers(work);
 	ListCell *cell;
 
-	dirty_add_range(&round->changed, (WindowRange){stream->tiered_before, present});
+	dirty_add_range(&work->changed, (WindowRange){stream->tiered_before, present});
 	for (int tier = 1; tier < stream->tiers.count; tier++)
 	{
 		int64		width = stream->tiers.widths[tier];
 		WindowRange closed = windows_before(block_around(present, width).first);
 		DirtySet	blocks = {0};
 
-		for (size_t i = 0; i < round->changed.range_count; i++)
+		for (size_t i = 0; i < work->changed.range_count; i++)
 		{
-			WindowRange changed = round->changed.ranges[i];
+			WindowRange changed = work->changed.ranges[i];
 
 			dirty_add_range(&blocks,
 							range_intersection(
@@ -220,6 +220,6 @@ tiers_build(Round *round)
 				build_blocks(stream, lfirst_int(cell), width, blocks.ranges[i], true);
 		host_free(blocks.ranges);
 	}
-	round->changed.range_count = 0;
+	work->changed.range_count = 0;
 	stream->tiered_before = Max(stream->tiered_before, present);
 }

@@ -92,10 +92,10 @@ record_outcome(int64 stream_id, UpkeepStep step, const ErrorData *error)
 StepFailure
 attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 {
-	StepFailure failure = {attempt(do_task, &(Task){stream_id, step, even_if_idle}), false};
+	StepFailure failure = {attempt_afresh(do_task, &(Task){stream_id, step, even_if_idle}), false};
 
 	if (step == STEP_ALERTS && failure.error != NULL && !is_contention(failure.error))
-		attempt(doubt_alerts_of, &stream_id);
+		attempt_afresh(doubt_alerts_of, &stream_id);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	/* A stream that was dropped while the step waited for it needs no upkeep. */
 	if (failure.error != NULL && stream_by_id(stream_id) == NULL)

@@ -58,7 +58,7 @@ answer_locally(const Question *question)
 
 	stream_check_region_srid(question->stream, question->geometry);
 	if (question->monitor != NULL)
-		fold_period(answer.sketch, question->monitor, question->stream, answer.period);
+		rollup_period(answer.sketch, question->monitor, question->stream, answer.period);
 	else
 	{
 		Selection selection = question_selection(question);
@@ -68,7 +68,7 @@ answer_locally(const Question *question)
 	return answer;
 }
 
-Tally *
+SketchMap *
 answer_by_cell_locally(const Question *question)
 {
 	Selection selection = question_selection(question);
@@ -88,7 +88,7 @@ answer_question(const Question *question)
 	return nodes == NIL ? answer_locally(question) : answer_with_nodes(question, nodes);
 }
 
-Tally *
+SketchMap *
 answer_by_cell(const Question *question)
 {
 	List *nodes = stream_nodes(question->stream);

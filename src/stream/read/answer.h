@@ -2,19 +2,19 @@
 #ifndef SQM_STREAM_ANSWER_H
 #define SQM_STREAM_ANSWER_H
 
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 #include "stream/catalog/monitor.h"
 #include "stream/source/scan.h"
 
 #define NO_DEADLINE INFINITY
 
 /* What questions that are asked in a row, of one stream's nodes, learn from each other. */
-typedef struct Batch
+typedef struct QuestionSeries
 {
 	MemoryContext memory;
 	bool  is_unattended; /* no one would see an error, so whatever stops a node leaves it out */
 	List *lost_shards;	 /* out of reach, and not waited for again */
-} Batch;
+} QuestionSeries;
 
 typedef struct Question
 {
@@ -27,7 +27,7 @@ typedef struct Question
 	Period		  period;
 	double		  bound;
 	double		  deadline; /* on the clock of monotonic_seconds() */
-	Batch		 *batch;	/* NULL for a question on its own */
+	QuestionSeries		 *series;	/* NULL for a question on its own */
 } Question;
 
 /* The node whose retention cut an answer's period the most. */
@@ -60,11 +60,11 @@ extern Question question_for_monitor(Monitor *monitor, const Stream *stream, Per
 extern Answer	answer_question(const Question *question);
 
 /* A sketch for each whole cell that the region touches, keyed by cell alone. */
-extern Tally *answer_by_cell(const Question *question);
+extern SketchMap *answer_by_cell(const Question *question);
 
 /* The same two, without the stream's nodes. */
 extern Answer answer_locally(const Question *question);
-extern Tally *answer_by_cell_locally(const Question *question);
+extern SketchMap *answer_by_cell_locally(const Question *question);
 
 /* The question's period, less what has expired on this server. */
 extern Period retained_period(const Question *question);

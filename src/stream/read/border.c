@@ -1,4 +1,4 @@
-/* What becomes of each piece of a border: resolved, included or left out. */
+/* What becomes of each border cell: resolved, included or left out. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -7,9 +7,9 @@
 #include "stream/read/gather.h"
 
 static bool
-is_resolvable(const Gathering *gathering, const Piece *piece)
+is_resolvable(const Gathering *gathering, const BorderCell *cut)
 {
-	return !gathering->spans[piece->span].is_sealed;
+	return !gathering->spans[cut->span].is_sealed;
 }
 
 static double
@@ -22,8 +22,8 @@ certain_readings(Sketch *sketch)
 static int
 compare_by_need(const void *a, const void *b, void *gathering)
 {
-	const Piece *left = *(Piece *const *) a;
-	const Piece *right = *(Piece *const *) b;
+	const BorderCell *left = *(BorderCell *const *) a;
+	const BorderCell *right = *(BorderCell *const *) b;
 
 	CHECK_FOR_INTERRUPTS();
 	if (is_resolvable(gathering, left) != is_resolvable(gathering, right))
@@ -33,27 +33,27 @@ compare_by_need(const void *a, const void *b, void *gathering)
 	return (left > right) - (left < right);
 }
 
-static Piece **
-sorted_pieces(Gathering *gathering, qsort_arg_comparator compare)
+static BorderCell **
+sorted_border_cells(Gathering *gathering, qsort_arg_comparator compare)
 {
-	Piece **pieces = HOST_ARRAY(Piece *, gathering->piece_count);
+	BorderCell **border = HOST_ARRAY(BorderCell *, gathering->border_cell_count);
 
-	for (size_t i = 0; i < gathering->piece_count; i++)
-		pieces[i] = &gathering->pieces[i];
-	qsort_arg(pieces, gathering->piece_count, sizeof(Piece *), compare, gathering);
-	return pieces;
+	for (size_t i = 0; i < gathering->border_cell_count; i++)
+		border[i] = &gathering->border[i];
+	qsort_arg(border, gathering->border_cell_count, sizeof(BorderCell *), compare, gathering);
+	return border;
 }
 
 /* The sketches may use up the stream's epsilon. The border gets the rest of the bound. */
 static size_t
-choose_pieces_to_resolve(Gathering *gathering)
+choose_border_cells_to_resolve(Gathering *gathering)
 {
-	size_t	count = gathering->piece_count;
-	Piece **pieces = sorted_pieces(gathering, compare_by_need);
+	size_t	count = gathering->border_cell_count;
+	BorderCell **border = sorted_border_cells(gathering, compare_by_need);
 	double	allowance = gathering->bound - gathering->stream->epsilon;
 	size_t	enough = 0;
 
-	while (enough < count && is_resolvable(gathering, pieces[enough]))
+	while (enough < count && is_resolvable(gathering, border[enough]))
 		enough++;
 	if (allowance > 0 && !gathering->by_cell)
 	{
@@ -62,7 +62,7 @@ choose_pieces_to_resolve(Gathering *gathering)
 		bool   *included = HOST_ARRAY(bool, count);
 
 		for (size_t i = 0; i < count; i++)
-			volumes[i] = (double) (pieces[i]->held + pieces[i]->missing);
+			volumes[i] = (double) (border[i]->held + border[i]->missing);
 		for (size_t too_few = 0; too_few < enough;)
 		{
 			size_t tried = too_few + (enough - too_few) / 2;
@@ -74,7 +74,7 @@ choose_pieces_to_resolve(Gathering *gathering)
 		}
 	}
 	for (size_t i = 0; i < enough; i++)
-		pieces[i]->to_resolve = true;
+		border[i]->to_resolve = true;
 	return enough;
 }
 
@@ -83,37 +83,37 @@ see_reading(void *context, const Reading *reading)
 {
 	Gathering *gathering = context;
 	int		   span = 0;
-	Piece	  *piece;
+	BorderCell	  *cut;
 
 	while (span < gathering->span_count && reading->window >= gathering->spans[span].leaves.end)
 		span++;
 	if (span == gathering->span_count || reading->window < gathering->spans[span].leaves.first)
 		return true;
-	piece = gathering_find_piece(gathering, span, reading->window, reading->cell);
-	if (piece == NULL || !piece->to_resolve ||
+	cut = gathering_find_border_cell(gathering, span, reading->window, reading->cell);
+	if (cut == NULL || !cut->to_resolve ||
 		selection_relate(gathering->selection, reading->cell, reading->label) == CELL_OUTSIDE ||
 		dirty_has(&gathering->dirty, reading->window, reading->cell))
 		return true;
 
-	piece->seen++;
+	cut->seen++;
 	if (gathering_holds(gathering, reading))
 	{
-		if (piece->inside == NULL)
-			piece->inside = sketch_create(gathering->stream->epsilon);
-		sketch_add(piece->inside, reading->value);
+		if (cut->inside == NULL)
+			cut->inside = sketch_create(gathering->stream->epsilon);
+		sketch_add(cut->inside, reading->value);
 	}
 	return true;
 }
 
 /*
- * Read the pieces' rows, and check each count against the sketches. A piece whose
+ * Read the border cells' rows, and check each count against the sketches. A border cell whose
  * count is off stays unresolved, so a source that lost rows behind the stream's
  * back widens the error instead of bending the answer. Returns how many were off.
  */
 static size_t
-scan_pieces(Gathering *gathering, bool may_miss_rows)
+scan_border_cells(Gathering *gathering, bool may_miss_rows)
 {
-	CellId	  *cells = HOST_ARRAY(CellId, gathering->piece_count);
+	CellId	  *cells = HOST_ARRAY(CellId, gathering->border_cell_count);
 	bool	   is_needed[MAX_SPANS] = {false};
 	Period	   period = {DT_NOEND, DT_NOBEGIN};
 	size_t	   off = 0;
@@ -126,11 +126,11 @@ scan_pieces(Gathering *gathering, bool may_miss_rows)
 					   .visit = see_reading,
 					   .context = gathering};
 
-	for (size_t i = 0; i < gathering->piece_count; i++)
-		if (gathering->pieces[i].to_resolve)
+	for (size_t i = 0; i < gathering->border_cell_count; i++)
+		if (gathering->border[i].to_resolve)
 		{
-			cells[scan.cell_count++] = gathering->pieces[i].cell;
-			is_needed[gathering->pieces[i].span] = true;
+			cells[scan.cell_count++] = gathering->border[i].cell;
+			is_needed[gathering->border[i].span] = true;
 		}
 	scan.cell_count = cells_sort(cells, scan.cell_count);
 	for (int span = 0; span < gathering->span_count; span++)
@@ -146,20 +146,20 @@ scan_pieces(Gathering *gathering, bool may_miss_rows)
 						  Min(period.end, gathering->period.end)};
 	source_scan(&scan);
 
-	for (size_t i = 0; i < gathering->piece_count; i++)
+	for (size_t i = 0; i < gathering->border_cell_count; i++)
 	{
-		Piece *piece = &gathering->pieces[i];
+		BorderCell *cut = &gathering->border[i];
 
-		if (!piece->to_resolve)
+		if (!cut->to_resolve)
 			continue;
-		if (scan.finished && !may_miss_rows && gathering->spans[piece->span].is_partial)
-			piece->seen = Max(piece->seen, piece->held);
-		piece->to_resolve =
-			piece->seen > piece->held || (scan.finished && piece->seen < piece->held);
-		if (piece->to_resolve)
+		if (scan.finished && !may_miss_rows && gathering->spans[cut->span].is_partial)
+			cut->seen = Max(cut->seen, cut->held);
+		cut->to_resolve =
+			cut->seen > cut->held || (scan.finished && cut->seen < cut->held);
+		if (cut->to_resolve)
 		{
-			piece->seen = 0;
-			piece->inside = NULL;
+			cut->seen = 0;
+			cut->inside = NULL;
 			off++;
 		}
 	}
@@ -175,26 +175,26 @@ has_time(const Gathering *gathering)
 void
 resolve_border(Gathering *gathering)
 {
-	if (gathering->piece_count == 0 || !has_time(gathering) ||
-		choose_pieces_to_resolve(gathering) == 0)
+	if (gathering->border_cell_count == 0 || !has_time(gathering) ||
+		choose_border_cells_to_resolve(gathering) == 0)
 		return;
 	if (source_matches_grid(gathering->stream) ||
-		(scan_pieces(gathering, true) > 0 && has_time(gathering)))
-		scan_pieces(gathering, false);
+		(scan_border_cells(gathering, true) > 0 && has_time(gathering)))
+		scan_border_cells(gathering, false);
 }
 
 static int64
-known_inside(const Piece *piece)
+known_inside(const BorderCell *cut)
 {
-	return piece->inside ? sketch_count(piece->inside) : 0;
+	return cut->inside ? sketch_count(cut->inside) : 0;
 }
 
 /*
- * Taken whole, all of a piece is in doubt but the rows known to belong. Left out,
+ * Taken whole, all of a border cell is in doubt but the rows known to belong. Left out,
  * only the rows not seen are. So after a scan that got far, leaving all out wins.
  */
 static void
-choose_included(double certain, Piece *const *pieces, size_t count)
+choose_included(double certain, BorderCell *const *border, size_t count)
 {
 	double *in_doubt = HOST_ARRAY(double, count);
 	double *unseen = HOST_ARRAY(double, count);
@@ -204,49 +204,49 @@ choose_included(double certain, Piece *const *pieces, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 	{
-		certain += (double) known_inside(pieces[i]);
-		in_doubt[i] = (double) (pieces[i]->held + pieces[i]->missing - known_inside(pieces[i]));
-		unseen[i] = (double) (pieces[i]->held + pieces[i]->missing - pieces[i]->seen);
+		certain += (double) known_inside(border[i]);
+		in_doubt[i] = (double) (border[i]->held + border[i]->missing - known_inside(border[i]));
+		unseen[i] = (double) (border[i]->held + border[i]->missing - border[i]->seen);
 	}
 	least_error = border_least_error(certain, in_doubt, count, included);
 	if (least_error <= border_error(certain, unseen, count, none))
 		for (size_t i = 0; i < count; i++)
-			pieces[i]->is_included = included[i];
+			border[i]->is_included = included[i];
 	host_free(in_doubt);
 	host_free(unseen);
 	host_free(included);
 	host_free(none);
 }
 
-/* The pieces of one result. The array is used as scratch space. */
+/* The border cells of one result. The array is used as scratch space. */
 static bool
-settle_pieces(Sketch *result, Piece **pieces, size_t count)
+settle_border_cells(Sketch *result, BorderCell **border, size_t count)
 {
 	size_t open = 0;
 	bool   any_included = false;
 
 	for (size_t i = 0; i < count; i++)
-		if (pieces[i]->seen < pieces[i]->held + pieces[i]->missing)
-			pieces[open++] = pieces[i];
-		else if (pieces[i]->inside != NULL)
-			sketch_merge(result, pieces[i]->inside);
+		if (border[i]->seen < border[i]->held + border[i]->missing)
+			border[open++] = border[i];
+		else if (border[i]->inside != NULL)
+			sketch_merge(result, border[i]->inside);
 	if (open > 0)
-		choose_included(certain_readings(result), pieces, open);
+		choose_included(certain_readings(result), border, open);
 
 	for (size_t i = 0; i < open; i++)
 	{
-		const Piece *piece = pieces[i];
+		const BorderCell *cut = border[i];
 
-		any_included |= piece->is_included;
-		if (piece->is_included)
+		any_included |= cut->is_included;
+		if (cut->is_included)
 		{
-			sketch_add_loss(result, (SketchLoss){.extra = piece->held - known_inside(piece)});
+			sketch_add_loss(result, (SketchLoss){.extra = cut->held - known_inside(cut)});
 			continue;
 		}
 		sketch_add_loss(result,
-						(SketchLoss){.missing = piece->held + piece->missing - piece->seen});
-		if (piece->inside != NULL)
-			sketch_merge(result, piece->inside);
+						(SketchLoss){.missing = cut->held + cut->missing - cut->seen});
+		if (cut->inside != NULL)
+			sketch_merge(result, cut->inside);
 	}
 	return any_included;
 }
@@ -254,8 +254,8 @@ settle_pieces(Sketch *result, Piece **pieces, size_t count)
 static int
 compare_by_cell(const void *a, const void *b, void *gathering)
 {
-	const Piece *left = *(Piece *const *) a;
-	const Piece *right = *(Piece *const *) b;
+	const BorderCell *left = *(BorderCell *const *) a;
+	const BorderCell *right = *(BorderCell *const *) b;
 
 	CHECK_FOR_INTERRUPTS();
 	if (left->cell != right->cell)
@@ -266,19 +266,19 @@ compare_by_cell(const void *a, const void *b, void *gathering)
 bool
 settle_border(Gathering *gathering)
 {
-	size_t	count = gathering->piece_count;
-	Piece **pieces = sorted_pieces(gathering, compare_by_cell);
+	size_t	count = gathering->border_cell_count;
+	BorderCell **border = sorted_border_cells(gathering, compare_by_cell);
 	bool	any_included = false;
 
 	for (size_t first = 0, end; first < count; first = end)
 	{
-		CellId cell = pieces[first]->cell;
+		CellId cell = border[first]->cell;
 
 		CHECK_FOR_INTERRUPTS();
-		for (end = first; end < count && (!gathering->by_cell || pieces[end]->cell == cell);)
+		for (end = first; end < count && (!gathering->by_cell || border[end]->cell == cell);)
 			end++;
 		any_included |=
-			settle_pieces(gathering_result(gathering, cell), pieces + first, end - first);
+			settle_border_cells(gathering_result(gathering, cell), border + first, end - first);
 	}
 	return any_included;
 }

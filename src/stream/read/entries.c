@@ -5,18 +5,18 @@
 #include "stream/capture/late.h"
 #include "stream/read/entries.h"
 
-typedef struct MarkReader
+typedef struct InvalidationReader
 {
 	const Stream	*stream;
 	WindowRange		 leaves;
 	const Selection *selection;
 	DirtySet		 dirty;
-} MarkReader;
+} InvalidationReader;
 
 static void
-take_marks(void *context, WindowRange windows, const CellId *cells, size_t count)
+take_invalidations(void *context, WindowRange windows, const CellId *cells, size_t count)
 {
-	MarkReader *reader = context;
+	InvalidationReader *reader = context;
 	WindowRange leaves = stream_leaves(reader->stream, range_intersection(windows, reader->leaves));
 
 	if (range_is_empty(leaves))
@@ -29,17 +29,17 @@ take_marks(void *context, WindowRange windows, const CellId *cells, size_t count
 }
 
 DirtySet
-read_marked(const Stream *stream, WindowRange leaves, const Selection *selection)
+read_invalidated(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
-	MarkReader reader = {.stream = stream,
+	InvalidationReader reader = {.stream = stream,
 						 .leaves =
 							 range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
 						 .selection = selection};
 
 	if (!range_is_empty(reader.leaves))
 	{
-		marks_read(stream, reader.leaves, take_marks, &reader);
-		writers_read_marks(stream, reader.leaves, take_marks, &reader);
+		invalidations_read(stream, reader.leaves, take_invalidations, &reader);
+		writers_read_invalidations(stream, reader.leaves, take_invalidations, &reader);
 		dirty_finish(&reader.dirty);
 	}
 	return reader.dirty;
@@ -59,11 +59,11 @@ DirtySet
 read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
 	WindowRange unsealed = range_intersection(leaves, windows_from(stream_unsealed_from(stream)));
-	DirtySet	dirty = read_marked(stream, leaves, selection);
+	DirtySet	dirty = read_invalidated(stream, leaves, selection);
 	ListCell   *cell;
 
-	/* Without its anchor a stream has no way to its source, and no way to know what it lacks. */
-	if (!OidIsValid(stream->anchor))
+	/* Without its definition view a stream has no way to its source, and no way to know what it lacks. */
+	if (!OidIsValid(stream->definition_view))
 		stream_layout(stream);
 	check_source_is_supported(stream);
 	if (capture_is_out_of_step(stream))
@@ -72,9 +72,9 @@ read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 		dirty_add_range(&dirty, unsealed);
 	}
 	else if (!range_is_empty(unsealed))
-		foreach (cell, unfollowed_tables(stream))
+		foreach (cell, unfollowed_relations(stream))
 		{
-			WindowRange windows = ((SourceTable *) lfirst(cell))->windows;
+			WindowRange windows = ((SourceRelation *) lfirst(cell))->windows;
 
 			dirty_add_range(&dirty, stream_leaves(stream, range_intersection(windows, unsealed)));
 		}

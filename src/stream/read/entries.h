@@ -6,8 +6,8 @@
 #include "stream/read/selection.h"
 #include "stream/source/scan.h"
 
-/* The marked keys in some whole leaves, less those that are sealed or outside the selection. */
-extern DirtySet read_marked(const Stream *stream, WindowRange leaves, const Selection *selection);
+/* The invalidated keys in some whole leaves, less those that are sealed or outside the selection. */
+extern DirtySet read_invalidated(const Stream *stream, WindowRange leaves, const Selection *selection);
 
 /* Those, and all windows for which the stream cannot vouch: what a reader takes from the source. */
 extern DirtySet read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection);

@@ -51,7 +51,7 @@ Sketch *
 gathering_result(Gathering *gathering, CellId cell)
 {
 	limit_memory(gathering);
-	return tally_sketch(gathering->results, &(TallyKey){.cell = gathering->by_cell ? cell : 0});
+	return map_sketch(gathering->results, &(MapKey){.cell = gathering->by_cell ? cell : 0});
 }
 
 /* Slices are only added past the last, so no window ever changes its slice. */
@@ -68,8 +68,8 @@ note_slice(Gathering *gathering, WindowRange block)
 		gathering->slices[gathering->slice_count++] = block;
 }
 
-static TallyKey
-piece_key(const Gathering *gathering, int span, int64 window, CellId cell)
+static MapKey
+border_cell_key(const Gathering *gathering, int span, int64 window, CellId cell)
 {
 	int slice = 0;
 
@@ -77,39 +77,39 @@ piece_key(const Gathering *gathering, int span, int64 window, CellId cell)
 		slice++;
 	if (slice == gathering->slice_count || window < gathering->slices[slice].first)
 		slice = MAX_SLICES;
-	return (TallyKey){.window = slice * MAX_SPANS + span, .cell = cell};
+	return (MapKey){.window = slice * MAX_SPANS + span, .cell = cell};
 }
 
-Piece *
-gathering_find_piece(const Gathering *gathering, int span, int64 window, CellId cell)
+BorderCell *
+gathering_find_border_cell(const Gathering *gathering, int span, int64 window, CellId cell)
 {
-	TallyKey	key = piece_key(gathering, span, window, cell);
-	TallyEntry *entry = tally_find(gathering->piece_index, &key);
+	MapKey	key = border_cell_key(gathering, span, window, cell);
+	MapEntry *entry = map_find(gathering->border_cell_index, &key);
 
-	return entry ? &gathering->pieces[entry->count - 1] : NULL;
+	return entry ? &gathering->border[entry->count - 1] : NULL;
 }
 
-static Piece *
-piece_for(Gathering *gathering, WindowRange windows, CellId cell)
+static BorderCell *
+border_cell_for(Gathering *gathering, WindowRange windows, CellId cell)
 {
 	int			span = gathering->current_span;
-	TallyKey	key;
-	TallyEntry *entry;
+	MapKey	key;
+	MapEntry *entry;
 
 	if (gathering->deadline != 0 && !gathering->spans[span].is_sealed)
 		note_slice(gathering, windows);
-	key = piece_key(gathering, span, windows.first, cell);
-	entry = tally_entry(gathering->piece_index, &key);
+	key = border_cell_key(gathering, span, windows.first, cell);
+	entry = map_entry(gathering->border_cell_index, &key);
 	limit_memory(gathering);
 	if (entry->count == 0)
 	{
-		if (gathering->piece_count == gathering->piece_capacity)
-			gathering->pieces =
-				host_realloc(gathering->pieces, sizeof(Piece) * (gathering->piece_capacity *= 2));
-		gathering->pieces[gathering->piece_count] = (Piece){.span = span, .cell = cell};
-		entry->count = (int64) ++gathering->piece_count;
+		if (gathering->border_cell_count == gathering->border_cell_capacity)
+			gathering->border =
+				host_realloc(gathering->border, sizeof(BorderCell) * (gathering->border_cell_capacity *= 2));
+		gathering->border[gathering->border_cell_count] = (BorderCell){.span = span, .cell = cell};
+		entry->count = (int64) ++gathering->border_cell_count;
 	}
-	return &gathering->pieces[entry->count - 1];
+	return &gathering->border[entry->count - 1];
 }
 
 static void
@@ -125,11 +125,11 @@ merge_or_count(void *context, WindowRange windows, const PackEntry *entry)
 							 entry->sketch_length);
 	else
 	{
-		Piece	  *piece = piece_for(gathering, windows, entry->cell);
+		BorderCell	  *cut = border_cell_for(gathering, windows, entry->cell);
 		SketchLoss loss;
 
-		piece->held += sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
-		piece->missing += loss.missing;
+		cut->held += sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
+		cut->missing += loss.missing;
 	}
 }
 
@@ -137,10 +137,10 @@ static void
 merge_if_included(void *context, WindowRange windows, const PackEntry *entry)
 {
 	Gathering	*gathering = context;
-	const Piece *piece =
-		gathering_find_piece(gathering, gathering->current_span, windows.first, entry->cell);
+	const BorderCell *cut =
+		gathering_find_border_cell(gathering, gathering->current_span, windows.first, entry->cell);
 
-	if (piece != NULL && piece->is_included &&
+	if (cut != NULL && cut->is_included &&
 		selection_relate(gathering->selection, entry->cell, entry->label) != CELL_OUTSIDE)
 		sketch_merge_encoded(gathering_result(gathering, entry->cell), entry->sketch,
 							 entry->sketch_length);
@@ -178,27 +178,27 @@ add_dirty_reading(void *context, const Reading *reading)
 	return true;
 }
 
-Tally *
+SketchMap *
 gather(Gathering *gathering)
 {
 	const Stream *stream = gathering->stream;
 	const Span	 *spans = gathering->spans;
 	double		  started = monotonic_seconds();
 
-	gathering->results = tally_create(stream->epsilon);
+	gathering->results = map_create(stream->epsilon);
 	gathering->span_count = split_period(stream, gathering->period, gathering->spans);
 	if (gathering->span_count == 0)
 		return gathering->results;
 
-	gathering->piece_index = tally_create(stream->epsilon);
-	gathering->piece_capacity = 16;
-	gathering->pieces = HOST_ARRAY(Piece, gathering->piece_capacity);
+	gathering->border_cell_index = map_create(stream->epsilon);
+	gathering->border_cell_capacity = 16;
+	gathering->border = HOST_ARRAY(BorderCell, gathering->border_cell_capacity);
 	gathering->dirty = read_dirty(
 		stream, (WindowRange){spans[0].leaves.first, spans[gathering->span_count - 1].leaves.end},
 		gathering->selection);
 	visit_spans(gathering, merge_or_count);
 
-	/* The included pieces take a second visit, which costs less than the first. */
+	/* The included border cells take a second visit, which costs less than the first. */
 	if (gathering->deadline != 0)
 		gathering->deadline -= (monotonic_seconds() - started) / 2;
 	read_dirty_rows(stream, &gathering->dirty, NULL, add_dirty_reading, gathering);
@@ -215,7 +215,7 @@ gather_into(Sketch *into, Gathering gathering)
 		AllocSetContextCreate(CurrentMemoryContext, "sqm gathering", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 
-	sketch_merge(into, tally_sketch(gather(&gathering), &(TallyKey){0}));
+	sketch_merge(into, map_sketch(gather(&gathering), &(MapKey){0}));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 }

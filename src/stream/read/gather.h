@@ -2,7 +2,7 @@
  * Gathering the sketch of a selection over a period.
  *
  * Covered cells of whole windows are merged as they are. Every other cell is a
- * piece of the border, in space or in time. A piece is resolved from the source,
+ * border cell, in space or in time. A border cell is resolved from the source,
  * or else taken whole as "extra", or left out as "missing".
  */
 #ifndef SQM_STREAM_GATHER_H
@@ -21,12 +21,12 @@ typedef struct Span
 } Span;
 
 /*
- * Under a deadline, pieces are also cut where stored blocks end. A table is mostly
+ * Under a deadline, border cells are also cut where stored blocks end. A table is mostly
  * in time order, so a scan cut short has then finished some and not begun others.
  */
 #define MAX_SLICES 64
 
-typedef struct Piece
+typedef struct BorderCell
 {
 	int		span;
 	CellId	cell;
@@ -36,7 +36,7 @@ typedef struct Piece
 	int64	seen;	/* of those held, how many were read from the source */
 	Sketch *inside; /* the ones seen that belong, or NULL */
 	bool	is_included;
-} Piece;
+} BorderCell;
 
 typedef struct Gathering
 {
@@ -54,11 +54,11 @@ typedef struct Gathering
 	WindowRange slices[MAX_SLICES];
 	int			slice_count;
 	DirtySet	dirty;
-	Tally	   *results;
-	Tally	   *piece_index; /* each count is a position in "pieces", plus one */
-	Piece	   *pieces;
-	size_t		piece_count;
-	size_t		piece_capacity;
+	SketchMap	   *results;
+	SketchMap	   *border_cell_index; /* each count is a position in "border cells", plus one */
+	BorderCell	   *border;
+	size_t		border_cell_count;
+	size_t		border_cell_capacity;
 	uint32		steps;
 } Gathering;
 
@@ -66,18 +66,18 @@ typedef struct Gathering
 extern int split_period(const Stream *stream, Period period, Span spans[MAX_SPANS]);
 
 /* The results, keyed by cell, or under the key of all zeroes. */
-extern Tally *gather(Gathering *gathering);
+extern SketchMap *gather(Gathering *gathering);
 
 /* Merge the one result of a gathering into a sketch. */
 extern void gather_into(Sketch *into, Gathering gathering);
 
 /* Between gather.c and border.c. */
 extern Sketch *gathering_result(Gathering *gathering, CellId cell);
-extern Piece *gathering_find_piece(const Gathering *gathering, int span, int64 window, CellId cell);
+extern BorderCell *gathering_find_border_cell(const Gathering *gathering, int span, int64 window, CellId cell);
 extern bool	  gathering_holds(const Gathering *gathering, const Reading *reading);
 extern void	  resolve_border(Gathering *gathering);
 
-/* Decide on the pieces not fully resolved, and record the loss. True if any is included. */
+/* Decide on the border cells not fully resolved, and record the loss. True if any is included. */
 extern bool settle_border(Gathering *gathering);
 
 #endif

@@ -1,4 +1,4 @@
-/* Making and reading the folds of monitors. */
+/* Making and reading the rollups of monitors. */
 #include "postgres.h"
 
 #include "core/edge/planning/border.h"
@@ -8,91 +8,91 @@
 static void
 merge_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	Folding *folding = context;
+	Rollup *rollup = context;
 
 	if (entry->layer != CELL_LAYER ||
-		selection_relate(&folding->selection, entry->cell, entry->label) == CELL_COVERED)
-		sketch_merge_encoded(folding->into, entry->sketch, entry->sketch_length);
+		selection_relate(&rollup->selection, entry->cell, entry->label) == CELL_COVERED)
+		sketch_merge_encoded(rollup->into, entry->sketch, entry->sketch_length);
 }
 
 static void
-miss_if_border(Folding *folding, const PackEntry *entry)
+miss_if_border(Rollup *rollup, const PackEntry *entry)
 {
 	SketchLoss loss;
 	int64	   held;
 
-	if (selection_relate(&folding->selection, entry->cell, entry->label) != CELL_BORDER)
+	if (selection_relate(&rollup->selection, entry->cell, entry->label) != CELL_BORDER)
 		return;
 	held = sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
-	sketch_add_loss(folding->into, (SketchLoss){.missing = held + loss.missing});
+	sketch_add_loss(rollup->into, (SketchLoss){.missing = held + loss.missing});
 }
 
 void
-fold_pending_row(void *context, const PendingRow *row)
+rollup_pending_row(void *context, const PendingRow *row)
 {
-	Folding			*folding = context;
+	Rollup			*rollup = context;
 	PackReader		 pack = pack_open(row->pack, row->length);
 	const PackEntry *entry;
 
 	/* Not so for our own writes, if monitors were redefined after our snapshot. */
-	bool has_borders = row->last_layer == folding->stream->last_layer;
+	bool has_borders = row->last_layer == rollup->stream->last_layer;
 
 	while ((entry = pack_next(&pack)) != NULL)
 	{
 		if ((entry->layer != CELL_LAYER &&
-			 !(has_borders && entry->layer == BORDER_LAYER(folding->layer))) ||
-			dirty_has(folding->dirty, row->window, entry->cell))
+			 !(has_borders && entry->layer == BORDER_LAYER(rollup->layer))) ||
+			dirty_has(rollup->dirty, row->window, entry->cell))
 			continue;
-		merge_entry(folding, (WindowRange){row->window, row->window + 1}, entry);
+		merge_entry(rollup, (WindowRange){row->window, row->window + 1}, entry);
 		if (!has_borders)
-			miss_if_border(folding, entry);
+			miss_if_border(rollup, entry);
 	}
 }
 
 static void
-fold_layer(Folding *folding, int32 layer, WindowRange leaves)
+rollup_layer(Rollup *rollup, int32 layer, WindowRange leaves)
 {
-	BlockRead read = {.stream = folding->stream,
+	BlockRead read = {.stream = rollup->stream,
 					  .layer = layer,
 					  .cells =
-						  layer == CELL_LAYER ? selection_span(&folding->selection) : ALL_CELLS,
-					  .dirty = folding->dirty,
+						  layer == CELL_LAYER ? selection_span(&rollup->selection) : ALL_CELLS,
+					  .dirty = rollup->dirty,
 					  .visit = merge_entry,
-					  .context = folding};
+					  .context = rollup};
 
 	blocks_read(&read, leaves);
 }
 
 void
-fold_stored_leaf(Folding *folding, WindowRange leaf)
+rollup_stored_leaf(Rollup *rollup, WindowRange leaf)
 {
-	fold_layer(folding, CELL_LAYER, leaf);
-	fold_layer(folding, BORDER_LAYER(folding->layer), leaf);
+	rollup_layer(rollup, CELL_LAYER, leaf);
+	rollup_layer(rollup, BORDER_LAYER(rollup->layer), leaf);
 }
 
 static bool
 add_dirty_reading(void *context, const Reading *reading)
 {
-	Folding *folding = context;
+	Rollup *rollup = context;
 
-	if (selection_holds(&folding->selection, reading))
-		sketch_add(folding->into, reading->value);
+	if (selection_holds(&rollup->selection, reading))
+		sketch_add(rollup->into, reading->value);
 	return true;
 }
 
-/* A dirty key voids its leaf's fold. The leaf's other keys still come from their sketches. */
+/* A dirty key invalidates its leaf's rollup. The leaf's other keys still come from their sketches. */
 static void
-fold_leaves(Folding folding, WindowRange leaves)
+rollup_leaves(Rollup rollup, WindowRange leaves)
 {
-	DirtySet	dirty = read_dirty(folding.stream, leaves, &folding.selection);
+	DirtySet	dirty = read_dirty(rollup.stream, leaves, &rollup.selection);
 	WindowRange leaf;
 
-	folding.dirty = &dirty;
-	fold_layer(&folding, folding.layer, leaves);
+	rollup.dirty = &dirty;
+	rollup_layer(&rollup, rollup.layer, leaves);
 	for (size_t position = 0; dirty_next_leaf(&dirty, &position, &leaf);)
-		fold_stored_leaf(&folding, leaf);
-	read_pending(folding.stream, leaves, fold_pending_row, &folding);
-	read_dirty_rows(folding.stream, &dirty, NULL, add_dirty_reading, &folding);
+		rollup_stored_leaf(&rollup, leaf);
+	read_pending(rollup.stream, leaves, rollup_pending_row, &rollup);
+	read_dirty_rows(rollup.stream, &dirty, NULL, add_dirty_reading, &rollup);
 }
 
 /* Sealed leaves that the period cuts through can only be taken whole or left out. */
@@ -119,9 +119,9 @@ add_cut_leaves(Sketch *into, Sketch **leaves, int count)
 }
 
 void
-fold_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
+rollup_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
 {
-	Folding folding = {
+	Rollup rollup = {
 		.stream = stream, .layer = monitor->layer, .selection = monitor_selection(monitor, stream)};
 	Span	spans[MAX_SPANS];
 	int		span_count = split_period(stream, period, spans);
@@ -136,15 +136,15 @@ fold_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
 			Period part = {Max(leaf.start, period.start), Min(leaf.end, period.end)};
 
 			gather_into(into, (Gathering){.stream = stream,
-										  .selection = &folding.selection,
+										  .selection = &rollup.selection,
 										  .period = part,
 										  .bound = stream->epsilon});
 			continue;
 		}
-		folding.into = into;
+		rollup.into = into;
 		if (span->is_partial)
-			folding.into = cut[cut_count++] = sketch_create(stream->epsilon);
-		fold_leaves(folding, span->leaves);
+			rollup.into = cut[cut_count++] = sketch_create(stream->epsilon);
+		rollup_leaves(rollup, span->leaves);
 	}
 	if (cut_count > 0)
 		add_cut_leaves(into, cut, cut_count);

@@ -20,7 +20,7 @@
 
 const char *const inquiry_kinds[] = {"sketch", "monitor", "by_cell", "check", NULL};
 
-/* For allocation scoring: a monitor reads a few folds, and a heat map every cell. */
+/* For allocation scoring: a monitor reads a few rollups, and a heat map every cell. */
 static const double complexities[] = {
 	[INQUIRY_SKETCH] = 0.5,
 	[INQUIRY_MONITOR] = 0.2,
@@ -45,7 +45,7 @@ static const Oid reply_types[REPLY_COLUMNS] = {BYTEAOID, TIMESTAMPTZOID, TIMESTA
 
 /* A stream's id alone will not do: copies of a database or of a server share it. */
 static uint64
-stream_mark(const Stream *stream)
+stream_identity(const Stream *stream)
 {
 	int64 identity[] = {stream->id, MyDatabaseId, PgStartTime};
 
@@ -53,31 +53,31 @@ stream_mark(const Stream *stream)
 }
 
 static StringInfo
-marks_with(const Stream *stream, const StringInfoData *others)
+identities_with(const Stream *stream, const StringInfoData *others)
 {
-	StringInfo marks = makeStringInfo();
-	uint64	   own = stream_mark(stream);
+	StringInfo identities = makeStringInfo();
+	uint64	   own = stream_identity(stream);
 
-	appendBinaryStringInfo(marks, (const char *) &own, STREAM_MARK_BYTES);
+	appendBinaryStringInfo(identities, (const char *) &own, STREAM_IDENTITY_BYTES);
 	if (others != NULL)
-		appendBinaryStringInfo(marks, others->data, others->len);
-	return marks;
+		appendBinaryStringInfo(identities, others->data, others->len);
+	return identities;
 }
 
 static int
-compare_marks(const void *a, const void *b)
+compare_identities(const void *a, const void *b)
 {
-	return memcmp(a, b, STREAM_MARK_BYTES);
+	return memcmp(a, b, STREAM_IDENTITY_BYTES);
 }
 
 static bool
-has_repeated_mark(StringInfo marks)
+has_repeated_identity(StringInfo identities)
 {
-	int count = marks->len / STREAM_MARK_BYTES;
+	int count = identities->len / STREAM_IDENTITY_BYTES;
 
-	qsort(marks->data, count, STREAM_MARK_BYTES, compare_marks);
-	for (int at = STREAM_MARK_BYTES; at < count * STREAM_MARK_BYTES; at += STREAM_MARK_BYTES)
-		if (compare_marks(marks->data + at - STREAM_MARK_BYTES, marks->data + at) == 0)
+	qsort(identities->data, count, STREAM_IDENTITY_BYTES, compare_identities);
+	for (int at = STREAM_IDENTITY_BYTES; at < count * STREAM_IDENTITY_BYTES; at += STREAM_IDENTITY_BYTES)
+		if (compare_identities(identities->data + at - STREAM_IDENTITY_BYTES, identities->data + at) == 0)
 			return true;
 	return false;
 }
@@ -89,7 +89,7 @@ plan_calls(const Inquiry *inquiry, List *nodes)
 	List	 *calls = NIL;
 	List	 *routes = NIL;
 	EdgeQuery query = {complexities[inquiry->kind], inquiry->timeout};
-	bool is_unattended = inquiry->question.batch != NULL && inquiry->question.batch->is_unattended;
+	bool is_unattended = inquiry->question.series != NULL && inquiry->question.series->is_unattended;
 
 	for (int i = 0; i < list_length(nodes); i++)
 	{
@@ -148,7 +148,7 @@ ask(const Inquiry *inquiry, Period period, List *calls)
 	const Stream   *stream = question->stream;
 	Label			label = question->label;
 	char		   *label_text = label.text == NULL ? NULL : pnstrdup(label.text, label.length);
-	StringInfo		askers = marks_with(stream, inquiry->askers);
+	StringInfo		askers = identities_with(stream, inquiry->askers);
 	SqlArgument		arguments[] = {
 			SQL_FLOAT8(stream->cell_size),
 			SQL_INT8(stream->unit_window),
@@ -205,18 +205,18 @@ is_out_of_reach(const Call *call)
 	return true;
 }
 
-/* A shard that hangs costs a batch of questions one timeout and one warning, not one for each. */
+/* A shard that hangs costs a series of questions one timeout and one warning, not one for each. */
 static void
-give_up_on(Batch *batch, const char *shard)
+give_up_on(QuestionSeries *series, const char *shard)
 {
-	MemoryContext caller = MemoryContextSwitchTo(batch->memory);
+	MemoryContext caller = MemoryContextSwitchTo(series->memory);
 
-	batch->lost_shards = lappend(batch->lost_shards, makeString(pstrdup(shard)));
+	series->lost_shards = lappend(series->lost_shards, makeString(pstrdup(shard)));
 	MemoryContextSwitchTo(caller);
 }
 
 static List *
-drop_given_up(const Batch *batch, List *calls, List **missing)
+drop_given_up(const QuestionSeries *series, List *calls, List **missing)
 {
 	List	 *hopeful = NIL;
 	ListCell *cell;
@@ -225,7 +225,7 @@ drop_given_up(const Batch *batch, List *calls, List **missing)
 	{
 		Call *call = lfirst(cell);
 
-		if (batch != NULL && list_member(batch->lost_shards, makeString(shard_of(call))))
+		if (series != NULL && list_member(series->lost_shards, makeString(shard_of(call))))
 			*missing = lappend(*missing, shard_of(call));
 		else
 			hopeful = lappend(hopeful, call);
@@ -256,8 +256,8 @@ drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 			answered = lappend(answered, call);
 			continue;
 		}
-		if (inquiry->question.batch != NULL && is_out_of_reach(call))
-			give_up_on(inquiry->question.batch, shard_of(call));
+		if (inquiry->question.series != NULL && is_out_of_reach(call))
+			give_up_on(inquiry->question.series, shard_of(call));
 		failures = list_concat(failures, call->failures);
 		*missing = lappend(*missing, shard_of(call));
 	}
@@ -317,7 +317,7 @@ merge_reply(Findings *findings, const Stream *stream, const Call *call)
 	while ((entry = pack_next(&reader)) != NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
-		sketch_merge_encoded(tally_sketch(findings->sketches, &(TallyKey){.cell = entry->cell}),
+		sketch_merge_encoded(map_sketch(findings->sketches, &(MapKey){.cell = entry->cell}),
 							 entry->sketch, entry->sketch_length);
 	}
 	appendBinaryStringInfo(findings->sources, VARDATA_ANY(sources), VARSIZE_ANY_EXHDR(sources));
@@ -329,7 +329,7 @@ static Findings
 find_locally(const Inquiry *inquiry, Period period)
 {
 	Question question = inquiry->question;
-	Findings findings = {.sources = marks_with(question.stream, NULL)};
+	Findings findings = {.sources = identities_with(question.stream, NULL)};
 	Answer	 answer;
 
 	question.period = period;
@@ -341,8 +341,8 @@ find_locally(const Inquiry *inquiry, Period period)
 	}
 	answer = answer_locally(&question);
 	findings.period = answer.period;
-	findings.sketches = tally_create(question.stream->epsilon);
-	tally_entry(findings.sketches, &(TallyKey){0})->sketch = answer.sketch;
+	findings.sketches = map_create(question.stream->epsilon);
+	map_entry(findings.sketches, &(MapKey){0})->sketch = answer.sketch;
 	return findings;
 }
 
@@ -353,7 +353,7 @@ find_readings(const Inquiry *inquiry, List *calls)
 	List	 *missing = NIL;
 	ListCell *cell;
 
-	calls = drop_given_up(inquiry->question.batch, calls, &missing);
+	calls = drop_given_up(inquiry->question.series, calls, &missing);
 
 	/* The answer is of one period, so a node that has forgotten more narrows it for all. */
 	while (calls != NIL)
@@ -375,7 +375,7 @@ find_readings(const Inquiry *inquiry, List *calls)
 	findings.missing_shards = missing;
 	foreach (cell, calls)
 		merge_reply(&findings, inquiry->question.stream, lfirst(cell));
-	if (has_repeated_mark(findings.sources))
+	if (has_repeated_identity(findings.sources))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("stream \"%s\" reaches the same readings through two shards",
 					   inquiry->question.stream->name),
@@ -408,7 +408,7 @@ inquire(const Inquiry *inquiry, List *nodes)
 {
 	const Stream *stream = inquiry->question.stream;
 
-	if (has_repeated_mark(marks_with(stream, inquiry->askers)))
+	if (has_repeated_identity(identities_with(stream, inquiry->askers)))
 		ereport(ERROR, errcode(ERRCODE_INVALID_RECURSION),
 				errmsg("nodes form a cycle through stream \"%s\"", stream->name));
 	if (inquiry->kind != INQUIRY_CHECK)
@@ -416,7 +416,7 @@ inquire(const Inquiry *inquiry, List *nodes)
 
 	check_nodes(inquiry, plan_calls(inquiry, nodes));
 	return (Findings){.period = inquiry->question.period,
-					  .sketches = tally_create(stream->epsilon),
+					  .sketches = map_create(stream->epsilon),
 					  .sources = makeStringInfo()};
 }
 
@@ -446,14 +446,14 @@ answer_with_nodes(const Question *question, List *nodes)
 {
 	Inquiry	 inquiry = inquiry_for(question->monitor ? INQUIRY_MONITOR : INQUIRY_SKETCH, question);
 	Findings findings = inquire(&inquiry, nodes);
-	Sketch	*sketch = tally_sketch(findings.sketches, &(TallyKey){0});
+	Sketch	*sketch = map_sketch(findings.sketches, &(MapKey){0});
 
 	if (findings.missing_shards != NIL)
 		void_certificate(sketch);
 	return (Answer){findings.period, sketch, findings.missing_shards, findings.narrowing};
 }
 
-Tally *
+SketchMap *
 answer_by_cell_with_nodes(const Question *question, List *nodes)
 {
 	Inquiry	 inquiry = inquiry_for(INQUIRY_BY_CELL, question);
@@ -462,9 +462,9 @@ answer_by_cell_with_nodes(const Question *question, List *nodes)
 	warn_if_narrowed(question->stream, findings.narrowing);
 	if (findings.missing_shards != NIL)
 	{
-		TallyEntry **cells = tally_sorted(findings.sketches);
+		MapEntry **cells = map_sorted(findings.sketches);
 
-		for (size_t i = 0; i < tally_size(findings.sketches); i++)
+		for (size_t i = 0; i < map_size(findings.sketches); i++)
 			void_certificate(cells[i]->sketch);
 	}
 	return findings.sketches;

@@ -24,8 +24,8 @@ extern const char *const inquiry_kinds[];
  */
 #define OWN_SRID_SUFFIX " in the region's own SRID, which needs sqm 0.2.0 on the node"
 
-/* A mark tells one stream of one running server from all others. */
-#define STREAM_MARK_BYTES 8
+/* An identity tells one stream of one running server from all others. */
+#define STREAM_IDENTITY_BYTES 8
 
 typedef struct Inquiry
 {
@@ -34,15 +34,15 @@ typedef struct Inquiry
 	Oid			role;	 /* whose user mappings are used */
 	double		timeout; /* in seconds */
 	bool		may_be_partial;
-	StringInfo	askers; /* the marks of the streams that wait for this answer */
+	StringInfo	askers; /* the identities of the streams that wait for this answer */
 } Inquiry;
 
 typedef struct Findings
 {
 	Period	   period;
-	Tally	  *sketches; /* by cell, or one with a key of zeroes */
+	SketchMap	  *sketches; /* by cell, or one with a key of zeroes */
 	List	  *missing_shards;
-	StringInfo sources; /* the marks of the streams whose readings it holds */
+	StringInfo sources; /* the identities of the streams whose readings it holds */
 	Narrowing  narrowing;
 } Findings;
 
@@ -50,7 +50,7 @@ extern Findings inquire(const Inquiry *inquiry, List *nodes);
 
 /* For a user's question, with this session's settings. "nodes" is not empty. */
 extern Answer answer_with_nodes(const Question *question, List *nodes);
-extern Tally *answer_by_cell_with_nodes(const Question *question, List *nodes);
+extern SketchMap *answer_by_cell_with_nodes(const Question *question, List *nodes);
 
 /* Refuse a node that cannot be asked, is laid out otherwise, or leads back to the stream. */
 extern void check_new_node(const Stream *stream, StreamNode *node);

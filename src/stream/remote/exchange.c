@@ -36,7 +36,7 @@ typedef enum Phase
 	PHASE_ASKING,
 } Phase;
 
-typedef struct Attempt
+typedef struct CallState
 {
 	Call		*call;
 	const Route *route;
@@ -45,7 +45,7 @@ typedef struct Attempt
 	bool   is_reused;	  /* the connection is from an earlier exchange, and may have died since */
 	double deadline;
 	double sent_at;
-} Attempt;
+} CallState;
 
 typedef struct Exchange
 {
@@ -54,13 +54,13 @@ typedef struct Exchange
 	const char	 **values; /* the first is set for each node */
 	int			  *lengths;
 	int			  *formats;
-	Attempt		  *attempts;
+	CallState		  *calls_in_flight;
 	int			   count;
 	WaitEvent	  *events;
 	WaitEventSet  *wait_set;
 } Exchange;
 
-static void try_next_route(Exchange *state, Attempt *attempt);
+static void try_next_route(Exchange *state, CallState *flight);
 
 /* Binary forms depend on no setting, except that of text, which follows the client's encoding. */
 static void
@@ -139,66 +139,66 @@ decode_reply(const Request *request, const PGresult *result)
 }
 
 static void
-fail(Exchange *state, Attempt *attempt, const char *message, int sqlstate)
+fail(Exchange *state, CallState *flight, const char *message, int sqlstate)
 {
 	RouteFailure *failure = palloc(sizeof(RouteFailure));
 
-	*failure = (RouteFailure){attempt->route, route_message(attempt->route, message), sqlstate};
-	attempt->call->failures = lappend(attempt->call->failures, failure);
-	observe_failure(attempt->route->connection, failure->message);
-	connection_close(attempt->route->connection);
-	try_next_route(state, attempt);
+	*failure = (RouteFailure){flight->route, route_message(flight->route, message), sqlstate};
+	flight->call->failures = lappend(flight->call->failures, failure);
+	observe_failure(flight->route->connection, failure->message);
+	connection_close(flight->route->connection);
+	try_next_route(state, flight);
 }
 
 static void
-start_connecting(Exchange *state, Attempt *attempt)
+start_connecting(Exchange *state, CallState *flight)
 {
-	Connection *connection = attempt->route->connection;
+	Connection *connection = flight->route->connection;
 
 	connection_close(connection);
-	attempt->phase = PHASE_CONNECTING;
-	attempt->awaited = WL_SOCKET_WRITEABLE;
-	attempt->is_reused = false;
-	route_connect(attempt->route);
+	flight->phase = PHASE_CONNECTING;
+	flight->awaited = WL_SOCKET_WRITEABLE;
+	flight->is_reused = false;
+	route_connect(flight->route);
 	if (PQstatus(connection->libpq) == CONNECTION_BAD)
-		fail(state, attempt, PQerrorMessage(connection->libpq), 0);
+		fail(state, flight, PQerrorMessage(connection->libpq), 0);
 }
 
 /* A node that restarted since the last exchange gets a new connection, within the same timeout. */
 static void
-lose_connection(Exchange *state, Attempt *attempt)
+lose_connection(Exchange *state, CallState *flight)
 {
-	if (attempt->is_reused)
-		start_connecting(state, attempt);
+	if (flight->is_reused)
+		start_connecting(state, flight);
 	else
-		fail(state, attempt, PQerrorMessage(attempt->route->connection->libpq), 0);
+		fail(state, flight, PQerrorMessage(flight->route->connection->libpq), 0);
 }
 
 static void
-flush_output(Exchange *state, Attempt *attempt)
+flush_output(Exchange *state, CallState *flight)
 {
-	int unsent = PQflush(attempt->route->connection->libpq);
+	int unsent = PQflush(flight->route->connection->libpq);
 
-	attempt->awaited = WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0);
+	flight->awaited = WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0);
 	if (unsent < 0)
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 }
 
 static void
-send_statement(Exchange *state, Attempt *attempt)
+send_statement(Exchange *state, CallState *flight)
 {
-	Connection *connection = attempt->route->connection;
+	Connection *connection = flight->route->connection;
 	int			is_sent;
 
-	attempt->phase = connection->schema == NULL ? PHASE_GREETING : PHASE_ASKING;
-	attempt->sent_at = monotonic_seconds();
-	if (!route_check_password(attempt->route))
+	flight->phase = connection->schema == NULL ? PHASE_GREETING : PHASE_ASKING;
+	flight->sent_at = monotonic_seconds();
+	if (!route_check_password(flight->route))
 	{
-		fail(state, attempt, "it did not ask for the password that a non-superuser needs", 0);
+		fail(state, flight, "it did not ask for the password that a non-superuser needs", 0);
 		return;
 	}
-	state->values[0] = attempt->route->node->remote_stream;
-	if (attempt->phase == PHASE_GREETING)
+	state->values[0] = flight->route->node->remote_stream;
+	if (flight->phase == PHASE_GREETING)
 		is_sent = PQsetnonblocking(connection->libpq, true) == 0 &&
 				  PQsendQuery(connection->libpq, GREETING);
 	else
@@ -208,95 +208,95 @@ send_statement(Exchange *state, Attempt *attempt)
 									state->request->argument_count + 1, NULL, state->values,
 									state->lengths, state->formats, BINARY_FORMAT);
 	if (is_sent)
-		flush_output(state, attempt);
+		flush_output(state, flight);
 	else
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 }
 
 static void
-try_next_route(Exchange *state, Attempt *attempt)
+try_next_route(Exchange *state, CallState *flight)
 {
-	int tried = list_length(attempt->call->failures);
+	int tried = list_length(flight->call->failures);
 
 	check_stack_depth();
-	attempt->phase = PHASE_DONE;
-	if (tried == list_length(attempt->call->routes))
+	flight->phase = PHASE_DONE;
+	if (tried == list_length(flight->call->routes))
 		return;
-	attempt->route = list_nth(attempt->call->routes, tried);
-	attempt->deadline = monotonic_seconds() + state->request->timeout;
-	attempt->is_reused = attempt->route->connection->libpq != NULL;
-	if (attempt->route->refusal != NULL)
-		fail(state, attempt, attempt->route->refusal, 0);
-	else if (attempt->is_reused)
-		send_statement(state, attempt);
+	flight->route = list_nth(flight->call->routes, tried);
+	flight->deadline = monotonic_seconds() + state->request->timeout;
+	flight->is_reused = flight->route->connection->libpq != NULL;
+	if (flight->route->refusal != NULL)
+		fail(state, flight, flight->route->refusal, 0);
+	else if (flight->is_reused)
+		send_statement(state, flight);
 	else
-		start_connecting(state, attempt);
+		start_connecting(state, flight);
 }
 
 static void
-continue_connecting(Exchange *state, Attempt *attempt)
+continue_connecting(Exchange *state, CallState *flight)
 {
-	PostgresPollingStatusType status = PQconnectPoll(attempt->route->connection->libpq);
+	PostgresPollingStatusType status = PQconnectPoll(flight->route->connection->libpq);
 
 	if (status == PGRES_POLLING_OK)
-		send_statement(state, attempt);
+		send_statement(state, flight);
 	else if (status == PGRES_POLLING_FAILED)
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 	else
-		attempt->awaited =
+		flight->awaited =
 			status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE;
 }
 
 static void
-take_error(Exchange *state, Attempt *attempt, const PGresult *result)
+take_error(Exchange *state, CallState *flight, const PGresult *result)
 {
 	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
 	const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
 	if (message == NULL || code == NULL || strlen(code) != 5)
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 	else
-		fail(state, attempt, message, MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]));
+		fail(state, flight, message, MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]));
 }
 
 static void
-take_result(Exchange *state, Attempt *attempt)
+take_result(Exchange *state, CallState *flight)
 {
-	Connection *connection = attempt->route->connection;
+	Connection *connection = flight->route->connection;
 	PGresult   *result = connection->result;
 
 	if (PQstatus(connection->libpq) == CONNECTION_BAD)
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 	else if (PQresultStatus(result) != PGRES_TUPLES_OK)
-		take_error(state, attempt, result);
-	else if (attempt->phase == PHASE_GREETING && PQntuples(result) != 1)
-		fail(state, attempt, "extension \"sqm\" is not installed in its database", 0);
-	else if (attempt->phase == PHASE_GREETING)
+		take_error(state, flight, result);
+	else if (flight->phase == PHASE_GREETING && PQntuples(result) != 1)
+		fail(state, flight, "extension \"sqm\" is not installed in its database", 0);
+	else if (flight->phase == PHASE_GREETING)
 	{
 		connection->schema = MemoryContextStrdup(TopMemoryContext, PQgetvalue(result, 0, 0));
 		connection_forget_result(connection);
-		send_statement(state, attempt);
+		send_statement(state, flight);
 	}
 	else if (!reply_is_well_formed(state->request, result))
-		fail(state, attempt, "its reply does not have the expected columns", 0);
+		fail(state, flight, "its reply does not have the expected columns", 0);
 	else
 	{
-		attempt->call->seconds = monotonic_seconds() - attempt->sent_at;
-		attempt->call->reply = decode_reply(state->request, result);
-		attempt->call->answered_by = attempt->route;
+		flight->call->seconds = monotonic_seconds() - flight->sent_at;
+		flight->call->reply = decode_reply(state->request, result);
+		flight->call->answered_by = flight->route;
 		connection_forget_result(connection);
-		attempt->phase = PHASE_DONE;
+		flight->phase = PHASE_DONE;
 	}
 }
 
 static void
-continue_statement(Exchange *state, Attempt *attempt)
+continue_statement(Exchange *state, CallState *flight)
 {
-	Connection *connection = attempt->route->connection;
+	Connection *connection = flight->route->connection;
 
 	if (!PQconsumeInput(connection->libpq))
 	{
-		lose_connection(state, attempt);
+		lose_connection(state, flight);
 		return;
 	}
 	while (!PQisBusy(connection->libpq))
@@ -305,7 +305,7 @@ continue_statement(Exchange *state, Attempt *attempt)
 
 		if (result == NULL)
 		{
-			take_result(state, attempt);
+			take_result(state, flight);
 			return;
 		}
 
@@ -315,11 +315,11 @@ continue_statement(Exchange *state, Attempt *attempt)
 		if (PQresultStatus(result) != PGRES_TUPLES_OK &&
 			PQresultStatus(result) != PGRES_FATAL_ERROR)
 		{
-			fail(state, attempt, "its reply is not a set of rows", 0);
+			fail(state, flight, "its reply is not a set of rows", 0);
 			return;
 		}
 	}
-	flush_output(state, attempt);
+	flush_output(state, flight);
 }
 
 static void
@@ -341,10 +341,10 @@ wait_for_events(Exchange *state, double until)
 	AddWaitEventToSet(state->wait_set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
 	if (IsUnderPostmaster)
 		AddWaitEventToSet(state->wait_set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
-	for (Attempt *attempt = state->attempts; attempt < state->attempts + state->count; attempt++)
-		if (attempt->phase != PHASE_DONE)
-			AddWaitEventToSet(state->wait_set, attempt->awaited,
-							  PQsocket(attempt->route->connection->libpq), NULL, attempt);
+	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count; flight++)
+		if (flight->phase != PHASE_DONE)
+			AddWaitEventToSet(state->wait_set, flight->awaited,
+							  PQsocket(flight->route->connection->libpq), NULL, flight);
 	ready = WaitEventSetWait(state->wait_set, (long) Max(0, Min(milliseconds, PG_INT32_MAX)),
 							 state->events, state->count + 2, PG_WAIT_EXTENSION);
 	free_wait_set(state);
@@ -353,16 +353,16 @@ wait_for_events(Exchange *state, double until)
 
 /* Give up on routes past their deadline. Returns the next deadline, or infinity if all are done. */
 static double
-expire_attempts(Exchange *state)
+expire_calls(Exchange *state)
 {
 	double next = INFINITY;
 
-	for (Attempt *attempt = state->attempts; attempt < state->attempts + state->count; attempt++)
+	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count; flight++)
 	{
-		if (attempt->phase != PHASE_DONE && attempt->deadline <= monotonic_seconds())
-			fail(state, attempt, psprintf("no answer within %g s", state->request->timeout), 0);
-		if (attempt->phase != PHASE_DONE)
-			next = Min(next, attempt->deadline);
+		if (flight->phase != PHASE_DONE && flight->deadline <= monotonic_seconds())
+			fail(state, flight, psprintf("no answer within %g s", state->request->timeout), 0);
+		if (flight->phase != PHASE_DONE)
+			next = Min(next, flight->deadline);
 	}
 	return next;
 }
@@ -375,9 +375,9 @@ run(Exchange *state)
 	for (int i = 0; i < state->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		try_next_route(state, &state->attempts[i]);
+		try_next_route(state, &state->calls_in_flight[i]);
 	}
-	while (isfinite(until = expire_attempts(state)))
+	while (isfinite(until = expire_calls(state)))
 	{
 		int ready = wait_for_events(state, until);
 
@@ -385,12 +385,12 @@ run(Exchange *state)
 		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < ready; i++)
 		{
-			Attempt *attempt = state->events[i].user_data;
+			CallState *flight = state->events[i].user_data;
 
-			if (attempt != NULL && attempt->phase == PHASE_CONNECTING)
-				continue_connecting(state, attempt);
-			else if (attempt != NULL)
-				continue_statement(state, attempt);
+			if (flight != NULL && flight->phase == PHASE_CONNECTING)
+				continue_connecting(state, flight);
+			else if (flight != NULL)
+				continue_statement(state, flight);
 		}
 	}
 }
@@ -402,14 +402,14 @@ exchange(const Request *request, List *calls)
 
 	state->request = request;
 	state->count = list_length(calls);
-	state->attempts = palloc0(state->count * sizeof(Attempt));
+	state->calls_in_flight = palloc0(state->count * sizeof(CallState));
 	state->events = palloc((state->count + 2) * sizeof(WaitEvent));
 	for (int i = 0; i < state->count; i++)
 	{
 		Call *call = list_nth(calls, i);
 
 		*call = (Call){.routes = call->routes};
-		state->attempts[i].call = call;
+		state->calls_in_flight[i].call = call;
 	}
 	encode_arguments(state);
 
@@ -421,8 +421,8 @@ exchange(const Request *request, List *calls)
 	{
 		free_wait_set(state);
 		for (int i = 0; i < state->count; i++)
-			if (state->attempts[i].phase != PHASE_DONE)
-				connection_close(state->attempts[i].route->connection);
+			if (state->calls_in_flight[i].phase != PHASE_DONE)
+				connection_close(state->calls_in_flight[i].route->connection);
 	}
 	PG_END_TRY();
 }

@@ -119,7 +119,7 @@ update_mirrors(const void *argument)
 static void
 try_to_update_mirrors(Mirroring mirroring)
 {
-	ErrorData *error = mirroring.nodes == NIL ? NULL : attempt(update_mirrors, &mirroring);
+	ErrorData *error = mirroring.nodes == NIL ? NULL : attempt_afresh(update_mirrors, &mirroring);
 
 	if (error != NULL)
 		ereport(WARNING, errcode(error->sqlerrcode),

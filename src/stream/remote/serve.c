@@ -174,12 +174,12 @@ bytes_datum(const void *bytes, size_t length)
 }
 
 static Datum
-pack_datum(const Tally *sketches)
+pack_datum(const SketchMap *sketches)
 {
-	TallyEntry **entries = tally_sorted(sketches);
+	MapEntry **entries = map_sorted(sketches);
 	PackWriter	 pack = {0};
 
-	for (size_t i = 0; i < tally_size(sketches); i++)
+	for (size_t i = 0; i < map_size(sketches); i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		pack_append_sketch(&pack, CELL_LAYER, entries[i]->key.cell, NO_LABEL, entries[i]->sketch);

@@ -132,7 +132,7 @@ is_hypertable(Oid table)
 					 get_namespace_name(get_rel_namespace(table)));
 }
 
-/* The catalog of chunks changes its shape between versions, but a chunk is always an heir. */
+/* The catalog of chunks changes its shape between versions, but a chunk is always a child table. */
 static bool
 inherits_from_hypertable(Oid table)
 {

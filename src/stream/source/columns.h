@@ -19,7 +19,7 @@ extern void check_ageing(const Interval *seal_after, const Interval *coarsen_aft
 extern int32 check_source_columns(Oid source, char *const columns[SOURCE_COLUMNS],
 								  const char *timezone);
 
-/* The filter's columns too, so it needs the anchor. */
+/* The filter's columns too, so it needs the definition view. */
 extern void check_columns_are_stored(const Stream *stream);
 
 extern void check_grid(double cell_size, int32 srid);

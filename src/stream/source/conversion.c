@@ -2,7 +2,7 @@
  * Recognising a conversion from its DDL.
  *
  * Citus converts tables in functions, and writes its catalog last. By then it has
- * dropped the anchor, and made copies of it and of the triggers on another table.
+ * dropped the definition view, and made copies of it and of the triggers on another table.
  * So a conversion is known by its first statement, which gives a telling name.
  */
 #include "postgres.h"

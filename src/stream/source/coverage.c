@@ -46,7 +46,7 @@
 typedef struct Sighting
 {
 	int64  stream_id;
-	Oid	   anchor;
+	Oid	   definition_view;
 	bool   is_current;
 	bool   is_all_followed;
 	uint64 versions;	/* combined by exclusive or */
@@ -79,14 +79,14 @@ coverage_expect_crash(void)
 		CATALOG_SQL("INSERT INTO @._sqm_since_crash VALUES ($1)", SQL_INT8(GetCurrentTimestamp()));
 }
 
-static SourceTable *
+static SourceRelation *
 table_from_row(const SqlRow *row)
 {
-	SourceTable *table = palloc(sizeof(SourceTable));
+	SourceRelation *table = palloc(sizeof(SourceRelation));
 	const Datum *values = row->values;
 
-	*table = (SourceTable){.relation = DatumGetObjectId(values[0]),
-						   .part_id = DatumGetInt64(values[2]),
+	*table = (SourceRelation){.relation = DatumGetObjectId(values[0]),
+						   .id = DatumGetInt64(values[2]),
 						   .windows = {DatumGetInt64(values[3]), DatumGetInt64(values[4])},
 						   .version = DatumGetInt64(values[5]),
 						   .followed_version = DatumGetInt64(values[6])};
@@ -107,7 +107,7 @@ table_from_row(const SqlRow *row)
 }
 
 List *
-source_tables(const Stream *stream)
+source_relations(const Stream *stream)
 {
 	List *tables = CATALOG_SQL(
 		psprintf(SELECT_SOURCE_TABLES, extension_awaits_update() ? "version" : FOLLOWED_VERSION),
@@ -130,7 +130,7 @@ notice_change(Datum unused, Oid relation)
 	{
 		Sighting *sighting = lfirst(cell);
 
-		if (relation == InvalidOid || relation == sighting->anchor ||
+		if (relation == InvalidOid || relation == sighting->definition_view ||
 			bsearch(&relation, sighting->tables, sighting->count, sizeof(Oid), oid_cmp))
 			sighting->is_current = false;
 	}
@@ -145,16 +145,16 @@ look_at_source(const Stream *stream)
 	ListCell *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	tables = source_tables(stream);
+	tables = source_relations(stream);
 	PopActiveSnapshot();
 
 	sighting = MemoryContextAlloc(CacheMemoryContext,
 								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(tables));
 	*sighting =
-		(Sighting){stream->id, stream->anchor, seen == invalidations, true, 0, InvalidOid, 0};
+		(Sighting){stream->id, stream->definition_view, seen == invalidations, true, 0, InvalidOid, 0};
 	foreach (cell, tables)
 	{
-		const SourceTable *table = lfirst(cell);
+		const SourceRelation *table = lfirst(cell);
 
 		sighting->is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
 		sighting->versions ^= (uint64) table->version;
@@ -181,7 +181,7 @@ latest_sighting(const Stream *stream)
 	foreach (cell, sightings)
 	{
 		sighting = lfirst(cell);
-		if (sighting->is_current && sighting->anchor == stream->anchor)
+		if (sighting->is_current && sighting->definition_view == stream->definition_view)
 			return sighting;
 		if (!sighting->is_current)
 		{
@@ -212,7 +212,7 @@ is_surely_followed(const Stream *stream)
 
 /* An engine can convert the source itself with no invalidation, so that is asked every time. */
 Oid
-unsupported_table(const Stream *stream)
+unsupported_relation(const Stream *stream)
 {
 	if (!OidIsValid(stream->source) || unsupported_kind(stream->source) != NULL)
 		return stream->source;
@@ -222,23 +222,23 @@ unsupported_table(const Stream *stream)
 void
 check_source_is_supported(const Stream *stream)
 {
-	Oid table = unsupported_table(stream);
+	Oid table = unsupported_relation(stream);
 
 	if (OidIsValid(table))
 		check_followed_table(stream, table);
 }
 
 List *
-unfollowed_tables(const Stream *stream)
+unfollowed_relations(const Stream *stream)
 {
 	List	 *tables;
 	ListCell *cell;
 
 	if (!OidIsValid(stream->source) || is_surely_followed(stream))
 		return NIL;
-	tables = source_tables(stream);
+	tables = source_relations(stream);
 	foreach (cell, tables)
-		if (((SourceTable *) lfirst(cell))->coverage == COVERAGE_FOLLOWED)
+		if (((SourceRelation *) lfirst(cell))->coverage == COVERAGE_FOLLOWED)
 			tables = foreach_delete_current(tables, cell);
 	return tables;
 }

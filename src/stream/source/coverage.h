@@ -23,24 +23,24 @@ typedef enum Coverage
 	COVERAGE_RESUMED,	/* they fire, but may not have done so all along */
 } Coverage;
 
-typedef struct SourceTable
+typedef struct SourceRelation
 {
 	Oid			relation;
 	Coverage	coverage;
-	int64		part_id;
+	int64		id;
 	WindowRange windows;
 	int64		version;		  /* 0 while stopped */
 	int64		followed_version; /* 0 if there is none, or it was seen to stop */
-} SourceTable;
+} SourceRelation;
 
 /* The source's tables, and those that the stream knows, as the active snapshot shows them. */
-extern List *source_tables(const Stream *stream);
+extern List *source_relations(const Stream *stream);
 
 /* Those of them that are not COVERAGE_FOLLOWED. It is cheap when there are none. */
-extern List *unfollowed_tables(const Stream *stream);
+extern List *unfollowed_relations(const Stream *stream);
 
 /* A table of the source that is of a refused kind (kinds.h), or InvalidOid. It is cheap. */
-extern Oid	unsupported_table(const Stream *stream);
+extern Oid	unsupported_relation(const Stream *stream);
 extern void check_source_is_supported(const Stream *stream);
 
 /* The table's writes are followed from here on or, with version 0, not. False if that is no news.

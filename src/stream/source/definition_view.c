@@ -1,4 +1,4 @@
-/* Creating a stream's anchor. */
+/* Creating a stream's definition view. */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -17,9 +17,9 @@
 #include "stream/catalog/sql.h"
 #include "stream/source/definition_view.h"
 
-/* The sketch column ties the anchor to the extension. */
+/* The sketch column ties the definition view to the extension. */
 static char *
-anchor_select(Oid source, char *const columns[SOURCE_COLUMNS])
+definition_view_select(Oid source, char *const columns[SOURCE_COLUMNS])
 {
 	StringInfoData sql;
 
@@ -29,7 +29,7 @@ anchor_select(Oid source, char *const columns[SOURCE_COLUMNS])
 	for (int role = 0; role < SOURCE_COLUMNS; role++)
 		if (columns[role] != NULL)
 			appendStringInfo(&sql, ", %s AS %s", quote_identifier(columns[role]),
-							 quote_identifier(anchor_column_names[role]));
+							 quote_identifier(view_column_names[role]));
 	if (OidIsValid(source))
 		appendStringInfo(&sql, " FROM %s", qualified_relation_name(source));
 	appendStringInfoString(&sql, " LIMIT 0");
@@ -121,43 +121,43 @@ give_view(Oid view, Oid owner)
 }
 
 Oid
-anchor_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
+definition_view_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
 			  const char *filter)
 {
-	char  *name = psprintf(ANCHOR_PREFIX "%lld", (long long) stream_id);
-	char  *select = anchor_select(source, columns);
+	char  *name = psprintf(DEFINITION_VIEW_PREFIX "%lld", (long long) stream_id);
+	char  *select = definition_view_select(source, columns);
 	Query *filtered = filter ? analyze_with_filter(select, filter, owner) : NULL;
-	Oid	   anchor;
+	Oid	   definition_view;
 
 	view_sql(extension_owner(), psprintf("CREATE VIEW @.%s AS %s", name, select));
-	anchor = get_relname_relid(name, extension_schema());
-	give_view(anchor, owner);
+	definition_view = get_relname_relid(name, extension_schema());
+	give_view(definition_view, owner);
 	if (filtered != NULL)
 	{
-		StoreViewQuery(anchor, filtered, true);
+		StoreViewQuery(definition_view, filtered, true);
 		CommandCounterIncrement();
 	}
-	return anchor;
+	return definition_view;
 }
 
 char *
-monitor_view_select(const char *monitor, Oid anchor)
+monitor_view_select(const char *monitor, Oid definition_view)
 {
 	return psprintf("SELECT * FROM @.sqm_monitor_at(%s, statement_timestamp()) "
 					"WHERE '%u'::regclass IS NOT NULL",
-					quote_literal_cstr(monitor), anchor);
+					quote_literal_cstr(monitor), definition_view);
 }
 
 void
-anchor_step_aside(const Stream *stream)
+definition_view_step_aside(const Stream *stream)
 {
-	RenameRelationInternal(stream->anchor, psprintf("_sqm_former_%u", stream->anchor), true, false);
+	RenameRelationInternal(stream->definition_view, psprintf("_sqm_former_%u", stream->definition_view), true, false);
 	CommandCounterIncrement();
 }
 
 /* Replacing a view would otherwise undo what its owner has changed about it. */
 char *
-monitor_view_replacement(Oid view, const char *monitor, Oid anchor)
+monitor_view_replacement(Oid view, const char *monitor, Oid definition_view)
 {
 	SqlRow *kept = linitial(CATALOG_SQL(
 		"SELECT concat('(', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
@@ -168,11 +168,11 @@ monitor_view_replacement(Oid view, const char *monitor, Oid anchor)
 		SQL_OID(view)));
 
 	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
-					TextDatumGetCString(kept->values[0]), monitor_view_select(monitor, anchor));
+					TextDatumGetCString(kept->values[0]), monitor_view_select(monitor, definition_view));
 }
 
 void
-anchor_hand_over(Oid former, const Stream *stream)
+definition_view_hand_over(Oid former, const Stream *stream)
 {
 	ListCell *cell;
 
@@ -184,14 +184,14 @@ anchor_hand_over(Oid former, const Stream *stream)
 			continue;
 		citus_disown_view(monitor->view);
 		view_sql(extension_owner(),
-				 monitor_view_replacement(monitor->view, monitor->name, stream->anchor));
+				 monitor_view_replacement(monitor->view, monitor->name, stream->definition_view));
 	}
 	view_sql(extension_owner(), psprintf("DROP VIEW %s", qualified_relation_name(former)));
 }
 
 /* Whoever owns a monitor's view can read the readings, and let others do so. */
 static void
-give_monitors(const Stream *stream, Oid heir)
+give_monitors(const Stream *stream, Oid new_owner)
 {
 	ListCell *cell;
 
@@ -200,18 +200,18 @@ give_monitors(const Stream *stream, Oid heir)
 		Oid view = ((Monitor *) lfirst(cell))->view;
 
 		if (get_rel_name(view) != NULL && has_privs_of_role(relation_owner(view), stream->owner) &&
-			!has_privs_of_role(relation_owner(view), heir))
-			give_view(view, heir);
+			!has_privs_of_role(relation_owner(view), new_owner))
+			give_view(view, new_owner);
 	}
 }
 
 void
-anchor_follow_owner(const Stream *stream)
+definition_view_follow_owner(const Stream *stream)
 {
 	Oid owner = relation_owner(stream->source);
 
 	if (owner == stream->owner)
 		return;
 	give_monitors(stream, owner);
-	give_view(stream->anchor, owner);
+	give_view(stream->definition_view, owner);
 }

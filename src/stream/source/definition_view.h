@@ -1,25 +1,25 @@
-/* Creating a stream's anchor, the view that stream.h describes. */
-#ifndef SQM_STREAM_ANCHOR_H
-#define SQM_STREAM_ANCHOR_H
+/* Creating a stream's definition view, the view that stream.h describes. */
+#ifndef SQM_STREAM_DEFINITION_VIEW_H
+#define SQM_STREAM_DEFINITION_VIEW_H
 
 #include "stream/source/layout.h"
 
 /* "columns" has NULL for those not used. The source may be InvalidOid, and the filter NULL. */
-extern Oid anchor_create(int64 stream_id, Oid owner, Oid source,
+extern Oid definition_view_create(int64 stream_id, Oid owner, Oid source,
 						 char *const columns[SOURCE_COLUMNS], const char *filter);
 
 /* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
-extern void anchor_follow_owner(const Stream *stream);
+extern void definition_view_follow_owner(const Stream *stream);
 
 /*
- * A view cannot lose a column or change one's type, so another source needs another anchor.
+ * A view cannot lose a column or change one's type, so another source needs another definition view.
  * The first of these frees the name for it. The second moves the monitors, and drops the old one.
  */
-extern void anchor_step_aside(const Stream *stream);
-extern void anchor_hand_over(Oid former, const Stream *stream);
+extern void definition_view_step_aside(const Stream *stream);
+extern void definition_view_hand_over(Oid former, const Stream *stream);
 
-/* It names the anchor, which makes a monitor's view depend on its stream. */
-extern char *monitor_view_select(const char *monitor, Oid anchor);
-extern char *monitor_view_replacement(Oid view, const char *monitor, Oid anchor);
+/* It names the definition view, which makes a monitor's view depend on its stream. */
+extern char *monitor_view_select(const char *monitor, Oid definition_view);
+extern char *monitor_view_replacement(Oid view, const char *monitor, Oid definition_view);
 
 #endif

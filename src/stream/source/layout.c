@@ -1,4 +1,4 @@
-/* Reading a stream's anchor. */
+/* Reading a stream's definition view. */
 #include "postgres.h"
 
 #include "access/relation.h"
@@ -16,11 +16,11 @@
 #include "stream/source/layout.h"
 #include "stream/catalog/sql.h"
 
-const char *const anchor_column_names[SOURCE_COLUMNS] = {"value", "time", "geom",
+const char *const view_column_names[SOURCE_COLUMNS] = {"value", "time", "geom",
 														 "x",	  "y",	  "label"};
 
 static _Noreturn void
-anchor_is_damaged(const Stream *stream)
+definition_view_is_damaged(const Stream *stream)
 {
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the view that defines stream \"%s\" was changed or lost", stream->name),
@@ -28,15 +28,15 @@ anchor_is_damaged(const Stream *stream)
 }
 
 static Query *
-anchor_query(const Stream *stream)
+definition_view_query(const Stream *stream)
 {
-	Relation anchor = try_relation_open(stream->anchor, STREAM_READ_LOCK);
+	Relation definition_view = try_relation_open(stream->definition_view, STREAM_READ_LOCK);
 	Query	*query;
 
-	if (anchor == NULL || anchor->rd_rel->relkind != RELKIND_VIEW)
-		anchor_is_damaged(stream);
-	query = (Query *) copyObjectImpl(get_view_query(anchor));
-	relation_close(anchor, STREAM_READ_LOCK);
+	if (definition_view == NULL || definition_view->rd_rel->relkind != RELKIND_VIEW)
+		definition_view_is_damaged(stream);
+	query = (Query *) copyObjectImpl(get_view_query(definition_view));
+	relation_close(definition_view, STREAM_READ_LOCK);
 	return query;
 }
 
@@ -47,10 +47,10 @@ take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
 
 	for (int role = 0; role < SOURCE_COLUMNS; role++)
 	{
-		if (target->resname == NULL || strcmp(target->resname, anchor_column_names[role]) != 0)
+		if (target->resname == NULL || strcmp(target->resname, view_column_names[role]) != 0)
 			continue;
 		if (!IsA(column, Var) || column->varattno <= 0)
-			anchor_is_damaged(stream);
+			definition_view_is_damaged(stream);
 		layout->names[role] = get_attname(stream->source, column->varattno, false);
 		layout->types[role] = getBaseType(column->vartype);
 		layout->columns = bms_add_member(layout->columns, column->varattno);
@@ -65,28 +65,28 @@ take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
 Layout *
 stream_layout(const Stream *stream)
 {
-	Query		*query = anchor_query(stream);
+	Query		*query = definition_view_query(stream);
 	Layout		*layout = palloc0(sizeof(Layout));
 	List		*from = query->jointree->fromlist;
 	RangeTblRef *source = list_length(from) == 1 ? linitial(from) : NULL;
 	ListCell	*cell;
 
-	/* The anchor's owner can replace it, so nothing about it is taken on trust. */
+	/* The definition view's owner can replace it, so nothing about it is taken on trust. */
 	if (source == NULL || !IsA(source, RangeTblRef) || query->hasSubLinks ||
 		rt_fetch(source->rtindex, query->rtable)->relid != stream->source)
-		anchor_is_damaged(stream);
+		definition_view_is_damaged(stream);
 	foreach (cell, query->targetList)
 		take_column(layout, stream, lfirst(cell));
 	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
 		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
-		anchor_is_damaged(stream);
+		definition_view_is_damaged(stream);
 
 	layout->filter = query->jointree->quals;
 	ChangeVarNodes(layout->filter, source->rtindex, 1, 0);
 	foreach (cell, pull_var_clause(layout->filter, 0))
 	{
 		if (lfirst_node(Var, cell)->varattno <= 0)
-			anchor_is_damaged(stream);
+			definition_view_is_damaged(stream);
 		layout->columns = bms_add_member(layout->columns, lfirst_node(Var, cell)->varattno);
 	}
 	return layout;
@@ -110,7 +110,7 @@ filter_text(Node *filter, Oid source)
 SourceColumns *
 view_columns(Oid view)
 {
-	Query		  *query = anchor_query(&(Stream){.anchor = view, .name = get_rel_name(view)});
+	Query		  *query = definition_view_query(&(Stream){.definition_view = view, .name = get_rel_name(view)});
 	List		  *from = query->jointree->fromlist;
 	RangeTblRef	  *only = list_length(from) == 1 && !query->hasSubLinks ? linitial(from) : NULL;
 	SourceColumns *columns = palloc0(sizeof(SourceColumns));
@@ -126,7 +126,7 @@ view_columns(Oid view)
 
 		for (int role = 0; role < SOURCE_COLUMNS; role++)
 			if (IsA(target->expr, Var) && target->resname != NULL &&
-				strcmp(target->resname, anchor_column_names[role]) == 0)
+				strcmp(target->resname, view_column_names[role]) == 0)
 				columns->names[role] = get_attname(source, ((Var *) target->expr)->varattno, true);
 	}
 	columns->table = source;
@@ -141,10 +141,10 @@ view_columns(Oid view)
 }
 
 SourceColumns *
-anchor_columns(const Stream *stream)
+stream_columns(const Stream *stream)
 {
 	stream_layout(stream);
-	return view_columns(stream->anchor);
+	return view_columns(stream->definition_view);
 }
 
 SourceColumns *

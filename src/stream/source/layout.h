@@ -16,8 +16,8 @@ typedef enum SourceColumn
 	SOURCE_COLUMNS,
 } SourceColumn;
 
-/* What the anchor calls each. */
-extern const char *const anchor_column_names[SOURCE_COLUMNS];
+/* What the definition view calls each. */
+extern const char *const view_column_names[SOURCE_COLUMNS];
 
 typedef struct Layout
 {
@@ -36,16 +36,16 @@ typedef struct SourceColumns
 	Oid	  table;  /* InvalidOid once detached */
 } SourceColumns;
 
-#define ANCHOR_PREFIX "_sqm_stream_"
+#define DEFINITION_VIEW_PREFIX "_sqm_stream_"
 
 #define LONGITUDE_LATITUDE_SRID 4326
 
-/* For a stream with a source. It is read from the anchor. */
+/* For a stream with a source. It is read from the definition view. */
 extern Layout *stream_layout(const Stream *stream);
 
-extern SourceColumns *anchor_columns(const Stream *stream);
+extern SourceColumns *stream_columns(const Stream *stream);
 
-/* The same from an anchor alone, with no error. NULL if the view is not one, or names no source. */
+/* The same from a definition view alone, with no error. NULL if the view is not one, or names no source. */
 extern SourceColumns *view_columns(Oid view);
 
 /* What a detached stream used to read. NULL for any other. */

@@ -144,7 +144,7 @@ partition_bounds(Oid partition)
 }
 
 WindowRange
-part_windows(const Stream *stream, Oid table)
+relation_windows(const Stream *stream, Oid table)
 {
 	const char *time_column = stream_layout(stream)->names[COLUMN_TIME];
 	WindowRange windows = ALL_WINDOWS;
@@ -163,12 +163,12 @@ part_windows(const Stream *stream, Oid table)
 }
 
 static void
-void_windows(const Stream *stream, WindowRange windows)
+invalidate_windows(const Stream *stream, WindowRange windows)
 {
 	Writer *writer = writer_open(stream->id);
 
 	if (writer != NULL)
-		writer_mark_windows(writer, windows);
+		writer_invalidate_windows(writer, windows);
 }
 
 /* Undo the margin of bound_window(), which would bring a warning to every sound purge. */
@@ -185,9 +185,9 @@ bound_instant(const Stream *stream, int64 window, int direction)
 }
 
 void
-part_lose_rows(const Stream *stream, WindowRange windows)
+relation_lose_rows(const Stream *stream, WindowRange windows)
 {
-	void_windows(stream, windows);
+	invalidate_windows(stream, windows);
 	late_remove_windows(stream, windows);
 	if (stream->seal_after != NULL && !range_is_empty(windows))
 		warn_if_overdue(stream->id, (Period){bound_instant(stream, windows.first, -1),
@@ -195,7 +195,7 @@ part_lose_rows(const Stream *stream, WindowRange windows)
 }
 
 void
-part_warn_if_unlogged(const char *stream, Oid table)
+warn_if_unlogged(const char *stream, Oid table)
 {
 	if (get_rel_persistence(table) == RELPERSISTENCE_UNLOGGED)
 		ereport(WARNING,
@@ -205,16 +205,16 @@ part_warn_if_unlogged(const char *stream, Oid table)
 }
 
 static void
-add_part(const Stream *stream, Oid oid, Arrival arrival)
+add_relation(const Stream *stream, Oid oid, Arrival arrival)
 {
 	Relation	table = table_open(oid, ShareRowExclusiveLock);
-	WindowRange windows = part_windows(stream, oid);
+	WindowRange windows = relation_windows(stream, oid);
 	bool		has_rows;
 
 	check_joining_table(stream, oid);
-	part_warn_if_unlogged(stream->name, oid);
+	warn_if_unlogged(stream->name, oid);
 	has_rows = table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0;
-	/* A partitioned table holds nothing itself, so its leaving voids nothing. */
+	/* A partitioned table holds nothing itself, so its leaving invalidates nothing. */
 	if (table->rd_rel->relkind != RELKIND_RELATION)
 		windows.end = windows.first;
 	table_close(table, NoLock);
@@ -230,7 +230,7 @@ add_part(const Stream *stream, Oid oid, Arrival arrival)
 		create_triggers(stream->id, oid);
 		if (has_rows)
 		{
-			void_windows(stream, windows);
+			invalidate_windows(stream, windows);
 			late_add_table(stream, oid, windows, arrival);
 		}
 	}
@@ -238,22 +238,22 @@ add_part(const Stream *stream, Oid oid, Arrival arrival)
 }
 
 static void
-remove_part(const Stream *stream, const SourceTable *table)
+remove_relation(const Stream *stream, const SourceRelation *table)
 {
 	CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2", SQL_INT8(stream->id),
-				SQL_INT8(table->part_id));
+				SQL_INT8(table->id));
 	coverage_forget(stream->id, table->relation);
 	drop_triggers(stream->id, table->relation);
-	part_lose_rows(stream, table->windows);
+	relation_lose_rows(stream, table->windows);
 }
 
 /* Whatever was written while its triggers did not fire is read from the table again. */
 static void
-resume_part(const Stream *stream, const SourceTable *table, bool is_restored)
+resume_relation(const Stream *stream, const SourceRelation *table, bool is_restored)
 {
 	if (!coverage_record(stream, table->relation, table->version))
 		return;
-	void_windows(stream, table->windows);
+	invalidate_windows(stream, table->windows);
 	late_add_table(stream, table->relation, table->windows,
 				   is_restored ? ARRIVAL_NEW_SOURCE : ARRIVAL_UNFOLLOWED);
 
@@ -264,14 +264,14 @@ resume_part(const Stream *stream, const SourceTable *table, bool is_restored)
 
 /* They may be enabled again within this transaction, and their version then looks the same. */
 static void
-stop_part(const Stream *stream, const SourceTable *table)
+stop_relation(const Stream *stream, const SourceRelation *table)
 {
 	coverage_record(stream, table->relation, 0);
-	void_windows(stream, table->windows);
+	invalidate_windows(stream, table->windows);
 }
 
 static bool
-needs_following(const SourceTable *table)
+needs_following(const SourceRelation *table)
 {
 	if (table->coverage == COVERAGE_STOPPED)
 		return table->followed_version != 0 || extension_awaits_update();
@@ -279,11 +279,11 @@ needs_following(const SourceTable *table)
 }
 
 bool
-parts_need_following(const Stream *stream)
+relations_need_following(const Stream *stream)
 {
 	ListCell *cell;
 
-	foreach (cell, unfollowed_tables(stream))
+	foreach (cell, unfollowed_relations(stream))
 		if (needs_following(lfirst(cell)))
 			return true;
 	return false;
@@ -296,9 +296,9 @@ record_joined(const Stream *stream, const List *joined)
 	ListCell *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	foreach (cell, source_tables(stream))
+	foreach (cell, source_relations(stream))
 	{
-		const SourceTable *table = lfirst(cell);
+		const SourceRelation *table = lfirst(cell);
 
 		if (list_member_oid(joined, table->relation))
 			coverage_record(stream, table->relation, table->version);
@@ -307,7 +307,7 @@ record_joined(const Stream *stream, const List *joined)
 }
 
 bool
-parts_follow(const Stream *stream, Following following)
+follow_relations(const Stream *stream, Following following)
 {
 	bool	  is_restored = stream_is_restored(stream) && following != FOLLOW_NEW_SOURCE;
 	bool	  has_changed = false;
@@ -316,37 +316,37 @@ parts_follow(const Stream *stream, Following following)
 
 	/* Others commit both sides together, so under one snapshot only our own changes differ. */
 	coverage_expect_crash();
-	foreach (cell, source_tables(stream))
+	foreach (cell, source_relations(stream))
 	{
-		const SourceTable *table = lfirst(cell);
+		const SourceRelation *table = lfirst(cell);
 
 		if (!needs_following(table))
 			continue;
 		has_changed = true;
 		if (table->coverage == COVERAGE_JOINED)
 		{
-			add_part(stream, table->relation,
+			add_relation(stream, table->relation,
 					 following == FOLLOW_NEW_SOURCE ? ARRIVAL_NEW_SOURCE : ARRIVAL_ATTACHED);
 			joined = lappend_oid(joined, table->relation);
 		}
 		else if (table->coverage == COVERAGE_LEFT)
-			remove_part(stream, table);
+			remove_relation(stream, table);
 		else if (is_restored && following == FOLLOW_DDL)
 			continue; /* the restore's own DDL comes here, before all its rows have */
 		else if (table->coverage == COVERAGE_STOPPED)
-			stop_part(stream, table);
+			stop_relation(stream, table);
 		else
-			resume_part(stream, table, is_restored);
+			resume_relation(stream, table, is_restored);
 	}
 	if (joined != NIL)
 		record_joined(stream, joined);
 	if (has_changed)
-		definition_invalidate(stream);
+		stream_cache_invalidate(stream);
 	return has_changed;
 }
 
 bool
-parts_restore_triggers(const Stream *stream)
+source_restore_triggers(const Stream *stream)
 {
 	bool	  created = false;
 	ListCell *cell;
@@ -359,7 +359,7 @@ parts_restore_triggers(const Stream *stream)
 }
 
 void
-parts_enable_always(const Stream *stream)
+source_enable_always(const Stream *stream)
 {
 	ListCell *cell;
 
@@ -383,7 +383,7 @@ drop_copied_triggers(int64 stream_id, Oid table)
 }
 
 void
-parts_forget(int64 stream_id)
+source_forget(int64 stream_id)
 {
 	ListCell *cell;
 

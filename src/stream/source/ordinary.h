@@ -1,5 +1,5 @@
 /*
- * The tables of a source: itself, its partitions and its heirs. Each that holds
+ * The tables of a source: itself, its partitions and its child tables. Each that holds
  * rows has triggers of its own. Inherited ones would miss TRUNCATE and plain
  * inheritance, and a parallel restore could create them ahead of the rows.
  */
@@ -21,26 +21,26 @@ typedef enum Following
  * Take in the tables that joined the source, let go of those that left, and void the
  * windows of those whose triggers stopped or resumed. False if there were none.
  */
-extern bool parts_follow(const Stream *stream, Following following);
-extern bool parts_need_following(const Stream *stream);
+extern bool follow_relations(const Stream *stream, Following following);
+extern bool relations_need_following(const Stream *stream);
 
 /* A copy under another name would count each row again. */
 extern bool is_own_trigger(const Trigger *trigger);
 
 /* Create any trigger that is lacking. False if none was. */
-extern bool parts_restore_triggers(const Stream *stream);
+extern bool source_restore_triggers(const Stream *stream);
 
-/* A plain ENABLE TRIGGER leaves the triggers blind to replicated rows. This mends that. */
-extern void parts_enable_always(const Stream *stream);
+/* A plain ENABLE TRIGGER leaves the triggers blind to replicated rows. This repairs that. */
+extern void source_enable_always(const Stream *stream);
 
-extern void parts_forget(int64 stream_id);
+extern void source_forget(int64 stream_id);
 
-extern void part_warn_if_unlogged(const char *stream, Oid table);
+extern void warn_if_unlogged(const char *stream, Oid table);
 
 /* The windows that one of the tables can hold. */
-extern WindowRange part_windows(const Stream *stream, Oid table);
+extern WindowRange relation_windows(const Stream *stream, Oid table);
 
 /* Call when the rows of a table with these windows go. */
-extern void part_lose_rows(const Stream *stream, WindowRange windows);
+extern void relation_lose_rows(const Stream *stream, WindowRange windows);
 
 #endif

@@ -29,7 +29,7 @@
 	" WHERE refclassid = 'pg_class'::regclass AND refobjid <> ev_class) uses "
 
 /* $1 is the extension's schema. */
-#define SELECT_ORPHAN_ANCHORS                                                                      \
+#define SELECT_ORPHAN_VIEWS                                                                      \
 	"SELECT c.oid FROM pg_class c "                                                                \
 	"WHERE relkind = 'v' AND relnamespace = $1 AND relname ~ '^_sqm_stream_[0-9]+$' "              \
 	"AND NOT EXISTS (SELECT FROM @._sqm_streams WHERE relname = '_sqm_stream_' || id) "
@@ -38,7 +38,7 @@
 typedef struct MonitorView
 {
 	char *monitor;
-	Oid	  anchor;
+	Oid	  definition_view;
 } MonitorView;
 
 static Oid
@@ -85,7 +85,7 @@ read_monitor_view(Oid oid, MonitorView *found)
 	const Query *query;
 	const Node	*condition;
 	const Const *name;
-	const Const *anchor = NULL;
+	const Const *definition_view = NULL;
 
 	if (get_rel_relkind(oid) != RELKIND_VIEW)
 		return false;
@@ -94,23 +94,23 @@ read_monitor_view(Oid oid, MonitorView *found)
 	name = monitor_called(query);
 	condition = query->jointree->quals;
 	if (name != NULL && condition != NULL && IsA(condition, NullTest))
-		anchor = constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
-	if (anchor != NULL)
+		definition_view = constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
+	if (definition_view != NULL)
 		*found = (MonitorView){TextDatumGetCString(name->constvalue),
-							   DatumGetObjectId(anchor->constvalue)};
+							   DatumGetObjectId(definition_view->constvalue)};
 	relation_close(view, NoLock);
-	return anchor != NULL;
+	return definition_view != NULL;
 }
 
 /* Its monitors' views are tied to the table of monitors instead, until they are adopted. */
 static void
-drop_anchor(Oid anchor)
+drop_definition_view(Oid definition_view)
 {
 	Oid		  monitors = get_relname_relid("_sqm_monitors", extension_schema());
 	ListCell *cell;
 
 	foreach (cell,
-			 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1", SQL_OID(anchor)))
+			 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1", SQL_OID(definition_view)))
 	{
 		MonitorView view;
 
@@ -118,10 +118,10 @@ drop_anchor(Oid anchor)
 			catalog_sql(monitor_view_replacement(oid_of_row(cell), view.monitor, monitors), NULL,
 						0);
 	}
-	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(anchor)), NULL, 0);
+	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(definition_view)), NULL, 0);
 }
 
-/* A trigger whose anchor is left belongs to a stream on a table above this one. */
+/* A trigger whose definition view is left belongs to a stream on a table above this one. */
 static void
 drop_triggers(Oid table)
 {
@@ -141,16 +141,16 @@ drop_triggers(Oid table)
 }
 
 static void
-drop_anchors(Oid table)
+drop_definition_views(Oid table)
 {
-	List	 *anchors = CATALOG_SQL(WITH_TREE SELECT_ORPHAN_ANCHORS
+	List	 *definition_views = CATALOG_SQL(WITH_TREE SELECT_ORPHAN_VIEWS
 									"AND c.oid IN (SELECT view FROM tree, " VIEW_USES
 									"              WHERE used = member)",
 									SQL_OID(extension_schema()), SQL_OID(table));
 	ListCell *cell;
 
-	foreach (cell, anchors)
-		drop_anchor(oid_of_row(cell));
+	foreach (cell, definition_views)
+		drop_definition_view(oid_of_row(cell));
 }
 
 void
@@ -158,19 +158,19 @@ orphans_drop(Oid table)
 {
 	if (!OidIsValid(table))
 		return;
-	drop_anchors(table);
+	drop_definition_views(table);
 	drop_triggers(table);
 }
 
-/* A stream without a source has no table by which its old anchor could be found. */
+/* A stream without a source has no table by which its old definition view could be found. */
 static void
-drop_if_sourceless_orphan(Oid anchor)
+drop_if_sourceless_orphan(Oid definition_view)
 {
-	if (CATALOG_SQL(SELECT_ORPHAN_ANCHORS "AND c.oid = $2 AND pg_has_role($3, relowner, 'USAGE') "
+	if (CATALOG_SQL(SELECT_ORPHAN_VIEWS "AND c.oid = $2 AND pg_has_role($3, relowner, 'USAGE') "
 										  "AND NOT EXISTS (SELECT FROM " VIEW_USES
 										  "WHERE view = c.oid)",
-					SQL_OID(extension_schema()), SQL_OID(anchor), SQL_OID(GetUserId())) != NIL)
-		drop_anchor(anchor);
+					SQL_OID(extension_schema()), SQL_OID(definition_view), SQL_OID(GetUserId())) != NIL)
+		drop_definition_view(definition_view);
 }
 
 bool
@@ -183,18 +183,18 @@ orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream)
 	if (!read_monitor_view(oid, &view) || strcmp(view.monitor, monitor) != 0 ||
 		!has_privs_of_role(relation_owner(oid), stream->owner))
 		return false;
-	user_sql(monitor_view_replacement(oid, monitor, stream->anchor));
-	drop_if_sourceless_orphan(view.anchor);
+	user_sql(monitor_view_replacement(oid, monitor, stream->definition_view));
+	drop_if_sourceless_orphan(view.definition_view);
 	return true;
 }
 
 static void
-drop_anchors_if_owner(const RangeVar *name)
+drop_definition_views_if_owner(const RangeVar *name)
 {
 	Oid table = RangeVarGetRelid(name, NoLock, true);
 
 	if (OidIsValid(table) && has_privs_of_role(GetUserId(), relation_owner(table)))
-		drop_anchors(table);
+		drop_definition_views(table);
 }
 
 PG_FUNCTION_INFO_V1(sqm_before_drop_table);
@@ -216,9 +216,9 @@ sqm_before_drop_table(PG_FUNCTION_ARGS)
 
 	hold_definition_tables();
 	PushActiveSnapshot(GetLatestSnapshot());
-	if (CATALOG_SQL(SELECT_ORPHAN_ANCHORS, SQL_OID(extension_schema())) != NIL)
+	if (CATALOG_SQL(SELECT_ORPHAN_VIEWS, SQL_OID(extension_schema())) != NIL)
 		foreach (cell, drop->objects)
-			drop_anchors_if_owner(makeRangeVarFromNameList(lfirst(cell)));
+			drop_definition_views_if_owner(makeRangeVarFromNameList(lfirst(cell)));
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

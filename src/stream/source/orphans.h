@@ -1,5 +1,5 @@
 /*
- * What a dump of the schema alone leaves: anchors, triggers and monitors' views,
+ * What a dump of the schema alone leaves: definition views, triggers and monitors' views,
  * without the rows of sqm's tables that give them meaning.
  *
  * A restore of the data may still bring those rows. So an orphan goes only when
@@ -11,7 +11,7 @@
 
 #include "stream/catalog/stream.h"
 
-/* Drop the orphan anchors and triggers of a table and of its descendants. */
+/* Drop the orphan definition views and triggers of a table and of its descendants. */
 extern void orphans_drop(Oid table);
 
 /* Make an orphan view of that name the monitor's again. False if there is none. */

@@ -92,7 +92,7 @@ stream_recheck_owner(const Stream *stream)
 void
 stream_hold_ownership(const Stream *stream, LOCKMODE mode)
 {
-	Oid owned = OidIsValid(stream->source) ? stream->source : stream->anchor;
+	Oid owned = OidIsValid(stream->source) ? stream->source : stream->definition_view;
 
 	stream_check_owner(stream);
 	if (OidIsValid(owned))

@@ -126,13 +126,13 @@ source_changed(const Stream *stream)
 }
 
 static bool
-is_still_a_part(const Stream *stream, Datum part_id)
+is_still_a_part(const Stream *stream, Datum id)
 {
 	List *rows;
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	rows = CATALOG_SQL("SELECT FROM @._sqm_parts WHERE stream = $1 AND id = $2",
-					   SQL_INT8(stream->id), SQL_INT8(DatumGetInt64(part_id)));
+					   SQL_INT8(stream->id), SQL_INT8(DatumGetInt64(id)));
 	PopActiveSnapshot();
 	return rows != NIL;
 }

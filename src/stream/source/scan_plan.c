@@ -37,7 +37,7 @@ typedef struct Envelope
 	Bounds y;
 } Envelope;
 
-typedef struct Builder
+typedef struct ScanQuery
 {
 	const SourceScan *scan;
 	const Layout	 *layout;
@@ -46,7 +46,7 @@ typedef struct Builder
 	int32			  column_srid;
 	bool			  is_exact; /* the column's coordinates are the grid's */
 	Envelope		  envelope;
-} Builder;
+} ScanQuery;
 
 static bool
 matches_grid(const Stream *stream, const Layout *layout, int32 srid)
@@ -64,9 +64,9 @@ source_matches_grid(const Stream *stream)
 }
 
 static int
-add_parameter(Builder *builder, Oid type, Datum value)
+add_parameter(ScanQuery *query, Oid type, Datum value)
 {
-	ParamListInfo parameters = builder->parameters;
+	ParamListInfo parameters = query->parameters;
 
 	parameters->params[parameters->numParams] =
 		(ParamExternData){.value = value, .pflags = PARAM_FLAG_CONST, .ptype = type};
@@ -74,60 +74,60 @@ add_parameter(Builder *builder, Oid type, Datum value)
 }
 
 static const char *
-column(const Builder *builder, SourceColumn role)
+column(const ScanQuery *query, SourceColumn role)
 {
-	return quote_identifier(builder->layout->names[role]);
+	return quote_identifier(query->layout->names[role]);
 }
 
 /* A local time is taken as UTC, and the limit moved out by more than any zone's offset. */
 static void
-append_time_limit(Builder *builder, const char *comparison, TimestampTz limit, int direction)
+append_time_limit(ScanQuery *query, const char *comparison, TimestampTz limit, int direction)
 {
-	Oid type = builder->layout->types[COLUMN_TIME];
+	Oid type = query->layout->types[COLUMN_TIME];
 
 	if (TIMESTAMP_NOT_FINITE(limit))
 		return;
 	if (type == TIMESTAMPOID)
 		limit += direction * USECS_PER_DAY;
 	if (IS_VALID_TIMESTAMP(limit))
-		appendStringInfo(&builder->sql, " AND %s %s $%d", column(builder, COLUMN_TIME), comparison,
-						 add_parameter(builder, type, TimestampGetDatum(limit)));
+		appendStringInfo(&query->sql, " AND %s %s $%d", column(query, COLUMN_TIME), comparison,
+						 add_parameter(query, type, TimestampGetDatum(limit)));
 }
 
 static void
-begin_query(Builder *builder)
+begin_query(ScanQuery *query)
 {
-	const SourceScan *scan = builder->scan;
+	const SourceScan *scan = query->scan;
 	Oid				  source = scan->stream->source;
 	size_t			  group = (scan->period_count + MAX_PERIODS - 1) / MAX_PERIODS;
 	const char		 *separator = "SELECT";
 
-	initStringInfo(&builder->sql);
-	builder->parameters = makeParamList(MAX_PARAMETERS);
-	builder->parameters->numParams = 0;
-	for (int number = -1; (number = bms_next_member(builder->layout->columns, number)) >= 0;)
+	initStringInfo(&query->sql);
+	query->parameters = makeParamList(MAX_PARAMETERS);
+	query->parameters->numParams = 0;
+	for (int number = -1; (number = bms_next_member(query->layout->columns, number)) >= 0;)
 	{
-		appendStringInfo(&builder->sql, "%s %s", separator,
+		appendStringInfo(&query->sql, "%s %s", separator,
 						 quote_identifier(get_attname(source, number, false)));
 		separator = ",";
 	}
-	appendStringInfo(&builder->sql, " FROM %s WHERE (%s", qualified_relation_name(source),
+	appendStringInfo(&query->sql, " FROM %s WHERE (%s", qualified_relation_name(source),
 					 scan->period_count == 0 ? "true" : "false");
 	for (size_t first = 0; first < scan->period_count; first += group)
 	{
 		size_t last = Min(first + group, scan->period_count) - 1;
 
-		appendStringInfoString(&builder->sql, " OR true");
-		append_time_limit(builder, ">=", scan->periods[first].start, -1);
-		append_time_limit(builder, "<", scan->periods[last].end, 1);
+		appendStringInfoString(&query->sql, " OR true");
+		append_time_limit(query, ">=", scan->periods[first].start, -1);
+		append_time_limit(query, "<", scan->periods[last].end, 1);
 	}
-	appendStringInfoChar(&builder->sql, ')');
+	appendStringInfoChar(&query->sql, ')');
 }
 
 static SourcePlan
-plan_query(Builder *builder)
+plan_query(ScanQuery *query)
 {
-	SourcePlan plan = {builder->sql.data, builder->parameters, NULL};
+	SourcePlan plan = {query->sql.data, query->parameters, NULL};
 	Oid		   types[MAX_PARAMETERS];
 	List	  *queries;
 
@@ -181,61 +181,61 @@ part_way(Bounds bounds, double share)
 static void
 transform_envelope(void *argument)
 {
-	Builder *builder = argument;
-	int32	 grid_srid = builder->scan->stream->srid;
+	ScanQuery *query = argument;
+	int32	 grid_srid = query->scan->stream->srid;
 	Envelope found = {{INFINITY, -INFINITY}, {INFINITY, -INFINITY}};
 
 	for (int i = 0; i < SAMPLES * SAMPLES; i++)
 	{
 		int	   across = i / SAMPLES;
-		double x = part_way(builder->envelope.x, across / (SAMPLES - 1.0));
-		double y = part_way(builder->envelope.y, i % SAMPLES / (SAMPLES - 1.0));
+		double x = part_way(query->envelope.x, across / (SAMPLES - 1.0));
+		double y = part_way(query->envelope.y, i % SAMPLES / (SAMPLES - 1.0));
 
-		if (grid_srid != 0 && builder->column_srid != 0)
+		if (grid_srid != 0 && query->column_srid != 0)
 			geometry_point_xy(
-				geometry_transform(geometry_point(x, y, grid_srid), builder->column_srid), &x, &y);
+				geometry_transform(geometry_point(x, y, grid_srid), query->column_srid), &x, &y);
 		found.x = (Bounds){Min(found.x.low, x), Max(found.x.high, x)};
 		found.y = (Bounds){Min(found.y.low, y), Max(found.y.high, y)};
 	}
-	builder->envelope.x = (Bounds){part_way(found.x, -0.05), part_way(found.x, 1.05)};
-	builder->envelope.y = (Bounds){part_way(found.y, -0.05), part_way(found.y, 1.05)};
+	query->envelope.x = (Bounds){part_way(found.x, -0.05), part_way(found.x, 1.05)};
+	query->envelope.y = (Bounds){part_way(found.y, -0.05), part_way(found.y, 1.05)};
 }
 
 /* Set the envelope to that of some cells, as the column has it. False if that cannot be known. */
 static bool
-find_envelope(Builder *builder, const CellId *cells, size_t count)
+find_envelope(ScanQuery *query, const CellId *cells, size_t count)
 {
-	const SourceScan *scan = builder->scan;
+	const SourceScan *scan = query->scan;
 
-	builder->envelope = envelope_of(cells, count, scan->stream->cell_size);
-	return builder->is_exact ||
+	query->envelope = envelope_of(cells, count, scan->stream->cell_size);
+	return query->is_exact ||
 		   (scan->may_miss_rows &&
-			run_guarded(scan->stream->owner, transform_envelope, builder) == NULL);
+			run_guarded(scan->stream->owner, transform_envelope, query) == NULL);
 }
 
 static void
-append_between(Builder *builder, SourceColumn role, Bounds bounds)
+append_between(ScanQuery *query, SourceColumn role, Bounds bounds)
 {
-	int low = add_parameter(builder, FLOAT8OID, Float8GetDatum(bounds.low));
-	int high = add_parameter(builder, FLOAT8OID, Float8GetDatum(bounds.high));
+	int low = add_parameter(query, FLOAT8OID, Float8GetDatum(bounds.low));
+	int high = add_parameter(query, FLOAT8OID, Float8GetDatum(bounds.high));
 
 	/* Comparing a numeric would cast it, which fails for one too large. */
-	if (builder->layout->types[role] == NUMERICOID)
+	if (query->layout->types[role] == NUMERICOID)
 		return;
-	appendStringInfo(&builder->sql, " AND %s BETWEEN $%d AND $%d", column(builder, role), low,
+	appendStringInfo(&query->sql, " AND %s BETWEEN $%d AND $%d", column(query, role), low,
 					 high);
 }
 
 static void
-append_envelope(Builder *builder, const char *postgis)
+append_envelope(ScanQuery *query, const char *postgis)
 {
-	Envelope box = builder->envelope;
-	bool	 is_geography = builder->layout->types[COLUMN_GEOM] == geography_type();
+	Envelope box = query->envelope;
+	bool	 is_geography = query->layout->types[COLUMN_GEOM] == geography_type();
 
-	if (builder->layout->names[COLUMN_GEOM] == NULL)
+	if (query->layout->names[COLUMN_GEOM] == NULL)
 	{
-		append_between(builder, COLUMN_X, box.x);
-		append_between(builder, COLUMN_Y, box.y);
+		append_between(query, COLUMN_X, box.x);
+		append_between(query, COLUMN_Y, box.y);
 		return;
 	}
 	if (is_geography && !(box.x.high - box.x.low < MAX_GEOGRAPHY_DEGREES &&
@@ -243,16 +243,16 @@ append_envelope(Builder *builder, const char *postgis)
 						  box.x.high < 180 && box.y.low > -90 && box.y.high < 90))
 		return;
 	appendStringInfo(
-		&builder->sql, " AND %s OPERATOR(%s.&&) $%d::%s.%s", column(builder, COLUMN_GEOM), postgis,
-		add_parameter(builder, geometry_type(), envelope_geometry(box, builder->column_srid)),
+		&query->sql, " AND %s OPERATOR(%s.&&) $%d::%s.%s", column(query, COLUMN_GEOM), postgis,
+		add_parameter(query, geometry_type(), envelope_geometry(box, query->column_srid)),
 		postgis, is_geography ? "geography" : "geometry");
 }
 
 /* A box for each run of cells in a column. False if there are too many, or just one. */
 static bool
-append_boxes(Builder *builder, const char *postgis)
+append_boxes(ScanQuery *query, const char *postgis)
 {
-	const SourceScan *scan = builder->scan;
+	const SourceScan *scan = query->scan;
 	ArrayBuildState	 *boxes = initArrayResult(geometry_type(), CurrentMemoryContext, false);
 
 	for (size_t first = 0, end; first < scan->cell_count; first = end)
@@ -262,23 +262,23 @@ append_boxes(Builder *builder, const char *postgis)
 		for (end = first + 1;
 			 end < scan->cell_count && scan->cells[end] == scan->cells[end - 1] + 1;)
 			end++;
-		if (!find_envelope(builder, scan->cells + first, end - first))
+		if (!find_envelope(query, scan->cells + first, end - first))
 			return false;
-		accumArrayResult(boxes, envelope_geometry(builder->envelope, builder->column_srid), false,
+		accumArrayResult(boxes, envelope_geometry(query->envelope, query->column_srid), false,
 						 geometry_type(), CurrentMemoryContext);
 	}
-	appendStringInfo(&builder->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)",
-					 column(builder, COLUMN_GEOM), postgis,
-					 add_parameter(builder, get_array_type(geometry_type()),
+	appendStringInfo(&query->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)",
+					 column(query, COLUMN_GEOM), postgis,
+					 add_parameter(query, get_array_type(geometry_type()),
 								   makeArrayResult(boxes, CurrentMemoryContext)));
 	return boxes->nelems > 1;
 }
 
 static double
-full_cost(const Builder *builder, SourcePlan plan)
+full_cost(const ScanQuery *query, SourcePlan plan)
 {
 	const Plan *tree = plan.statement->planTree;
-	int			operators = READ_OPERATORS + (builder->is_exact ? 0 : TRANSFORM_OPERATORS);
+	int			operators = READ_OPERATORS + (query->is_exact ? 0 : TRANSFORM_OPERATORS);
 
 	return tree->total_cost + tree->plan_rows * operators * cpu_operator_cost;
 }
@@ -287,37 +287,37 @@ SourcePlan
 source_plan(const SourceScan *scan, const Layout *layout)
 {
 	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
-	Builder		builder = {.scan = scan, .layout = layout};
+	ScanQuery		query = {.scan = scan, .layout = layout};
 	SourcePlan	plan;
 	SourcePlan	by_time;
 
-	begin_query(&builder);
+	begin_query(&query);
 	if (scan->cell_count == 0)
-		return plan_query(&builder);
+		return plan_query(&query);
 
-	builder.column_srid = layout_srid(layout, scan->stream);
-	builder.is_exact = matches_grid(scan->stream, layout, builder.column_srid);
-	if (find_envelope(&builder, scan->cells, scan->cell_count))
-		append_envelope(&builder, postgis);
-	plan = plan_query(&builder);
+	query.column_srid = layout_srid(layout, scan->stream);
+	query.is_exact = matches_grid(scan->stream, layout, query.column_srid);
+	if (find_envelope(&query, scan->cells, scan->cell_count))
+		append_envelope(&query, postgis);
+	plan = plan_query(&query);
 	if (scan->cells_are_corners || layout->types[COLUMN_GEOM] != geometry_type())
 		return plan;
 
 	/* A border is a thin ring. An index reads it best box by box; a plain scan does not. */
-	begin_query(&builder);
-	if (append_boxes(&builder, postgis))
+	begin_query(&query);
+	if (append_boxes(&query, postgis))
 	{
-		SourcePlan by_boxes = plan_query(&builder);
+		SourcePlan by_boxes = plan_query(&query);
 
-		if (full_cost(&builder, by_boxes) < full_cost(&builder, plan))
+		if (full_cost(&query, by_boxes) < full_cost(&query, plan))
 			return by_boxes;
 	}
-	if (!builder.is_exact)
+	if (!query.is_exact)
 		return plan;
 
 	/* Unless an index serves it, testing the envelope takes as long as reading the row. */
-	begin_query(&builder);
-	by_time = plan_query(&builder);
+	begin_query(&query);
+	by_time = plan_query(&query);
 	return by_time.statement->planTree->total_cost < plan.statement->planTree->total_cost ? by_time
 																						  : plan;
 }

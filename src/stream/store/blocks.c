@@ -164,20 +164,20 @@ write_entry(RowWriter *rows, const PackEntry *entry)
 }
 
 static void
-write_sketch(RowWriter *rows, const TallyEntry *entry)
+write_sketch(RowWriter *rows, const MapEntry *entry)
 {
 	PackReader encoded;
 
 	rows->scratch.length = 0;
-	tally_entry_pack(entry, &rows->scratch);
+	map_entry_pack(entry, &rows->scratch);
 	encoded = pack_open(rows->scratch.bytes, rows->scratch.length);
 	write_entry(rows, pack_next(&encoded));
 }
 
 static void
-write_merged(RowWriter *rows, const PackEntry *stored, const TallyEntry *entry)
+write_merged(RowWriter *rows, const PackEntry *stored, const MapEntry *entry)
 {
-	TallyEntry merged = {.key = entry->key,
+	MapEntry merged = {.key = entry->key,
 						 .sketch = sketch_decode(stored->sketch, stored->sketch_length),
 						 .checksum = entry->checksum};
 	Checksum   stored_checksum =
@@ -197,7 +197,7 @@ free_rows(RowWriter *rows)
 }
 
 static int
-compare_to_stored(const TallyEntry *entry, const PackEntry *stored)
+compare_to_stored(const MapEntry *entry, const PackEntry *stored)
 {
 	if (entry->key.cell != stored->cell)
 		return entry->key.cell < stored->cell ? -1 : 1;
@@ -206,7 +206,7 @@ compare_to_stored(const TallyEntry *entry, const PackEntry *stored)
 
 /* Write a stored row again, with the entries that belong in it. Returns how many those were. */
 static size_t
-merge_row(RowWriter *rows, PackReader pack, CellId last_cell, TallyEntry *const *entries,
+merge_row(RowWriter *rows, PackReader pack, CellId last_cell, MapEntry *const *entries,
 		  size_t count)
 {
 	const PackEntry *stored = pack_next(&pack);
@@ -214,7 +214,7 @@ merge_row(RowWriter *rows, PackReader pack, CellId last_cell, TallyEntry *const 
 
 	for (; taken < count && entries[taken]->key.cell <= last_cell; taken++)
 	{
-		const TallyEntry *entry = entries[taken];
+		const MapEntry *entry = entries[taken];
 
 		for (; stored != NULL && compare_to_stored(entry, stored) > 0; stored = pack_next(&pack))
 			write_entry(rows, stored);
@@ -233,7 +233,7 @@ merge_row(RowWriter *rows, PackReader pack, CellId last_cell, TallyEntry *const 
 }
 
 void
-block_merge(const TierBlock *block, TallyEntry *const *entries, size_t count)
+block_merge(const TierBlock *block, MapEntry *const *entries, size_t count)
 {
 	RowWriter	rows = {.block = block};
 	size_t		done = 0;

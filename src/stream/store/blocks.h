@@ -6,7 +6,7 @@
 #define SQM_STREAM_BLOCKS_H
 
 #include "core/storage/dirty.h"
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 #include "stream/catalog/stream.h"
 
 typedef struct TierBlock
@@ -28,7 +28,7 @@ typedef struct CellSpan
 
 typedef void (*EntryVisitor)(void *context, WindowRange windows, const PackEntry *entry);
 
-/* What to read. Entries of dirty keys are left out, and so are folds of dirty windows. */
+/* What to read. Entries of dirty keys are left out, and so are rollups of dirty windows. */
 typedef struct BlockRead
 {
 	const Stream   *stream;
@@ -54,7 +54,7 @@ extern bool block_find(const Stream *stream, int32 layer, int64 width, WindowRan
 extern int64 first_stored_window(const Stream *stream, int32 layer, WindowRange windows);
 
 /* Merge sorted entries into a block, which is created if need be. */
-extern void block_merge(const TierBlock *block, TallyEntry *const *entries, size_t count);
+extern void block_merge(const TierBlock *block, MapEntry *const *entries, size_t count);
 extern void block_erase_dirty(const TierBlock *block, const DirtySet *dirty);
 
 /*

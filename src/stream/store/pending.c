@@ -20,8 +20,8 @@ enum
 
 enum
 {
-	MARK_END_WINDOW = 1,
-	MARK_FIRST_WINDOW = 3,
+	INVALIDATION_END_WINDOW = 1,
+	INVALIDATION_FIRST_WINDOW = 3,
 };
 
 #define ROW_ID 2
@@ -51,7 +51,7 @@ pending_append(int64 stream_id, const PendingRow *row)
 }
 
 void
-marks_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count)
+invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count)
 {
 	int64	   numbers[] = {stream_id, windows.end, next_row_id(), windows.first};
 	ArrayType *array = NULL;
@@ -65,7 +65,7 @@ marks_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t c
 		array = construct_array(elements, (int) count, INT8OID, sizeof(int64), FLOAT8PASSBYVAL,
 								TYPALIGN_DOUBLE);
 	}
-	table_append(MARKS_TABLE, numbers, array);
+	table_append(INVALIDATIONS_TABLE, numbers, array);
 }
 
 static void
@@ -105,29 +105,29 @@ pending_take(const Stream *stream, PendingVisitor visit, void *context)
 }
 
 void
-marks_read(const Stream *stream, WindowRange windows, MarkVisitor visit, void *context)
+invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context)
 {
-	TableCursor cursor = cursor_open(MARKS_TABLE, (int64[]){stream->id, windows.first + 1}, 2);
+	TableCursor cursor = cursor_open(INVALIDATIONS_TABLE, (int64[]){stream->id, windows.first + 1}, 2);
 
 	while (cursor_next(&cursor))
 	{
-		WindowRange	  marked = {cursor.numbers[MARK_FIRST_WINDOW], cursor.numbers[MARK_END_WINDOW]};
+		WindowRange	  invalid = {cursor.numbers[INVALIDATION_FIRST_WINDOW], cursor.numbers[INVALIDATION_END_WINDOW]};
 		const CellId *cells = NULL;
 		int			  count = 0;
 
-		if (marked.first >= windows.end)
+		if (invalid.first >= windows.end)
 			continue;
 		if (cursor_payload(&cursor) != NULL)
 			cells = int8_elements((ArrayType *) cursor_payload(&cursor), "cells", &count);
-		visit(context, marked, cells, count);
+		visit(context, invalid, cells, count);
 	}
 	cursor_close(&cursor);
 }
 
 void
-marks_clear(const Stream *stream)
+invalidations_clear(const Stream *stream)
 {
-	table_delete_from(MARKS_TABLE, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	table_delete_from(INVALIDATIONS_TABLE, (int64[]){stream->id, PG_INT64_MIN}, 2);
 }
 
 static bool
@@ -163,12 +163,12 @@ stream_backlog(const Stream *stream)
 	Backlog backlog = {.since = DT_NOEND};
 
 	add_backlog(&backlog, PENDING_TABLE, stream);
-	add_backlog(&backlog, MARKS_TABLE, stream);
+	add_backlog(&backlog, INVALIDATIONS_TABLE, stream);
 	return backlog;
 }
 
 bool
 stream_has_backlog(const Stream *stream)
 {
-	return has_rows(PENDING_TABLE, stream) || has_rows(MARKS_TABLE, stream);
+	return has_rows(PENDING_TABLE, stream) || has_rows(INVALIDATIONS_TABLE, stream);
 }

@@ -1,4 +1,4 @@
-/* What writers append: packs of new sketches, and marks on keys that changed. */
+/* What writers append: packs of new sketches, and invalidations on keys that changed. */
 #ifndef SQM_STREAM_PENDING_H
 #define SQM_STREAM_PENDING_H
 
@@ -20,24 +20,24 @@ typedef struct PendingRow
 
 typedef void (*PendingVisitor)(void *context, const PendingRow *row);
 
-/* With no cells, all cells of the windows are marked. */
-typedef void (*MarkVisitor)(void *context, WindowRange windows, const CellId *cells, size_t count);
+/* With no cells, all cells of the windows are invalidated. */
+typedef void (*InvalidationVisitor)(void *context, WindowRange windows, const CellId *cells, size_t count);
 
 extern void pending_append(int64 stream_id, const PendingRow *row);
-extern void marks_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count);
+extern void invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count);
 
-/* These go in order of window. The marks visited may reach outside the windows asked for. */
+/* These go in order of window. The invalidations visited may reach outside the windows asked for. */
 extern void pending_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
 						 void *context);
-extern void marks_read(const Stream *stream, WindowRange windows, MarkVisitor visit, void *context);
+extern void invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context);
 
 /* Visit all rows, and delete them. */
 extern void pending_take(const Stream *stream, PendingVisitor visit, void *context);
-extern void marks_clear(const Stream *stream);
+extern void invalidations_clear(const Stream *stream);
 
 typedef struct Backlog
 {
-	int64		rows;  /* pending rows and marks */
+	int64		rows;  /* pending rows and invalidations */
 	TimestampTz since; /* when the oldest was written */
 } Backlog;
 

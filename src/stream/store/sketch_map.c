@@ -1,17 +1,17 @@
 /* An open-addressed hash table of sketches. */
 #include "core/merge_sort.h"
 #include "core/random.h"
-#include "core/storage/tally.h"
+#include "stream/store/sketch_map.h"
 
 #define FIRST_SLOTS 8
 
 typedef struct Slot
 {
 	uint64_t	hash;
-	TallyEntry *entry;
+	MapEntry *entry;
 } Slot;
 
-struct Tally
+struct SketchMap
 {
 	double epsilon;
 	Slot  *slots;
@@ -20,7 +20,7 @@ struct Tally
 };
 
 static inline uint64_t
-hash_key(const TallyKey *key)
+hash_key(const MapKey *key)
 {
 	uint64_t hash = (uint64_t) key->window * UINT64_C(0x9E3779B97F4A7C15) +
 					(uint64_t) key->revises * UINT64_C(0xC2B2AE3D27D4EB4F) +
@@ -32,7 +32,7 @@ hash_key(const TallyKey *key)
 }
 
 static inline int
-compare_keys(const TallyKey *a, const TallyKey *b)
+compare_keys(const MapKey *a, const MapKey *b)
 {
 	if (a->window != b->window)
 		return a->window < b->window ? -1 : 1;
@@ -47,11 +47,11 @@ compare_keys(const TallyKey *a, const TallyKey *b)
 
 /* The key's slot, or the empty one where it belongs. */
 static inline Slot *
-probe(const Tally *tally, const TallyKey *key, uint64_t hash)
+probe(const SketchMap *map, const MapKey *key, uint64_t hash)
 {
 	for (uint64_t at = hash;; at++)
 	{
-		Slot *slot = &tally->slots[at & (tally->slot_count - 1)];
+		Slot *slot = &map->slots[at & (map->slot_count - 1)];
 
 		if (slot->entry == NULL ||
 			(slot->hash == hash && compare_keys(&slot->entry->key, key) == 0))
@@ -60,68 +60,68 @@ probe(const Tally *tally, const TallyKey *key, uint64_t hash)
 }
 
 static void
-grow(Tally *tally)
+grow(SketchMap *map)
 {
-	Tally old = *tally;
+	SketchMap old = *map;
 
-	tally->slots = HOST_ARRAY_ZERO(Slot, 2 * old.slot_count);
-	tally->slot_count = 2 * old.slot_count;
+	map->slots = HOST_ARRAY_ZERO(Slot, 2 * old.slot_count);
+	map->slot_count = 2 * old.slot_count;
 	for (size_t i = 0; i < old.slot_count; i++)
 		if (old.slots[i].entry != NULL)
-			*probe(tally, &old.slots[i].entry->key, old.slots[i].hash) = old.slots[i];
+			*probe(map, &old.slots[i].entry->key, old.slots[i].hash) = old.slots[i];
 	host_free(old.slots);
 }
 
-Tally *
-tally_create(double epsilon)
+SketchMap *
+map_create(double epsilon)
 {
-	Tally *tally = HOST_ARRAY(Tally, 1);
+	SketchMap *map = HOST_ARRAY(SketchMap, 1);
 
-	*tally = (Tally){epsilon, HOST_ARRAY_ZERO(Slot, FIRST_SLOTS), FIRST_SLOTS, 0};
-	return tally;
+	*map = (SketchMap){epsilon, HOST_ARRAY_ZERO(Slot, FIRST_SLOTS), FIRST_SLOTS, 0};
+	return map;
 }
 
-TallyEntry *
-tally_entry(Tally *tally, const TallyKey *key)
+MapEntry *
+map_entry(SketchMap *map, const MapKey *key)
 {
 	uint64_t	hash = hash_key(key);
-	Slot	   *slot = probe(tally, key, hash);
-	TallyEntry *entry = slot->entry;
+	Slot	   *slot = probe(map, key, hash);
+	MapEntry *entry = slot->entry;
 
 	if (entry != NULL)
 		return entry;
 
-	entry = host_alloc(sizeof(TallyEntry) + key->label.length);
-	*entry = (TallyEntry){.key = *key};
+	entry = host_alloc(sizeof(MapEntry) + key->label.length);
+	*entry = (MapEntry){.key = *key};
 	if (key->label.text != NULL)
 		entry->key.label.text = memcpy(entry + 1, key->label.text, key->label.length);
 	*slot = (Slot){hash, entry};
-	if (++tally->size > tally->slot_count / 2)
-		grow(tally);
+	if (++map->size > map->slot_count / 2)
+		grow(map);
 	return entry;
 }
 
-TallyEntry *
-tally_sketched_entry(Tally *tally, const TallyKey *key)
+MapEntry *
+map_sketched_entry(SketchMap *map, const MapKey *key)
 {
-	TallyEntry *entry = tally_entry(tally, key);
+	MapEntry *entry = map_entry(map, key);
 
 	if (entry->sketch == NULL)
-		entry->sketch = sketch_create(tally->epsilon);
+		entry->sketch = sketch_create(map->epsilon);
 	return entry;
 }
 
 Sketch *
-tally_sketch(Tally *tally, const TallyKey *key)
+map_sketch(SketchMap *map, const MapKey *key)
 {
-	return tally_sketched_entry(tally, key)->sketch;
+	return map_sketched_entry(map, key)->sketch;
 }
 
 void
-tally_merge_packed(Tally *tally, const PackEntry *packed)
+map_merge_packed(SketchMap *map, const PackEntry *packed)
 {
-	TallyEntry *entry = tally_sketched_entry(
-		tally, &(TallyKey){.layer = packed->layer, .cell = packed->cell, .label = packed->label});
+	MapEntry *entry = map_sketched_entry(
+		map, &(MapKey){.layer = packed->layer, .cell = packed->cell, .label = packed->label});
 	int64_t	 before = sketch_count(entry->sketch);
 	Checksum checksum =
 		sketch_merge_checksummed(entry->sketch, packed->sketch, packed->sketch_length);
@@ -132,33 +132,33 @@ tally_merge_packed(Tally *tally, const PackEntry *packed)
 		checksum_add(&entry->checksum, checksum);
 }
 
-TallyEntry *
-tally_find(const Tally *tally, const TallyKey *key)
+MapEntry *
+map_find(const SketchMap *map, const MapKey *key)
 {
-	return probe(tally, key, hash_key(key))->entry;
+	return probe(map, key, hash_key(key))->entry;
 }
 
 size_t
-tally_size(const Tally *tally)
+map_size(const SketchMap *map)
 {
-	return tally->size;
+	return map->size;
 }
 
 static int
 compare_entries(const void *a, const void *b)
 {
-	return compare_keys(&(*(TallyEntry *const *) a)->key, &(*(TallyEntry *const *) b)->key);
+	return compare_keys(&(*(MapEntry *const *) a)->key, &(*(MapEntry *const *) b)->key);
 }
 
-TallyEntry **
-tally_sorted(const Tally *tally)
+MapEntry **
+map_sorted(const SketchMap *map)
 {
-	TallyEntry **entries = HOST_ARRAY(TallyEntry *, tally->size);
+	MapEntry **entries = HOST_ARRAY(MapEntry *, map->size);
 	size_t		 count = 0;
 
-	for (size_t i = 0; i < tally->slot_count; i++)
-		if (tally->slots[i].entry != NULL)
-			entries[count++] = tally->slots[i].entry;
-	merge_sort(entries, count, sizeof(TallyEntry *), compare_entries);
+	for (size_t i = 0; i < map->slot_count; i++)
+		if (map->slots[i].entry != NULL)
+			entries[count++] = map->slots[i].entry;
+	merge_sort(entries, count, sizeof(MapEntry *), compare_entries);
 	return entries;
 }

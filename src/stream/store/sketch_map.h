@@ -1,0 +1,59 @@
+/* Sketches in memory, found by their key. */
+#ifndef SQM_CORE_TALLY_H
+#define SQM_CORE_TALLY_H
+
+#include "core/storage/pack.h"
+
+/* Sorted in this order. Fields that a map has no use for stay zero. */
+typedef struct MapKey
+{
+	int64_t window;
+	int64_t revises;
+	int32_t layer;
+	CellId	cell;
+	Label	label;
+} MapKey;
+
+typedef struct MapEntry
+{
+	MapKey key;
+	Sketch	*sketch;   /* NULL until map_sketch() */
+	Checksum checksum; /* of what came by map_entry_add() and map_merge_packed() */
+	int64_t	 count;	   /* for the map's user */
+} MapEntry;
+
+typedef struct SketchMap SketchMap;
+
+/* Call those that add entries in the memory region that the map was created in. */
+extern SketchMap	  *map_create(double epsilon);
+extern MapEntry *map_entry(SketchMap *map, const MapKey *key);
+extern Sketch	  *map_sketch(SketchMap *map, const MapKey *key);
+
+/* The entry, with its sketch. */
+extern MapEntry *map_sketched_entry(SketchMap *map, const MapKey *key);
+
+/* Merge a stored entry under its layer, cell and label. Only the cell layer has checksums. */
+extern void map_merge_packed(SketchMap *map, const PackEntry *packed);
+
+static inline void
+map_entry_add(MapEntry *entry, double value)
+{
+	sketch_add(entry->sketch, value);
+	checksum_add(&entry->checksum, checksum_of_value(value));
+}
+
+static inline void
+map_entry_pack(const MapEntry *entry, PackWriter *pack)
+{
+	pack_append_checksummed(pack, entry->key.layer, entry->key.cell, entry->key.label,
+							entry->sketch, entry->checksum);
+}
+
+/* NULL if there is no such entry. */
+extern MapEntry *map_find(const SketchMap *map, const MapKey *key);
+extern size_t	   map_size(const SketchMap *map);
+
+/* All map_size() entries, in a new array. */
+extern MapEntry **map_sorted(const SketchMap *map);
+
+#endif
