@@ -15,7 +15,7 @@ INSERT INTO topics (title, page, pattern) VALUES
     ('Monitors', 'streams.md#monitors', 'monitor'),
     ('Alerts', 'alerts.md', 'alert'),
     ('Maintenance', 'worker.md', 'worker|maintain'),
-    ('Checking and mending', 'operations.md#checking-and-mending', 'verify|rebuild|reload|health|dismiss|set_source'),
+    ('Checking and repair', 'operations.md#checking-and-repair', 'verify|rebuild|reload|health|dismiss|set_source'),
     ('Several servers', 'servers.md', '^(?!edge).*node'),
     ('Simulator', 'simulator.md', '^sim'),
     ('Planning', 'planning.md', 'dfe|ebd|decompose'),

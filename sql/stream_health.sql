@@ -7,7 +7,7 @@ INSERT INTO readings VALUES (101, '2024-01-01', 'POINT(1 1)', NULL);
 UPDATE readings SET value = value + 1;
 TABLE oracle.health;
 
--- Skipped rows are counted until they are mended or gone.
+-- Skipped rows are counted until they are repaired or gone.
 INSERT INTO readings VALUES (102, NULL, 'POINT(1 1)', 1), (103, '2024-01-01', NULL, 1);
 INSERT INTO readings VALUES (104, '2024-01-01', 'POINT(1e300 1)', 1);
 TABLE oracle.health;

@@ -5,8 +5,7 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
-#include "stream/commands/rescue.h"
-#include "stream/remote/settings.h"
+#include "stream/commands/commands.h"
 #include "worker/maintainer.h"
 
 PG_MODULE_MAGIC;

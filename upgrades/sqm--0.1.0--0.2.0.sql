@@ -71,7 +71,7 @@ END;
 COMMENT ON FUNCTION sqm_verify IS
     'Each unsealed label, cell and window whose sketches and source differ, in count or in a checksum '
     'of the values. There are none unless writes went past the stream''s triggers; sqm_rebuild then '
-    'mends them.';
+    'repairs them.';
 
 DROP FUNCTION _sqm_former_key_counts(text);
 

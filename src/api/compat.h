@@ -4,6 +4,7 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#include "nodes/pg_list.h"
 #define serialize_range(type, lower, upper, empty) range_serialize(type, lower, upper, empty, NULL)
 #define decode_zone_abbreviation(name, kind, offset, rules)                                        \
 	(*(kind) = UNKNOWN_FIELD,                                                                      \
@@ -28,6 +29,17 @@
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#endif
+
+/* A loop over a list of pointers that declares its own variable. */
+#if PG_VERSION_NUM < 170000
+#define foreach_ptr(type, variable, list)                                                          \
+	for (ForEachState variable##_state = {(list), 0}; variable##_state.i >= 0;                     \
+		 variable##_state.i = -1)                                                                  \
+		for (type * variable;                                                                      \
+			 variable##_state.i < list_length(variable##_state.l) &&                               \
+			 ((variable = list_nth(variable##_state.l, variable##_state.i)), true);                \
+			 variable##_state.i++)
 #endif
 
 #endif

@@ -5,8 +5,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
-#include "stream/catalog/sql.h"
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 #include "worker/maintainer.h"
 
 static bool
@@ -39,9 +38,7 @@ sqm_start_worker(PG_FUNCTION_ARGS)
 				errmsg("permission denied to start the maintenance worker"),
 				errdetail("Only the owner of the database or of a stream may start it."));
 
-	CATALOG_SQL("INSERT INTO @._sqm_worker_request (requested_by) VALUES ($1) "
-				"ON CONFLICT DO NOTHING",
-				SQL_TEXT(GetUserNameFromId(GetUserId(), false)));
+	worker_request(GetUserNameFromId(GetUserId(), false));
 	pid = worker_start(maintainer_of(MyDatabaseId), MAINTAINER_FUNCTION, MAINTAINER_TYPE);
 	if (pid == 0)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
@@ -63,7 +60,7 @@ sqm_stop_worker(PG_FUNCTION_ARGS)
 				errmsg("permission denied to stop the maintenance worker"),
 				errdetail("Only the owner of the database or of all its streams may stop it."));
 
-	catalog_sql("DELETE FROM @._sqm_worker_request", NULL, 0);
+	worker_request(NULL);
 	PG_RETURN_BOOL(worker_stop(maintainer_of(MyDatabaseId)));
 }
 

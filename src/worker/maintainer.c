@@ -13,10 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "stream/catalog/sql.h"
-#include "stream/catalog/stream.h"
-#include "stream/maintain/upkeep.h"
-#include "stream/source/row.h"
+#include "stream/maintain/maintain.h"
 #include "worker/maintainer.h"
 
 /* A stream that someone keeps locked must not hold up the others. */
@@ -52,7 +49,7 @@ is_requested(void)
 	bool requested;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	requested = catalog_sql("SELECT true FROM @._sqm_worker_request", NULL, 0) != NIL;
+	requested = worker_is_requested();
 	PopActiveSnapshot();
 	return requested;
 }
@@ -68,7 +65,7 @@ begin_if_wanted(const char *activity)
 		return;
 
 	/* A request that has yet to commit saw this worker running, and counts on it. */
-	LockRelationOid(get_relname_relid("_sqm_worker_request", extension_schema()), ShareLock);
+	worker_requests_wait();
 	if (!is_requested())
 		worker_exit();
 }

@@ -1,5 +1,5 @@
 /* The packs in which a stream keeps its sketches. */
-#include "stream/store/sketch_map.h"
+#include "core/storage/pack.h"
 #include "fuzz.h"
 
 void
@@ -40,24 +40,27 @@ check_same_entries(PackReader a, PackReader b)
 	CHECK(pack_next(&b) == NULL, "copying added an entry");
 }
 
-/* As maintenance does: merge the sketches by key, and pack them again. */
+/* As maintenance does: merge the sketches with their checksums, and pack them again. */
 static void
 merge_entries(PackReader reader)
 {
-	Tally		*tally = tally_create(SKETCH_DEFAULT_EPSILON);
-	TallyEntry **merged;
-	PackWriter	 pack = {0};
+	Sketch			*merged = sketch_create(SKETCH_DEFAULT_EPSILON);
+	Checksum		 checksum = {0};
+	PackWriter		 pack = {0};
+	const PackEntry *entry;
 
-	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
-		tally_merge_packed(tally, entry);
+	while ((entry = pack_next(&reader)) != NULL)
+	{
+		checksum_add(&checksum, pack_entry_checksum(
+									entry, sketch_decode(entry->sketch, entry->sketch_length)));
+		sketch_merge_checksummed(merged, entry->sketch, entry->sketch_length);
+	}
 	stop_catching_failures();
 
-	merged = tally_sorted(tally);
-	for (size_t i = 0; i < tally_size(tally); i++)
-		tally_entry_pack(merged[i], &pack);
+	pack_append_checksummed(&pack, CELL_LAYER, 0, NO_LABEL, merged, checksum);
 	reader = pack_open(pack.bytes, pack.length);
-	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
-		question_sketch(sketch_decode(entry->sketch, entry->sketch_length));
+	entry = pack_next(&reader);
+	question_sketch(sketch_decode(entry->sketch, entry->sketch_length));
 }
 
 void

@@ -160,13 +160,13 @@ for my $case (
 	[ 'no password', "ALTER $mapping OPTIONS (DROP password)", "ALTER $mapping OPTIONS (password '$PASSWORD')" ],
 	[ 'an unused password', map { "ALTER $mapping OPTIONS (SET user '$_')" } qw(trusted collector) ])
 {
-	my ($fault, $break, $mend) = @$case;
+	my ($fault, $break, $repair) = @$case;
 
 	is(alert_after($break), 'uncertain', "is in doubt with $fault");
 	fails_like($hub, 'SET sqm.on_missing_node = partial; TABLE "all"',
 		qr/ERROR:  (user mapping not found|server "north" does not exist|a password is required)/,
 		'while its monitor is refused');
-	is(alert_after($mend), 'ok', 'until that is mended');
+	is(alert_after($repair), 'ok', 'until that is repaired');
 }
 
 $north->safe_psql('postgres', 'REVOKE collector FROM trusted');

@@ -2,7 +2,7 @@
 #include "core/random.h"
 #include "core/storage/dirty.h"
 #include "core/storage/ledger.h"
-#include "stream/store/sketch_map.h"
+#include "core/storage/pack.h"
 #include "harness.h"
 
 #define WINDOWS 60
@@ -78,14 +78,17 @@ ledger_of_leaves(int leaves, size_t memory_limit)
 
 	for (int64_t n = 1; n <= leaves; n++)
 	{
-		Tally	   *tally = tally_create(0.05);
-		TallyEntry *entry = tally_sketched_entry(tally, &(TallyKey){0});
-		PackWriter	pack = {0};
-		PackReader	reader;
+		Sketch	  *sketch = sketch_create(0.05);
+		Checksum   checksum = {0};
+		PackWriter pack = {0};
+		PackReader reader;
 
 		for (int i = 0; i < n; i++)
-			tally_entry_add(entry, i);
-		tally_entry_pack(entry, &pack);
+		{
+			sketch_add(sketch, i);
+			checksum_add(&checksum, checksum_of_value(i));
+		}
+		pack_append_checksummed(&pack, CELL_LAYER, 0, NO_LABEL, sketch, checksum);
 		reader = pack_open(pack.bytes, pack.length);
 		ledger_add_sketch(&ledger, (WindowRange){3 * n, 3 * n + 1}, pack_next(&reader));
 	}
@@ -131,7 +134,7 @@ ledgers_find_a_moved_reading(void)
 }
 
 static void
-tally_packs_and_unpacks(void)
+packs_keep_their_entries(void)
 {
 	static const Label	 labels[] = {{NULL, 0}, {"", 0}, {"z", 1}, {"aa", 2}};
 	static const int32_t indexes[] = {-GRID_MAX_INDEX, -1, 0, 300, GRID_MAX_INDEX};
@@ -139,32 +142,28 @@ tally_packs_and_unpacks(void)
 	{
 		KEYS = 3 * 5 * 5 * 4
 	};
-	TallyKey	 keys[KEYS];
-	int64_t		 counts[KEYS] = {0};
-	Random		 random = random_from_seed(1);
-	Tally		*tally = tally_create(0.01);
-	PackWriter	 pack = {0};
-	PackReader	 reader;
-	TallyEntry **sorted;
+	PackEntry  keys[KEYS];
+	int64_t	   counts[KEYS] = {0};
+	Random	   random = random_from_seed(1);
+	Sketch	  *sketches[KEYS];
+	PackWriter pack = {0};
+	PackReader reader;
 
 	for (int i = 0; i < KEYS; i++)
-		keys[i] = (TallyKey){.layer = i / 100 - 1,
-							 .cell = cell_at(indexes[i / 20 % 5], indexes[i / 4 % 5]),
-							 .label = labels[i % 4]};
-	CHECK(tally_find(tally, &keys[0]) == NULL, "found in an empty tally");
+		keys[i] = (PackEntry){.layer = i / 100 - 1,
+							  .cell = cell_at(indexes[i / 20 % 5], indexes[i / 4 % 5]),
+							  .label = labels[i % 4]};
+	for (int i = 0; i < KEYS; i++)
+		sketches[i] = sketch_create(0.01);
 	for (int step = 0; step < 30000; step++)
 	{
 		uint64_t i = random_below(&random, KEYS);
 
-		sketch_add(tally_sketch(tally, &keys[i]), (double) i);
+		sketch_add(sketches[i], (double) i);
 		counts[i]++;
 	}
-	CHECK(tally_size(tally) == KEYS, "%zu keys", tally_size(tally));
-
-	sorted = tally_sorted(tally);
 	for (int i = 0; i < KEYS; i++)
-		pack_append_sketch(&pack, sorted[i]->key.layer, sorted[i]->key.cell, sorted[i]->key.label,
-						   sorted[i]->sketch);
+		pack_append_sketch(&pack, keys[i].layer, keys[i].cell, keys[i].label, sketches[i]);
 	reader = pack_open(pack.bytes, pack.length);
 	for (int i = 0; i < KEYS; i++)
 	{
@@ -279,7 +278,7 @@ main(void)
 	RUN(pack_layout_is_fixed);
 	RUN(checksum_layout_is_fixed);
 	RUN(ledgers_find_a_moved_reading);
-	RUN(tally_packs_and_unpacks);
+	RUN(packs_keep_their_entries);
 	RUN(tier_widths_are_fixed);
 	RUN(dirty_sets_match_a_table);
 	RUN(too_many_keys_become_a_range);

@@ -83,7 +83,7 @@ pack_append(PackWriter *pack, const PackEntry *entry)
 }
 
 void
-pack_append_checksummed(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch,
+pack_append_checksummed(PackWriter *pack, Layer layer, CellId cell, Label label, Sketch *sketch,
 						Checksum checksum)
 {
 	bool	 is_stored = checksum.readings == sketch_count(sketch) && !sketch_is_exact(sketch);
@@ -96,7 +96,7 @@ pack_append_checksummed(PackWriter *pack, int32_t layer, CellId cell, Label labe
 }
 
 void
-pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label, Sketch *sketch)
+pack_append_sketch(PackWriter *pack, Layer layer, CellId cell, Label label, Sketch *sketch)
 {
 	pack_append_checksummed(pack, layer, cell, label, sketch, (Checksum){0});
 }

@@ -8,6 +8,7 @@
 #include "core/bytes.h"
 #include "core/grid/grid.h"
 #include "core/sketch/checksum.h"
+#include "core/storage/layer.h"
 
 /* Text that need not end in a zero byte. Without "text" there is no label. */
 typedef struct Label
@@ -22,17 +23,9 @@ typedef struct Label
  * short. */
 #define LABEL_MAX_BYTES 65536
 
-/*
- * A stream's sketches lie in layers. Layer 0 has one for each cell and label. A
- * monitor has a layer n > 0, its fold, with one sketch of its whole region, and
- * the layer -n, with the part of each border cell that lies in the region.
- */
-#define CELL_LAYER 0
-#define BORDER_LAYER(fold_layer) (-(fold_layer))
-
 typedef struct PackEntry
 {
-	int32_t		   layer;
+	Layer		   layer;
 	CellId		   cell;
 	Label		   label;
 	const uint8_t *sketch;
@@ -46,7 +39,7 @@ typedef struct PackWriter
 	uint8_t *bytes;
 	size_t	 length;
 	size_t	 capacity;
-	int32_t	 layer;
+	Layer	 layer;
 	CellId	 cell;
 } PackWriter;
 
@@ -61,11 +54,11 @@ extern int label_compare(Label a, Label b);
 
 /* Start from zeroes. Entries go in by layer, cell and label. */
 extern void pack_append(PackWriter *pack, const PackEntry *entry);
-extern void pack_append_sketch(PackWriter *pack, int32_t layer, CellId cell, Label label,
+extern void pack_append_sketch(PackWriter *pack, Layer layer, CellId cell, Label label,
 							   Sketch *sketch);
 
 /* Also stores the checksum, if that covers the sketch and cannot be derived from it. */
-extern void pack_append_checksummed(PackWriter *pack, int32_t layer, CellId cell, Label label,
+extern void pack_append_checksummed(PackWriter *pack, Layer layer, CellId cell, Label label,
 									Sketch *sketch, Checksum checksum);
 
 /* An entry points into the bytes, and is overwritten by the next. NULL at the end. */

@@ -13,7 +13,7 @@
 #include "core/edge/sampling/strata.h"
 #include "core/sketch/key.h"
 #include "edge/sampling/shedding.h"
-#include "stream/source/scan.h"
+#include "stream/source/source.h"
 
 typedef struct StreamCost
 {
@@ -24,17 +24,17 @@ typedef struct StreamCost
 typedef struct Stratum
 {
 	const MapKey *key;
-	double		   *values;
-	int64			size;
-	int64			capacity;
+	double		 *values;
+	int64		  size;
+	int64		  capacity;
 } Stratum;
 
 typedef struct Strata
 {
-	SketchMap	*index; /* each count is a position in "all", plus one */
-	Stratum *all;
-	size_t	 count;
-	size_t	 capacity;
+	SketchMap *index; /* each count is a position in "all", plus one */
+	Stratum	  *all;
+	size_t	   count;
+	size_t	   capacity;
 } Strata;
 
 static CostLearner *
@@ -58,7 +58,7 @@ static void
 add_value(Strata *strata, const MapKey *key, double value)
 {
 	MapEntry *entry = map_entry(strata->index, key);
-	Stratum	   *stratum;
+	Stratum	 *stratum;
 
 	if (entry->count == 0)
 	{
@@ -88,9 +88,9 @@ stratify(ReadingArrays *arrays, Writer *writer, Strata *cells, Strata *borders, 
 		 uint64 *seed)
 {
 	CachedStream *cached = writer_cache(writer);
-	int64		arrivals = 0;
-	Reading		reading;
-	ListCell   *cell;
+	int64		  arrivals = 0;
+	Reading		  reading;
+	ListCell	 *cell;
 
 	for (; arrays_next(arrays, writer, &reading); arrivals++)
 	{
@@ -104,7 +104,7 @@ stratify(ReadingArrays *arrays, Writer *writer, Strata *cells, Strata *borders, 
 		foreach (cell, monitors_bordering(cached, reading.cell))
 			if (monitor_holds(lfirst(cell), &reading))
 			{
-				key.layer = BORDER_LAYER(((Monitor *) lfirst(cell))->layer);
+				key.layer = BORDER_LAYER(lfirst(cell));
 				add_value(borders, &key, reading.value);
 				(*in_borders)++;
 			}

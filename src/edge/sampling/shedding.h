@@ -2,7 +2,8 @@
 #ifndef SQM_STREAM_SHEDDING_H
 #define SQM_STREAM_SHEDDING_H
 
-#include "stream/capture/arrays.h"
+#include "stream/capture/capture.h"
+#include "core/edge/sampling/decision.h"
 
 typedef struct Shedding
 {

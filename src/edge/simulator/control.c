@@ -14,6 +14,11 @@
 #include "worker/launch.h"
 #include "edge/simulator/recorder.h"
 #include "edge/simulator/replay.h"
+#include "stream/source/source.h"
+
+/* An argument of the SQL function, as it was given. */
+#define SQL_FORWARD(type, position)                                                                \
+	((SqlArgument){type, PG_GETARG_DATUM(position), PG_ARGISNULL(position)})
 
 #define POLL_MICROSECONDS 20000
 

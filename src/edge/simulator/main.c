@@ -12,7 +12,7 @@
 
 #include "api/arguments.h"
 #include "core/edge/simulation/pace.h"
-#include "stream/maintain/upkeep.h"
+#include "stream/maintain/maintain.h"
 #include "worker/launch.h"
 #include "edge/simulator/replay.h"
 #include "edge/simulator/window.h"

@@ -9,7 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "api/geometry/postgis.h"
-#include "stream/catalog/sql.h"
+#include "stream/catalog/catalog.h"
 #include "edge/simulator/recorder.h"
 
 typedef struct Recorder

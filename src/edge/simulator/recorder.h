@@ -3,7 +3,7 @@
 #define SQM_WORKER_SIMULATOR_RECORDER_H
 
 #include "core/edge/simulation/readings.h"
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
 /* Refuse a table that a worker could not insert into as the current user. */
 extern void recorder_check(Oid table);

@@ -8,7 +8,7 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
-#include "stream/source/scan.h"
+#include "stream/source/source.h"
 #include "edge/simulator/replay.h"
 
 /* Positions beyond the middle 90% by more than its width are strays, such as 0/0. */

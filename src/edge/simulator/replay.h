@@ -2,7 +2,7 @@
 #ifndef SQM_WORKER_SIMULATOR_REPLAY_H
 #define SQM_WORKER_SIMULATOR_REPLAY_H
 
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 #include "edge/simulator/settings.h"
 
 /* The stream, which must have a source that the current user may read. */

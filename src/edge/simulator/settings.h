@@ -4,7 +4,7 @@
 
 #include "core/edge/simulation/coordinator.h"
 #include "core/edge/simulation/devices.h"
-#include "stream/catalog/sql.h"
+#include "stream/catalog/catalog.h"
 
 /* The arguments of sqm_sim_start. */
 typedef enum StartArgument

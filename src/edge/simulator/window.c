@@ -66,7 +66,7 @@ watches_of(List *monitors, const Stream *stream)
 }
 
 static void
-write_piece(Writer *writer, const Round *round, int32 layer, int64 window, Need need)
+write_piece(Writer *writer, const Round *round, Layer layer, int64 window, Need need)
 {
 	if (round->pieces[need.piece].arrived > 0)
 		round_merge_piece(
@@ -82,7 +82,7 @@ write_sketches(Writer *writer, const Round *round, List *monitors, int64 window)
 	for (int i = 0; i < round->watch_count; i++)
 	{
 		const Watch *watch = &round->watches[i];
-		int32		 layer = BORDER_LAYER(((Monitor *) list_nth(monitors, i))->layer);
+		Layer		 layer = BORDER_LAYER(list_nth(monitors, i));
 
 		for (const Need *need = watch->needs; need < watch->needs + watch->need_count; need++)
 			if (need->use != USE_COVERED)
@@ -91,7 +91,7 @@ write_sketches(Writer *writer, const Round *round, List *monitors, int64 window)
 }
 
 /* The array columns of a window's row. */
-typedef enum ArrayColumn
+typedef enum SummaryColumn
 {
 	STATION_TIMES,
 	UNIT_LATENCIES,
@@ -102,7 +102,7 @@ typedef enum ArrayColumn
 	MONITOR_NAMES,
 	MERGERS,
 	ARRAY_COLUMNS,
-} ArrayColumn;
+} SummaryColumn;
 
 static void
 append(ArrayBuildState *array, Datum element)

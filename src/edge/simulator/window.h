@@ -3,7 +3,7 @@
 #define SQM_WORKER_SIMULATOR_WINDOW_H
 
 #include "core/edge/simulation/simulation.h"
-#include "stream/capture/writer.h"
+#include "stream/capture/capture.h"
 #include "edge/simulator/settings.h"
 
 /* The simulation's Clock. */

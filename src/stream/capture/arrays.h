@@ -1,6 +1,6 @@
 /* Readings that arrive as parallel arrays. */
-#ifndef SQM_STREAM_BATCH_H
-#define SQM_STREAM_BATCH_H
+#ifndef SQM_STREAM_CAPTURE_ARRAYS_H
+#define SQM_STREAM_CAPTURE_ARRAYS_H
 
 #include "stream/capture/writer.h"
 

@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "stream/capture/footprint.h"
+#include "stream/store/store.h"
 
 static List *footprints = NIL;
 
@@ -22,11 +23,9 @@ all_footprints(void)
 Footprint *
 footprint_find(int64 stream_id)
 {
-	ListCell *cell;
-
-	foreach (cell, footprints)
-		if (((Footprint *) lfirst(cell))->stream_id == stream_id)
-			return lfirst(cell);
+	foreach_ptr (Footprint, footprint, footprints)
+		if (footprint->stream_id == stream_id)
+			return footprint;
 	return NULL;
 }
 
@@ -58,4 +57,13 @@ warn_once(const Stream *stream, Problem problem)
 	if (!*has_warned)
 		problem_warn(stream, problem);
 	*has_warned = true;
+}
+
+bool
+capture_is_out_of_step(const Stream *stream)
+{
+	const Footprint *footprint = footprint_find(stream->id);
+
+	return (footprint != NULL && GetActiveSnapshot()->curcid < footprint->next_command) ||
+		   capture_is_pending(stream);
 }

@@ -1,8 +1,8 @@
 /* What this transaction has done to each stream's source. A savepoint's rollback leaves it be. */
-#ifndef SQM_STREAM_FOOTPRINT_H
-#define SQM_STREAM_FOOTPRINT_H
+#ifndef SQM_STREAM_CAPTURE_FOOTPRINT_H
+#define SQM_STREAM_CAPTURE_FOOTPRINT_H
 
-#include "stream/catalog/problems.h"
+#include "stream/catalog/catalog.h"
 
 typedef struct Footprint
 {
@@ -32,5 +32,11 @@ extern List		 *all_footprints(void);
 
 /* problem_warn(), once in a transaction. */
 extern void warn_once(const Stream *stream, Problem problem);
+
+/*
+ * Whether the active snapshot and this transaction's captured writes disagree: triggers
+ * have yet to fire, or the snapshot is from before some of the writes.
+ */
+extern bool capture_is_out_of_step(const Stream *stream);
 
 #endif

@@ -5,18 +5,12 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "common/hashfn.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
-#include "utils/snapmgr.h"
 
-#include "api/compat.h"
-#include "core/random.h"
-#include "core/sketch/key.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
-#include "stream/catalog/sql.h"
 
 uint64
 reading_fingerprint(const Reading *reading)
@@ -50,14 +44,10 @@ entry_shape(void)
 static void
 on_transaction(XactEvent event, void *unused)
 {
-	ListCell *cell;
-
 	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
 		return;
-	foreach (cell, all_footprints())
+	foreach_ptr (Footprint, footprint, all_footprints())
 	{
-		Footprint *footprint = lfirst(cell);
-
 		if (footprint->late == NULL)
 			continue;
 		late_flush(footprint->stream_id);
@@ -88,12 +78,10 @@ roll_back(LateLog *log, SubTransactionId level)
 static void
 on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId parent, void *unused)
 {
-	ListCell *cell;
-
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		foreach (cell, all_footprints())
-			if (((Footprint *) lfirst(cell))->late != NULL)
-				roll_back(((Footprint *) lfirst(cell))->late, level);
+		foreach_ptr (Footprint, footprint, all_footprints())
+			if (footprint->late != NULL)
+				roll_back(footprint->late, level);
 }
 
 static LateLog *

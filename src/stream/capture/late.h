@@ -6,8 +6,8 @@
  * its transaction ends. So both are logged until then, and weighed together:
  * against each other, and against what the stream holds.
  */
-#ifndef SQM_STREAM_LATE_H
-#define SQM_STREAM_LATE_H
+#ifndef SQM_STREAM_CAPTURE_LATE_H
+#define SQM_STREAM_CAPTURE_LATE_H
 
 #include "stream/capture/writer.h"
 

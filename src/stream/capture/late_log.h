@@ -1,6 +1,6 @@
 /* Between late.c, which keeps the log, and weigh.c, which decides what it comes to. */
-#ifndef SQM_STREAM_LATE_LOG_H
-#define SQM_STREAM_LATE_LOG_H
+#ifndef SQM_STREAM_CAPTURE_LATE_LOG_H
+#define SQM_STREAM_CAPTURE_LATE_LOG_H
 
 #include "utils/tuplestore.h"
 

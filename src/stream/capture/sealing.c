@@ -1,14 +1,13 @@
 /* Where updates and deletes meet the seal. */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/timestamp.h"
 
 #include "stream/capture/sealing.h"
 
-/* Those who invalidate share this lock on the definition view, only so that sealing can tell who they are. */
+/* Those who invalidate share this lock on the definition view, only so that sealing can tell who
+ * they are. */
 #define CHANGE_LOCK_ID 1
 #define CHANGE_WAIT_STEPS 100
 #define CHANGE_WAIT_STEP_MICROSECONDS 10000

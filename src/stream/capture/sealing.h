@@ -1,10 +1,10 @@
 /* Where updates and deletes meet the seal, which only maintenance moves. */
-#ifndef SQM_STREAM_SEALING_H
-#define SQM_STREAM_SEALING_H
+#ifndef SQM_STREAM_CAPTURE_SEALING_H
+#define SQM_STREAM_CAPTURE_SEALING_H
 
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
-/* Whoever invalidations keys calls this first. The lock is held until the transaction ends. */
+/* Whoever invalidates keys calls this first. The lock is held until the transaction ends. */
 extern void take_change_lock(const Stream *stream);
 
 /* Wait a moment for those now updating or deleting, and block no one. False if any goes on. */

@@ -1,4 +1,5 @@
-/* The backend's cache of stream definitions. The definition view's invalidations keep it current. */
+/* The backend's cache of stream definitions. The definition view's invalidations keep it current.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -6,14 +7,12 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "stream/capture/stream_cache.h"
-#include "stream/catalog/sql.h"
 
 #define MAX_REMEMBERED_CELLS 20000
 
-static List		  *cached_streams = NIL;
+static List			*cached_streams = NIL;
 static CachedStream *loading = NULL;
 
 static void
@@ -55,19 +54,16 @@ retire_stale_streams(void)
 static void
 read_cached_stream(CachedStream *cached)
 {
-	ListCell *cell;
-
 	PushActiveSnapshot(GetLatestSnapshot());
 	cached->stream = stream_by_id(cached->stream_id);
 	if (cached->stream != NULL && cached->stream->definition_view == cached->definition_view)
 	{
 		cached->monitors = stream_monitors(cached->stream);
+		foreach_ptr (Monitor, monitor, cached->monitors)
+			monitor->stored_label = label_to_stored(cached->stream, monitor->label);
 		if (OidIsValid(cached->source))
 			cached->layout = stream_layout(cached->stream);
-		foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
-								   SQL_INT8(cached->stream_id)))
-			cached->relations = lappend_oid(cached->relations,
-											DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
+		cached->relations = known_relations(cached->stream_id);
 	}
 	PopActiveSnapshot();
 }
@@ -76,8 +72,8 @@ read_cached_stream(CachedStream *cached)
 static CachedStream *
 load_cached_stream(int64 stream_id)
 {
-	static bool listening = false;
-	Stream	   *stream = latest_stream(stream_id);
+	static bool	  listening = false;
+	Stream		 *stream = latest_stream(stream_id);
 	CachedStream *cached;
 
 	if (stream == NULL || !OidIsValid(stream->definition_view))
@@ -89,10 +85,10 @@ load_cached_stream(int64 stream_id)
 	LockRelationOid(stream->definition_view, STREAM_WRITE_LOCK);
 	cached = palloc(sizeof(CachedStream));
 	*cached = (CachedStream){.memory = CurrentMemoryContext,
-							   .stream_id = stream_id,
-							   .definition_view = stream->definition_view,
-							   .source = stream->source,
-							   .is_current = true};
+							 .stream_id = stream_id,
+							 .definition_view = stream->definition_view,
+							 .source = stream->source,
+							 .is_current = true};
 	loading = cached;
 	PG_TRY();
 	{
@@ -107,8 +103,9 @@ load_cached_stream(int64 stream_id)
 		return NULL;
 
 	/* It may have been given another source while this waited. */
-	return cached->stream->definition_view == cached->definition_view ? cached
-															: load_cached_stream(stream_id);
+	return cached->stream->definition_view == cached->definition_view
+			   ? cached
+			   : load_cached_stream(stream_id);
 }
 
 CachedStream *
@@ -116,7 +113,7 @@ cached_stream_acquire(int64 stream_id)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory;
-	CachedStream	 *cached;
+	CachedStream *cached;
 	ListCell	 *cell;
 
 	foreach (cell, cached_streams)
@@ -180,13 +177,10 @@ check_projection(CachedStream *cached, Monitor *monitor)
 static List *
 find_bordering(CachedStream *cached, CellId cell)
 {
-	List	 *bordering = NIL;
-	ListCell *item;
+	List *bordering = NIL;
 
-	foreach (item, cached->monitors)
+	foreach_ptr (Monitor, monitor, cached->monitors)
 	{
-		Monitor *monitor = lfirst(item);
-
 		check_projection(cached, monitor);
 		if (monitor->is_unprojectable ||
 			(monitor->geometry != 0 &&
@@ -210,17 +204,15 @@ forget_cells(CachedStream *cached)
 List *
 monitors_bordering(CachedStream *cached, CellId cell)
 {
-	MapKey	key = {.cell = cell};
-	MapEntry *known =
-		cached->border_cells ? map_find(cached->border_cells, &key) : NULL;
+	MapKey		  key = {.cell = cell};
+	MapEntry	 *known = cached->border_cells ? map_find(cached->border_cells, &key) : NULL;
 	MemoryContext caller;
 	List		 *bordering;
 
 	if (known != NULL && known->count > 0)
 		return list_nth(cached->border_lists, (int) known->count - 1);
 
-	if (cached->border_cells == NULL ||
-		map_size(cached->border_cells) >= MAX_REMEMBERED_CELLS)
+	if (cached->border_cells == NULL || map_size(cached->border_cells) >= MAX_REMEMBERED_CELLS)
 		forget_cells(cached);
 	caller = MemoryContextSwitchTo(cached->border_memory);
 	if (cached->border_cells == NULL)

@@ -1,10 +1,8 @@
 /* What writers need to know of a stream, kept from one transaction to the next. */
-#ifndef SQM_STREAM_CACHE_H
-#define SQM_STREAM_CACHE_H
+#ifndef SQM_STREAM_CAPTURE_STREAM_CACHE_H
+#define SQM_STREAM_CAPTURE_STREAM_CACHE_H
 
-#include "stream/store/sketch_map.h"
-#include "stream/catalog/monitor.h"
-#include "stream/source/row.h"
+#include "stream/store/store.h"
 
 typedef struct CachedStream
 {
@@ -16,12 +14,12 @@ typedef struct CachedStream
 	TransactionId only_for; /* if set, it has a fault that a later transaction may find repaired */
 
 	Stream *stream;
-	Layout *layout; /* NULL without a source */
-	List   *relations;	/* the OIDs of the source's tables */
+	Layout *layout;	   /* NULL without a source */
+	List   *relations; /* the OIDs of the source's tables */
 	List   *monitors;
 
 	MemoryContext border_memory;
-	SketchMap		 *border_cells; /* each count is a position in border_lists, plus one */
+	SketchMap	 *border_cells; /* each count is a position in border_lists, plus one */
 	List		 *border_lists;
 } CachedStream;
 

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/xact.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
@@ -10,12 +9,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "stream/source/coverage.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late.h"
-#include "stream/source/ordinary.h"
+#include "stream/capture/follow.h"
 #include "stream/capture/sealing.h"
-#include "stream/catalog/restoring.h"
 
 /* Kept for one statement and one table. Without a reader the trigger has nothing to do. */
 typedef struct Capture
@@ -24,7 +21,7 @@ typedef struct Capture
 	RowReader *reader;
 	Footprint *footprint;
 	Period	   overdue; /* where a delete may deserve a warning */
-	SketchMap	  *invalid_windows;
+	SketchMap *invalid_windows;
 } Capture;
 
 /* One row, before or after a write. */
@@ -37,8 +34,8 @@ typedef struct RowVersion
 static Capture *
 begin_capture(const TriggerData *trigger)
 {
-	Capture	   *capture = palloc0(sizeof(Capture));
-	Writer	   *writer;
+	Capture		 *capture = palloc0(sizeof(Capture));
+	Writer		 *writer;
 	CachedStream *cached;
 
 	if (!is_own_trigger(trigger->tg_trigger))
@@ -63,8 +60,8 @@ begin_capture(const TriggerData *trigger)
 
 	capture->overdue = overdue_period(cached->stream);
 	capture->footprint = footprint_of(capture->stream_id);
-	capture->reader = row_reader_create(cached->stream, cached->layout,
-										RelationGetDescr(trigger->tg_relation));
+	capture->reader =
+		row_reader_create(cached->stream, cached->layout, RelationGetDescr(trigger->tg_relation));
 	return capture;
 }
 
@@ -265,7 +262,10 @@ capture_truncate(const Capture *capture, Oid table)
 	Writer *writer = writer_open(capture->stream_id);
 
 	if (writer != NULL)
-		relation_lose_rows(writer_stream(writer), relation_windows(writer_stream(writer), table));
+		relation_lose_rows(writer_stream(writer),
+						   kind_of(table)->windows
+							   ? kind_of(table)->windows(writer_stream(writer), table)
+							   : ALL_WINDOWS);
 }
 
 static void

@@ -15,11 +15,8 @@
 
 #include "core/merge_sort.h"
 #include "core/sketch/subset.h"
-#include "stream/source/coverage.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
-#include "stream/store/blocks.h"
-#include "stream/catalog/store_tables.h"
 
 /* A few readings can share a common value with those held by chance. */
 #define TELLING_READINGS 16
@@ -49,10 +46,10 @@ typedef struct Weighing
 
 	WindowRange	  purged;
 	MemoryContext batch_memory;
-	SketchMap		 *batch;	/* by leaf, arrival, cell and label */
-	SketchMap		 *verdicts; /* by leaf and arrival */
-	SketchMap		 *arrived;	/* the readings of each verdict */
-	SketchMap		 *held;		/* and those that the stream holds in its leaf */
+	SketchMap	 *batch;	/* by leaf, arrival, cell and label */
+	SketchMap	 *verdicts; /* by leaf and arrival */
+	SketchMap	 *arrived;	/* the readings of each verdict */
+	SketchMap	 *held;		/* and those that the stream holds in its leaf */
 	bool		  has_archive;
 } Weighing;
 
@@ -173,12 +170,12 @@ static MapKey
 verdict_key(const Weighing *weighing, const LateEntry *entry)
 {
 	const LateLog *log = weighing->log;
-	MapKey	   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
-						  .layer = entry->arrival};
+	MapKey		   key = {.window = stream_leaf(weighing->stream, entry->reading.window).first,
+						  .group = entry->arrival};
 
-	for (int64 i = log->state.emptied_count - 1; i >= 0 && key.layer == ARRIVAL_INSERTED; i--)
+	for (int64 i = log->state.emptied_count - 1; i >= 0 && key.group == ARRIVAL_INSERTED; i--)
 		if (range_holds(*(WindowRange *) list_nth(log->emptied, (int) i), entry->reading.window))
-			key.layer = ARRIVAL_REPLACING;
+			key.group = ARRIVAL_REPLACING;
 	return key;
 }
 
@@ -187,8 +184,8 @@ take_held_entry(void *held, WindowRange windows, const PackEntry *entry)
 {
 	if (entry->layer == CELL_LAYER)
 		sketch_merge_encoded(
-			map_sketch(held, &(MapKey){.cell = entry->cell, .label = entry->label}),
-			entry->sketch, entry->sketch_length);
+			map_sketch(held, &(MapKey){.cell = entry->cell, .label = entry->label}), entry->sketch,
+			entry->sketch_length);
 }
 
 static void
@@ -229,7 +226,7 @@ static int64
 count_readings(const SketchMap *sketches)
 {
 	MapEntry **entries = map_sorted(sketches);
-	int64		 count = 0;
+	int64	   count = 0;
 
 	for (size_t i = 0; i < map_size(sketches); i++)
 		count += sketch_count(entries[i]->sketch);
@@ -242,14 +239,14 @@ judge_batch(Weighing *weighing)
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext per_leaf = AllocSetContextCreate(caller, "sqm leaf", ALLOCSET_DEFAULT_SIZES);
 	MapEntry	**entries = map_sorted(weighing->batch);
-	SketchMap		 *held = NULL;
+	SketchMap	 *held = NULL;
 
 	for (size_t i = 0; i < map_size(weighing->batch); i++)
 	{
 		const MapKey *key = &entries[i]->key;
-		MapKey		by_arrival = {.window = key->window, .layer = key->layer};
-		MapEntry	   *verdict = map_entry(weighing->verdicts, &by_arrival);
-		MapEntry *held_count = map_entry(weighing->held, &(MapKey){.window = key->window});
+		MapKey		  by_arrival = {.window = key->window, .group = key->group};
+		MapEntry	 *verdict = map_entry(weighing->verdicts, &by_arrival);
+		MapEntry	 *held_count = map_entry(weighing->held, &(MapKey){.window = key->window});
 
 		map_entry(weighing->arrived, &by_arrival)->count += sketch_count(entries[i]->sketch);
 		MemoryContextSwitchTo(per_leaf);
@@ -272,12 +269,12 @@ static void
 add_to_batch(void *context, const LateEntry *entry, int64 position)
 {
 	Weighing	 *weighing = context;
-	MapKey	  key = verdict_key(weighing, entry);
+	MapKey		  key = verdict_key(weighing, entry);
 	MemoryContext caller;
 
 	/* A replacement is compared whole, with the rows of it that only moved. */
-	if ((weighing->is_matched[position] && key.layer != ARRIVAL_REPLACING) ||
-		(key.layer == ARRIVAL_INSERTED && !range_holds(weighing->purged, entry->reading.window)))
+	if ((weighing->is_matched[position] && key.group != ARRIVAL_REPLACING) ||
+		(key.group == ARRIVAL_INSERTED && !range_holds(weighing->purged, entry->reading.window)))
 		return;
 	key.cell = entry->reading.cell;
 	key.label = entry->reading.label;
@@ -315,26 +312,26 @@ warn_of_archive(const Stream *stream)
 static void
 carry_out(void *context, const LateEntry *entry, int64 position)
 {
-	Weighing   *weighing = context;
-	MapKey	key = verdict_key(weighing, entry);
+	Weighing *weighing = context;
+	MapKey	  key = verdict_key(weighing, entry);
 	MapEntry *judged = map_find(weighing->verdicts, &key);
-	int64		verdict = judged != NULL ? judged->count : HAS_NEW_READINGS;
-	int64		arrived = judged ? map_find(weighing->arrived, &key)->count : 0;
-	int64 held = judged ? map_find(weighing->held, &(MapKey){.window = key.window})->count : 0;
+	int64	  verdict = judged != NULL ? judged->count : HAS_NEW_READINGS;
+	int64	  arrived = judged ? map_find(weighing->arrived, &key)->count : 0;
+	int64	  held = judged ? map_find(weighing->held, &(MapKey){.window = key.window})->count : 0;
 
 	if (weighing->is_matched[position])
 		return;
-	if (key.layer == ARRIVAL_INSERTED && looks_repeated(verdict, arrived, held))
+	if (key.group == ARRIVAL_INSERTED && looks_repeated(verdict, arrived, held))
 	{
 		writer_add_in_doubt(weighing->writer, &entry->reading);
 		report(weighing, PROBLEM_SEALED_ROWS_REPEATED, &entry->reading);
 	}
-	else if (key.layer == ARRIVAL_INSERTED ||
-			 (key.layer != ARRIVAL_NEW_SOURCE && !(verdict & LEAF_IS_HELD)))
+	else if (key.group == ARRIVAL_INSERTED ||
+			 (key.group != ARRIVAL_NEW_SOURCE && !(verdict & LEAF_IS_HELD)))
 		writer_add(weighing->writer, &entry->reading);
-	else if ((verdict & HAS_NEW_READINGS) || (key.layer == ARRIVAL_REPLACING && arrived != held))
+	else if ((verdict & HAS_NEW_READINGS) || (key.group == ARRIVAL_REPLACING && arrived != held))
 		report(weighing, PROBLEM_SEALED_ROWS_UNCOUNTED, &entry->reading);
-	else if (key.layer == ARRIVAL_ATTACHED)
+	else if (key.group == ARRIVAL_ATTACHED)
 		weighing->has_archive = true;
 }
 

@@ -7,29 +7,26 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "stream/capture/footprint.h"
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
-#include "stream/catalog/sql.h"
-#include "stream/catalog/store_tables.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
 
 struct Writer
 {
-	CachedStream		*cached;
+	CachedStream	*cached;
 	SubTransactionId level;
 	bool			 holds_change_lock;
 	uint32			 steps;
 	MemoryContext	 memory; /* of what follows */
-	SketchMap			*sketches;
-	SketchMap			*invalidations;
+	SketchMap		*sketches;
+	SketchMap		*invalidations;
 	int64			 skipped;
 	int64			 skipped_in_fault; /* less the skipped rows that were repaired or deleted */
-	SketchMap			*problems; /* counts of readings, by window and with the problem as layer */
+	SketchMap		*problems;		   /* counts of readings, by window and with problem */
 	bool			 is_scratch;
 };
 
@@ -47,9 +44,9 @@ is_empty(const Writer *writer)
 static void
 emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, void *context)
 {
-	size_t		 count = map_size(writer->sketches);
+	size_t	   count = map_size(writer->sketches);
 	MapEntry **entries = map_sorted(writer->sketches);
-	PackWriter	 pack = {0};
+	PackWriter pack = {0};
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -62,8 +59,8 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
 			entries[i + 1]->key.revises == key->revises)
 			continue;
-		visit(context, &(PendingRow){key->window, writer->cached->stream->last_layer,
-									 key->revises, 0, pack.bytes, pack.length});
+		visit(context, &(PendingRow){key->window, writer->cached->stream->last_layer, key->revises,
+									 0, pack.bytes, pack.length});
 		pack.length = 0;
 	}
 	host_free(pack.bytes);
@@ -71,12 +68,13 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 }
 
 static void
-emit_invalidations(const Writer *writer, WindowRange windows, InvalidationVisitor visit, void *context)
+emit_invalidations(const Writer *writer, WindowRange windows, InvalidationVisitor visit,
+				   void *context)
 {
-	size_t		 count = map_size(writer->invalidations);
+	size_t	   count = map_size(writer->invalidations);
 	MapEntry **entries = map_sorted(writer->invalidations);
-	CellId		*cells = HOST_ARRAY(CellId, count);
-	size_t		 gathered = 0;
+	CellId	  *cells = HOST_ARRAY(CellId, count);
+	size_t	   gathered = 0;
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -109,15 +107,15 @@ static void
 append_problems(const Writer *writer)
 {
 	MapEntry **entries = map_sorted(writer->problems);
-	DirtySet	 windows[PROBLEM_COUNT] = {0};
-	int64		 readings[PROBLEM_COUNT] = {0};
+	DirtySet   windows[PROBLEM_COUNT] = {0};
+	int64	   readings[PROBLEM_COUNT] = {0};
 
 	for (size_t i = 0; i < map_size(writer->problems); i++)
 	{
 		const MapKey *key = &entries[i]->key;
 
-		dirty_add_range(&windows[key->layer], (WindowRange){key->window, key->window + 1});
-		readings[key->layer] += entries[i]->count;
+		dirty_add_range(&windows[key->group], (WindowRange){key->window, key->window + 1});
+		readings[key->group] += entries[i]->count;
 	}
 	for (Problem problem = 0; problem < PROBLEM_COUNT; problem++)
 	{
@@ -174,16 +172,9 @@ writer_flush(Writer *writer)
 void
 writer_discard(int64 stream_id)
 {
-	ListCell *cell;
-
-	foreach (cell, writers)
-	{
-		Writer *writer = lfirst(cell);
-
-		if (writer->cached->stream_id == stream_id &&
-			writer->level == GetCurrentSubTransactionId())
+	foreach_ptr (Writer, writer, writers)
+		if (writer->cached->stream_id == stream_id && writer->level == GetCurrentSubTransactionId())
 			forget_gathered(writer);
-	}
 }
 
 static void
@@ -258,7 +249,7 @@ writer_open(int64 stream_id)
 {
 	SubTransactionId level = GetCurrentSubTransactionId();
 	Writer			*writer = NULL;
-	CachedStream		*cached;
+	CachedStream	*cached;
 
 	for (int i = list_length(writers) - 1; i >= 0 && writer == NULL; i--)
 	{
@@ -352,7 +343,7 @@ entry_for(Writer *writer, const MapKey *key)
 }
 
 Sketch *
-writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label label)
+writer_sketch(Writer *writer, Layer layer, int64 window, CellId cell, Label label)
 {
 	limit_memory(writer);
 	return entry_for(writer, &(MapKey){window, NOT_A_REVISION, layer, cell, label})->sketch;
@@ -361,12 +352,12 @@ writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label labe
 static void
 add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
 {
-	MapKey key = {reading->window, revises, BORDER_LAYER(monitor->layer), reading->cell,
-					NO_LABEL};
+	MapKey key = {reading->window, revises, BORDER_LAYER(monitor), reading->cell, NO_LABEL};
 
 	if (monitor->is_unprojectable)
 	{
-		/* The invalidate has the row read again. In a sealed window it is ignored, and the loss stays. */
+		/* The invalidate has the row read again. In a sealed window it is ignored, and the loss
+		 * stays. */
 		sketch_add_loss(entry_for(writer, &key)->sketch, (SketchLoss){.missing = 1});
 		writer_invalidate(writer, reading->window, reading->cell);
 	}
@@ -377,16 +368,15 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
 {
-	MapKey  key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
-	List	 *bordering = NIL;
-	ListCell *cell;
+	MapKey key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
+	List  *bordering = NIL;
 
 	limit_memory(writer);
 	if (writer->cached->monitors != NIL)
 		bordering = monitors_bordering(writer->cached, reading->cell);
 	map_entry_add(entry_for(writer, &key), reading->value);
-	foreach (cell, bordering)
-		add_to_border(writer, reading, revises, lfirst(cell));
+	foreach_ptr (Monitor, monitor, bordering)
+		add_to_border(writer, reading, revises, monitor);
 }
 
 void
@@ -399,16 +389,15 @@ void
 writer_add_in_doubt(Writer *writer, const Reading *reading)
 {
 	SketchLoss doubt = {.extra = 1};
-	MapKey   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
-	ListCell  *cell;
+	MapKey	   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
 
 	writer_add(writer, reading);
 	sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
 	key.label = NO_LABEL;
-	foreach (cell, monitors_bordering(writer->cached, reading->cell))
+	foreach_ptr (Monitor, monitor, monitors_bordering(writer->cached, reading->cell))
 	{
-		key.layer = BORDER_LAYER(((Monitor *) lfirst(cell))->layer);
-		if (monitor_holds(lfirst(cell), reading))
+		key.layer = BORDER_LAYER(monitor);
+		if (monitor_holds(monitor, reading))
 			sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
 	}
 }
@@ -451,8 +440,7 @@ writer_report(Writer *writer, Problem problem, int64 window, int64 readings)
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->problems == NULL)
 		writer->problems = map_create(writer->cached->stream->epsilon);
-	map_entry(writer->problems, &(MapKey){.window = window, .layer = problem})->count +=
-		readings;
+	map_entry(writer->problems, &(MapKey){.window = window, .group = problem})->count += readings;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -499,12 +487,8 @@ writer_invalidate_windows(Writer *writer, WindowRange windows)
 void
 writers_flush_stream(const Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, writers)
+	foreach_ptr (Writer, writer, writers)
 	{
-		Writer *writer = lfirst(cell);
-
 		if (writer->cached->stream_id != stream->id || is_empty(writer))
 			continue;
 		if (writer->level != GetCurrentSubTransactionId())
@@ -519,27 +503,16 @@ writers_flush_stream(const Stream *stream)
 void
 writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
 {
-	ListCell *cell;
-
-	foreach (cell, writers)
-	{
-		Writer *writer = lfirst(cell);
-
+	foreach_ptr (Writer, writer, writers)
 		if (writer->cached->stream_id == stream->id && writer->sketches != NULL)
 			emit_sketches(writer, windows, visit, context);
-	}
 }
 
 void
-writers_read_invalidations(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context)
+writers_read_invalidations(const Stream *stream, WindowRange windows, InvalidationVisitor visit,
+						   void *context)
 {
-	ListCell *cell;
-
-	foreach (cell, writers)
-	{
-		Writer *writer = lfirst(cell);
-
+	foreach_ptr (Writer, writer, writers)
 		if (writer->cached->stream_id == stream->id && writer->invalidations != NULL)
 			emit_invalidations(writer, windows, visit, context);
-	}
 }

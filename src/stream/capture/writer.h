@@ -2,12 +2,10 @@
  * Writing to a stream. What is written gathers in memory, and is appended to the
  * pending table before the subtransaction commits, or when memory runs short.
  */
-#ifndef SQM_STREAM_WRITER_H
-#define SQM_STREAM_WRITER_H
+#ifndef SQM_STREAM_CAPTURE_WRITER_H
+#define SQM_STREAM_CAPTURE_WRITER_H
 
 #include "stream/capture/stream_cache.h"
-#include "stream/catalog/problems.h"
-#include "stream/store/pending.h"
 
 typedef struct Writer Writer;
 
@@ -23,7 +21,7 @@ extern Writer *writer_open_scratch(int64 stream_id);
 extern void	   writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit,
 									void *context);
 
-extern CachedStream	*writer_cache(const Writer *writer);
+extern CachedStream *writer_cache(const Writer *writer);
 extern const Stream *writer_stream(const Writer *writer);
 extern List			*writer_monitors(const Writer *writer);
 
@@ -48,10 +46,10 @@ extern void writer_add_to_border(Writer *writer, const Reading *reading, Monitor
 /*
  * The sketch that this transaction gathers for one key, to add or merge into. It
  * is good until the next call on the writer. Whoever fills a cell's sketch this
- * way must also fill BORDER_LAYER(monitor->layer), with NO_LABEL, for every
+ * way must also fill BORDER_LAYER(monitor), with NO_LABEL, for every
  * monitor that has the cell on its border.
  */
-extern Sketch *writer_sketch(Writer *writer, int32 layer, int64 window, CellId cell, Label label);
+extern Sketch *writer_sketch(Writer *writer, Layer layer, int64 window, CellId cell, Label label);
 
 /* An updated row's new reading. It is void once its old and its new window are both sealed. */
 extern void writer_revise(Writer *writer, const Reading *reading, int64 old_window);
@@ -69,7 +67,7 @@ extern void writers_flush_stream(const Stream *stream);
 /* What this transaction has gathered and not yet appended, in the form of stored rows. */
 extern void writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
 						 void *context);
-extern void writers_read_invalidations(const Stream *stream, WindowRange windows, InvalidationVisitor visit,
-							   void *context);
+extern void writers_read_invalidations(const Stream *stream, WindowRange windows,
+									   InvalidationVisitor visit, void *context);
 
 #endif

@@ -4,40 +4,31 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "api/compat.h"
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/sql.h"
-#include "stream/source/label.h"
+#include "api/geometry/postgis.h"
 
-#define SELECT_MONITORS                                                                            \
-	"SELECT id, name, stream, view, layer, region, span, phis, bound, label FROM @._sqm_monitors "
+#define SELECT_MONITORS "SELECT * FROM @._sqm_monitors "
 
-static Monitor *
+static void *
 monitor_from_row(const SqlRow *row)
 {
-	Monitor		 *monitor = palloc(sizeof(Monitor));
-	const Datum	 *values = row->values;
-	const Stream *stream;
+	Monitor *monitor = palloc(sizeof(Monitor));
 
 	*monitor = (Monitor){
-		.id = DatumGetInt64(values[0]),
-		.name = TextDatumGetCString(values[1]),
-		.stream_id = DatumGetInt64(values[2]),
-		.view = DatumGetObjectId(values[3]),
-		.layer = DatumGetInt32(values[4]),
-		.geometry = values[5],
-		.span = positive_interval_microseconds(DatumGetIntervalP(values[6]), "span"),
-		.bound = DatumGetFloat8(values[8]),
-		.label = row->nulls[9] ? NO_LABEL : label_from_text(values[9]),
+		.id = row_int8(row, "id"),
+		.name = row_text(row, "name"),
+		.stream_id = row_int8(row, "stream"),
+		.view = row_oid(row, "view"),
+		.number = DatumGetInt32(row_value(row, "layer")),
+		.geometry = row_value(row, "region"),
+		.span = row_interval(row, "span"),
+		.phis = DatumGetArrayTypeP(row_value(row, "phis")),
+		.bound = row_float8(row, "bound"),
+		.label = row_is_null(row, "label") ? NO_LABEL : label_from_text(row_value(row, "label")),
 	};
-	monitor->phis = float8_elements(DatumGetArrayTypeP(values[7]), "phis", &monitor->phi_count);
-	monitor->stored_label = monitor->label;
-	if (!label_is_ascii(monitor->label) && (stream = stream_by_id(monitor->stream_id)) != NULL)
-		monitor->stored_label = label_to_stored(stream, monitor->label);
 	return monitor;
 }
 
@@ -58,13 +49,13 @@ only_monitor(List *rows)
 Monitor *
 monitor_by_id(int64 id)
 {
-	return only_monitor(CATALOG_SQL(SELECT_MONITORS "WHERE id = $1", SQL_INT8(id)));
+	return only_monitor(rows_by_key("_sqm_monitors", "_sqm_monitors_pkey", SQL_INT8(id)));
 }
 
 Monitor *
 monitor_find(const char *name)
 {
-	return only_monitor(CATALOG_SQL(SELECT_MONITORS "WHERE name = $1", SQL_TEXT(name)));
+	return only_monitor(rows_by_key("_sqm_monitors", "_sqm_monitors_name_key", SQL_TEXT(name)));
 }
 
 Monitor *
@@ -81,13 +72,61 @@ monitor_by_name(const char *name)
 List *
 stream_monitors(const Stream *stream)
 {
-	List *monitors =
-		CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 ORDER BY layer", SQL_INT8(stream->id));
-	ListCell *cell;
+	return rows_as(
+		CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 ORDER BY layer", SQL_INT8(stream->id)),
+		monitor_from_row);
+}
 
-	foreach (cell, monitors)
-		lfirst(cell) = monitor_from_row(lfirst(cell));
-	return monitors;
+#define SQL_GEOMETRY(geometry) ((SqlArgument){geometry_type(), geometry, (geometry) == 0})
+#define SQL_LABEL(label) SQL_TEXT((label).text ? pnstrdup((label).text, (label).length) : NULL)
+
+Monitor *
+monitor_watching(const Stream *stream, Datum geometry, Label label)
+{
+	return only_monitor(
+		CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 AND label IS NOT DISTINCT FROM $2 "
+									"AND region::bytea IS NOT DISTINCT FROM $3::bytea "
+									"ORDER BY layer LIMIT 1",
+					SQL_INT8(stream->id), SQL_LABEL(label), SQL_GEOMETRY(geometry)));
+}
+
+int64
+monitor_count(const Stream *stream)
+{
+	return DatumGetInt64(first_value(linitial(CATALOG_SQL(
+		"SELECT count(*) FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream->id)))));
+}
+
+void
+monitor_save(const Monitor *monitor)
+{
+	CATALOG_SQL(
+		"INSERT INTO @._sqm_monitors (id, name, stream, view, layer, region, span, phis, "
+		"bound, label) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) "
+		"DO UPDATE SET (layer, region, span, phis, bound, label) = ($5, $6, $7, $8, $9, $10)",
+		SQL_INT8(monitor->id), SQL_TEXT(monitor->name), SQL_INT8(monitor->stream_id),
+		SQL_OID(monitor->view), SQL_INT4(monitor->number), SQL_GEOMETRY(monitor->geometry),
+		SQL_INTERVAL(monitor->span), SQL_POINTER(FLOAT8ARRAYOID, monitor->phis),
+		SQL_FLOAT8(monitor->bound), SQL_LABEL(monitor->label));
+}
+
+void
+monitor_delete(int64 id)
+{
+	CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE id = $1", SQL_INT8(id));
+}
+
+/* Keyed by what they watch, so monitors that differ only in span or phis share a mirror. */
+Datum
+monitors_as_mirrors(int64 stream_id, bool with_definitions)
+{
+	return first_value(linitial(CATALOG_SQL(
+		"SELECT coalesce(jsonb_object_agg(left(encode(sha256(convert_to(watched::text, 'UTF8')), "
+		"                                             'hex'), 32), "
+		"                                 CASE WHEN $2 THEN watched END), '{}')::text "
+		"FROM @._sqm_monitors, jsonb_build_object('region', region::text, 'label', label) watched "
+		"WHERE stream = $1",
+		SQL_INT8(stream_id), SQL_BOOL(with_definitions))));
 }
 
 Stream *
@@ -113,23 +152,18 @@ monitor_check_reader(const Monitor *monitor)
 				errhint("Reading a monitor needs SELECT on its view."));
 }
 
-Region *
-monitor_region(Monitor *monitor, const Stream *stream)
-{
-	if (monitor->region == NULL && monitor->geometry != 0)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(monitor));
-
-		monitor->region = stream_region(stream, monitor->geometry);
-		MemoryContextSwitchTo(caller);
-	}
-	return monitor->region;
-}
-
 Period
 monitor_period_at(const Monitor *monitor, const Stream *stream, TimestampTz at)
 {
 	int64 end = stream_window_at(stream, at) + 1;
 
-	return stream_period(stream, (WindowRange){end - monitor->span / stream->unit_window, end});
+	return stream_period(stream, (WindowRange){end - interval_microseconds(monitor->span, "span") /
+														 stream->unit_window,
+											   end});
+}
+
+Oid
+monitors_table(void)
+{
+	return get_relname_relid("_sqm_monitors", extension_schema());
 }

@@ -1,26 +1,28 @@
 /* A monitor's definition. */
-#ifndef SQM_STREAM_MONITOR_H
-#define SQM_STREAM_MONITOR_H
+#ifndef SQM_STREAM_CATALOG_MONITOR_H
+#define SQM_STREAM_CATALOG_MONITOR_H
+
+#include "utils/array.h"
 
 #include "core/storage/pack.h"
-#include "stream/source/region.h"
+#include "api/geometry/region.h"
+#include "stream/catalog/stream.h"
 
 typedef struct Monitor
 {
-	int64		  id;
-	char		 *name;
-	int64		  stream_id;
-	Oid			  view;
-	int32		  layer;	/* of its rollup; a new region gets a new layer */
-	Datum		  geometry; /* in its own SRID; 0 is everywhere */
-	int64		  span;		/* microseconds */
-	const double *phis;
-	int			  phi_count;
-	double		  bound;
-	Label		  label;			/* NO_LABEL is all labels */
-	Label		  stored_label;		/* as readings have it */
-	Region		 *region;			/* made on first use, by monitor_region() */
-	bool		  is_unprojectable; /* a writer could not load the region's projection */
+	int64	   id;
+	char	  *name;
+	int64	   stream_id;
+	Oid		   view;
+	int32	   number;	 /* of its layers; a new region gets a new one */
+	Datum	   geometry; /* in its own SRID; 0 is everywhere */
+	Interval  *span;
+	ArrayType *phis;
+	double	   bound;
+	Label	   label;			 /* NO_LABEL is all labels */
+	Label	   stored_label;	 /* as readings have it */
+	Region	  *region;			 /* made on first use, by monitor_region() */
+	bool	   is_unprojectable; /* a writer could not load the region's projection */
 } Monitor;
 
 /* These read under the active snapshot, and check no rights. The first two may return NULL. */
@@ -28,6 +30,16 @@ extern Monitor *monitor_by_id(int64 id);
 extern Monitor *monitor_find(const char *name);
 extern Monitor *monitor_by_name(const char *name);
 extern List	   *stream_monitors(const Stream *stream);
+
+/* The oldest that has exactly this region and label, or NULL. */
+extern Monitor *monitor_watching(const Stream *stream, Datum geometry, Label label);
+extern int64	monitor_count(const Stream *stream);
+
+extern void monitor_save(const Monitor *monitor);
+extern void monitor_delete(int64 id);
+
+/* What _sqm_node_mirror is sent, as text. */
+extern Datum monitors_as_mirrors(int64 stream_id, bool with_definitions);
 
 extern Stream *monitor_stream(const Monitor *monitor);
 
@@ -37,10 +49,12 @@ extern Label label_from_text(Datum datum);
 /* SELECT on the view is all that a reader needs. */
 extern void monitor_check_reader(const Monitor *monitor);
 
-/* NULL for a monitor of everywhere. */
-extern Region *monitor_region(Monitor *monitor, const Stream *stream);
-
 /* The newest windows of the span, the one that holds "at" included. */
 extern Period monitor_period_at(const Monitor *monitor, const Stream *stream, TimestampTz at);
+
+extern Oid monitors_table(void);
+
+#define ROLLUP_LAYER(monitor) monitor_layer(LAYER_ROLLUP, ((const Monitor *) (monitor))->number)
+#define BORDER_LAYER(monitor) monitor_layer(LAYER_BORDER, ((const Monitor *) (monitor))->number)
 
 #endif

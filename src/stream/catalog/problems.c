@@ -1,7 +1,6 @@
 /* The rows of _sqm_problems. */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/array.h"
 
 #include "stream/catalog/problems.h"

@@ -1,6 +1,6 @@
 /* What is on record about the ways in which a stream differs from its source. */
-#ifndef SQM_STREAM_PROBLEMS_H
-#define SQM_STREAM_PROBLEMS_H
+#ifndef SQM_STREAM_CATALOG_PROBLEMS_H
+#define SQM_STREAM_CATALOG_PROBLEMS_H
 
 #include "core/storage/dirty.h"
 #include "stream/catalog/stream.h"

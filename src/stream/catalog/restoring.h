@@ -2,8 +2,8 @@
  * Telling that a dump is being loaded. When data is restored apart from the schema, the
  * triggers are there already, and the source's rows arrive beside their own sketches.
  */
-#ifndef SQM_STREAM_RESTORING_H
-#define SQM_STREAM_RESTORING_H
+#ifndef SQM_STREAM_CATALOG_RESTORING_H
+#define SQM_STREAM_CATALOG_RESTORING_H
 
 /* Whether this session has the settings with which every script of pg_dump begins. */
 extern bool session_loads_dump(void);

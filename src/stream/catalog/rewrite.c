@@ -5,14 +5,13 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "stream/catalog/rewrite.h"
+#include "stream/catalog/extension.h"
 #include "stream/catalog/sql.h"
 
 #define PRIVATE_PREFIX "_sqm_"
@@ -25,23 +24,25 @@ is_private_table(Form_pg_class relation)
 		   relation->relnamespace == extension_schema();
 }
 
-/* InvalidOid if the table is newer than the snapshot. */
-static Oid
-file_in_snapshot(Oid table, Snapshot snapshot)
+FormData_pg_class
+relation_in_snapshot(Oid table)
 {
-	Relation	classes = table_open(RelationRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple	tuple;
-	Oid			file;
+	Relation		  classes = table_open(RelationRelationId, AccessShareLock);
+	ScanKeyData		  key;
+	SysScanDesc		  scan;
+	HeapTuple		  tuple;
+	FormData_pg_class row = {0};
 
 	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-	scan = systable_beginscan(classes, ClassOidIndexId, true, snapshot, 1, &key);
+	push_snapshot_with_own_writes();
+	scan = systable_beginscan(classes, ClassOidIndexId, true, GetActiveSnapshot(), 1, &key);
 	tuple = systable_getnext(scan);
-	file = tuple ? ((Form_pg_class) GETSTRUCT(tuple))->relfilenode : InvalidOid;
+	if (tuple != NULL)
+		memcpy(&row, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
 	systable_endscan(scan);
+	PopActiveSnapshot();
 	table_close(classes, AccessShareLock);
-	return file;
+	return row;
 }
 
 void
@@ -60,7 +61,7 @@ check_not_rewritten(Oid relation)
 		!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data)) &&
 		is_private_table(current))
 	{
-		Oid file = file_in_snapshot(relation, GetActiveSnapshot());
+		Oid file = relation_in_snapshot(relation).relfilenode;
 
 		is_rewritten = OidIsValid(file) && file != current->relfilenode;
 	}
@@ -78,7 +79,7 @@ hold_table(const char *name)
 	LockRelationOid(get_relname_relid(name, extension_schema()), AccessShareLock);
 }
 
-void
+static void
 hold_definition_tables(void)
 {
 	hold_table("_sqm_streams");
@@ -96,4 +97,11 @@ hold_sketch_tables(void)
 	hold_table("_sqm_pending");
 	hold_table("_sqm_marks");
 	hold_table("_sqm_blocks");
+}
+
+Snapshot
+fresh_snapshot(void)
+{
+	hold_definition_tables();
+	return GetLatestSnapshot();
 }

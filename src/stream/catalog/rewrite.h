@@ -3,8 +3,14 @@
  * a new file in which an older snapshot sees too few rows or too many. VACUUM FULL
  * does no such harm, but leaves nothing by which to tell it from them.
  */
-#ifndef SQM_STREAM_REWRITE_H
-#define SQM_STREAM_REWRITE_H
+#ifndef SQM_STREAM_CATALOG_REWRITE_H
+#define SQM_STREAM_CATALOG_REWRITE_H
+
+#include "catalog/pg_class.h"
+#include "utils/snapmgr.h"
+
+/* All zeroes if the active snapshot does not show it. */
+extern FormData_pg_class relation_in_snapshot(Oid relation);
 
 /*
  * Raise a serialization failure if the relation is one of sqm's tables, and was
@@ -12,8 +18,11 @@
  */
 extern void check_not_rewritten(Oid relation);
 
-/* These wait out rewrites and hold off new ones, so that a snapshot taken next is not refused. */
-extern void hold_definition_tables(void);
+/* The latest snapshot, with rewrites of the tables of definitions held off so that it is not
+ * refused. */
+extern Snapshot fresh_snapshot(void);
+
+/* The same protection for the tables of sketches, before a snapshot is taken. */
 extern void hold_sketch_tables(void);
 
 #endif

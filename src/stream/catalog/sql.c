@@ -1,150 +1,24 @@
 /* SQL on sqm's own tables, and changes of role. */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_extension.h"
-#include "catalog/pg_proc.h"
-#include "commands/extension.h"
 #include "common/hashfn.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/fmgroids.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/plancache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "utils/fmgroids.h"
+#include "utils/rel.h"
 
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
-
-/* Good until the table of streams is dropped, given away or altered, as every update does. */
-static struct
-{
-	Oid	 streams_table;
-	Oid	 schema;
-	Oid	 owner;
-	bool awaits_update;
-} installation;
-
-static void
-forget_installation(Datum unused, Oid relation)
-{
-	if (relation == InvalidOid || relation == installation.streams_table)
-		installation.streams_table = InvalidOid;
-}
-
-static void
-find_installation(void)
-{
-	static bool listening = false;
-	Relation	extensions;
-	ScanKeyData name;
-	SysScanDesc scan;
-	HeapTuple	tuple;
-	Datum		version;
-	bool		is_null;
-
-	if (OidIsValid(installation.streams_table))
-		return;
-	if (!listening)
-		CacheRegisterRelcacheCallback(forget_installation, 0);
-	listening = true;
-
-	extensions = table_open(ExtensionRelationId, AccessShareLock);
-	ScanKeyInit(&name, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum("sqm"));
-	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &name);
-	tuple = systable_getnext(scan);
-	if (tuple == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("extension \"sqm\" is not installed in this database"));
-	installation.schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
-	installation.owner = ((Form_pg_extension) GETSTRUCT(tuple))->extowner;
-	version =
-		heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(extensions), &is_null);
-	installation.awaits_update = strcmp(TextDatumGetCString(version), "0.1.0") == 0;
-	systable_endscan(scan);
-	table_close(extensions, AccessShareLock);
-	installation.streams_table = get_relname_relid("_sqm_streams", installation.schema);
-}
-
-bool
-extension_exists(void)
-{
-	return OidIsValid(get_extension_oid("sqm", true));
-}
-
-Oid
-extension_function(const char *name)
-{
-	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-						   PointerGetDatum(buildoidvector(NULL, 0)),
-						   ObjectIdGetDatum(extension_schema()));
-}
-
-Oid
-extension_schema(void)
-{
-	find_installation();
-	return installation.schema;
-}
-
-Oid
-extension_owner(void)
-{
-	find_installation();
-	return installation.owner;
-}
-
-bool
-extension_awaits_update(void)
-{
-	find_installation();
-	return installation.awaits_update;
-}
-
-char *
-qualified_relation_name(Oid relation)
-{
-	char *name = get_rel_name(relation);
-
-	if (name == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
-	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name);
-}
-
-SavedRole
-role_assume(Oid role)
-{
-	SavedRole saved;
-
-	GetUserIdAndSecContext(&saved.user, &saved.security_context);
-	SetUserIdAndSecContext(role, saved.security_context | SECURITY_LOCAL_USERID_CHANGE |
-									 SECURITY_RESTRICTED_OPERATION);
-	saved.settings_level = NewGUCNestLevel();
-	set_local_option("search_path", "pg_catalog, pg_temp");
-	return saved;
-}
-
-void
-set_local_option(const char *name, const char *value)
-{
-	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
-void
-role_restore(SavedRole saved)
-{
-	AtEOXact_GUC(false, saved.settings_level);
-	SetUserIdAndSecContext(saved.user, saved.security_context);
-}
 
 /* Write the extension's schema for each "@." outside quotes. */
 static char *
@@ -171,10 +45,12 @@ qualify(const char *sql)
 }
 
 static SqlRow *
-copy_row(HeapTuple tuple, TupleDesc columns)
+copy_row(HeapTuple tuple, TupleDesc columns, const NameData *names)
 {
 	SqlRow *row = palloc(sizeof(SqlRow));
 
+	row->names = names;
+	row->count = columns->natts;
 	row->values = palloc(sizeof(Datum) * columns->natts);
 	row->nulls = palloc(sizeof(bool) * columns->natts);
 	heap_deform_tuple(tuple, columns, row->values, row->nulls);
@@ -190,6 +66,99 @@ copy_row(HeapTuple tuple, TupleDesc columns)
 			row->values[i] = datumCopy(row->values[i], column->attbyval, column->attlen);
 	}
 	return row;
+}
+
+static NameData *
+column_names(TupleDesc columns)
+{
+	NameData *names = palloc(sizeof(NameData) * columns->natts);
+
+	for (int i = 0; i < columns->natts; i++)
+		names[i] = TupleDescAttr(columns, i)->attname;
+	return names;
+}
+
+static List *
+copy_rows(const SPITupleTable *result)
+{
+	NameData *names = column_names(result->tupdesc);
+	List	 *rows = NIL;
+
+	for (uint64 i = 0; i < result->numvals; i++)
+		rows = lappend(rows, copy_row(result->vals[i], result->tupdesc, names));
+	return rows;
+}
+
+void
+push_snapshot_with_own_writes(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetActiveSnapshot());
+	UpdateActiveSnapshotCommandId();
+}
+
+List *
+rows_by_key(const char *table_name, const char *index_name, SqlArgument value)
+{
+	Relation table = table_open(get_relname_relid(table_name, extension_schema()), AccessShareLock);
+	Relation index = index_open(get_relname_relid(index_name, extension_schema()), AccessShareLock);
+	NameData   *names = column_names(RelationGetDescr(table));
+	List	   *rows = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+
+	check_not_rewritten(RelationGetRelid(table));
+	ScanKeyInit(&key, index->rd_index->indkey.values[0], BTEqualStrategyNumber,
+				value.type == TEXTOID ? F_TEXTEQ : F_INT8EQ, value.value);
+	push_snapshot_with_own_writes();
+	scan = systable_beginscan_ordered(table, index, GetActiveSnapshot(), 1, &key);
+	for (HeapTuple tuple; (tuple = systable_getnext_ordered(scan, ForwardScanDirection)) != NULL;)
+		rows = lappend(rows, copy_row(tuple, RelationGetDescr(table), names));
+	systable_endscan_ordered(scan);
+	PopActiveSnapshot();
+	index_close(index, NoLock);
+	table_close(table, NoLock);
+	return rows;
+}
+
+static int
+find_column(const SqlRow *row, const char *column)
+{
+	int position = row->count - 1;
+
+	while (position >= 0 && strcmp(NameStr(row->names[position]), column) != 0)
+		position--;
+	return position >= 0 && !row->nulls[position] ? position : -1;
+}
+
+bool
+row_is_null(const SqlRow *row, const char *column)
+{
+	return find_column(row, column) < 0;
+}
+
+Datum
+row_value(const SqlRow *row, const char *column)
+{
+	int position = find_column(row, column);
+
+	return position >= 0 ? row->values[position] : 0;
+}
+
+char *
+row_text(const SqlRow *row, const char *column)
+{
+	return row_is_null(row, column) ? NULL : TextDatumGetCString(row_value(row, column));
+}
+
+List *
+rows_as(List *rows, void *(*convert)(const SqlRow *row))
+{
+	ListCell *cell;
+
+	foreach (cell, rows)
+		lfirst(cell) = convert(lfirst(cell));
+	return rows;
 }
 
 typedef struct KeptPlan
@@ -241,11 +210,10 @@ plan_for(const char *sql, Oid *types, int count)
 static void
 check_tables(SPIPlanPtr plan)
 {
-	ListCell *statement;
 	ListCell *relation;
 
-	foreach (statement, SPI_plan_get_plan_sources(plan))
-		foreach (relation, ((CachedPlanSource *) lfirst(statement))->relationOids)
+	foreach_ptr (CachedPlanSource, cachedplansource, SPI_plan_get_plan_sources(plan))
+		foreach (relation, cachedplansource->relationOids)
 			check_not_rewritten(lfirst_oid(relation));
 }
 
@@ -279,8 +247,8 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
 
 	MemoryContextSwitchTo(caller);
-	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_tuptable->numvals; i++)
-		rows = lappend(rows, copy_row(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
+	if (SPI_tuptable != NULL)
+		rows = copy_rows(SPI_tuptable);
 	SPI_finish();
 	role_restore(saved);
 	return rows;
@@ -308,23 +276,4 @@ view_sql(Oid role, const char *sql)
 		set_local_option(propagation, "off");
 	run_sql(role, sql, NULL, 0);
 	role_restore(saved);
-}
-
-int64
-new_object_id(void)
-{
-	uint64 bits;
-
-	if (!pg_strong_random(&bits, sizeof(bits)))
-		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a random id"));
-	return (int64) (bits >> 1 | 1);
-}
-
-void
-check_object_name(const char *kind, const char *name)
-{
-	if (name[0] == '\0' || strlen(name) >= NAMEDATALEN)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s name must have 1 to %d bytes, not %zu", kind, NAMEDATALEN - 1,
-					   strlen(name)));
 }

@@ -1,11 +1,13 @@
 /* SQL on sqm's own tables, to which users have no rights. */
-#ifndef SQM_STREAM_SQL_H
-#define SQM_STREAM_SQL_H
+#ifndef SQM_STREAM_CATALOG_SQL_H
+#define SQM_STREAM_CATALOG_SQL_H
 
 #include "catalog/pg_type.h"
 #include "nodes/pg_list.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
+
+#include "stream/catalog/extension.h"
 
 typedef struct SqlArgument
 {
@@ -23,16 +25,31 @@ typedef struct SqlArgument
 #define SQL_TEXT(value)                                                                            \
 	((SqlArgument){TEXTOID, (value) ? CStringGetTextDatum(value) : 0, (value) == NULL})
 #define SQL_POINTER(type, value) ((SqlArgument){type, PointerGetDatum(value), (value) == NULL})
-
-/* An argument of the SQL function being run, handed on as it is. */
-#define SQL_FORWARD(type, position)                                                                \
-	((SqlArgument){type, PG_GETARG_DATUM(position), PG_ARGISNULL(position)})
+#define SQL_INTERVAL(value) SQL_POINTER(INTERVALOID, value)
 
 typedef struct SqlRow
 {
-	Datum *values;
-	bool  *nulls;
+	Datum		   *values;
+	bool		   *nulls;
+	const NameData *names;
+	int				count;
 } SqlRow;
+
+/* A column that the row lacks, as a table that awaits its update may, reads as NULL: zero. */
+extern Datum row_value(const SqlRow *row, const char *column);
+extern bool	 row_is_null(const SqlRow *row, const char *column);
+extern char *row_text(const SqlRow *row, const char *column);
+
+#define row_int8(row, column) DatumGetInt64(row_value(row, column))
+#define row_oid(row, column) DatumGetObjectId(row_value(row, column))
+#define row_float8(row, column) DatumGetFloat8(row_value(row, column))
+#define row_interval(row, column) DatumGetIntervalP(row_value(row, column))
+
+/* Replace each row of a result with what "convert" makes of it. */
+extern List *rows_as(List *rows, void *(*convert)(const SqlRow *row));
+
+/* The first column of a row. */
+#define first_value(row) (((const SqlRow *) (row))->values[0])
 
 /*
  * Run one statement as the extension's owner, with only pg_catalog on the search
@@ -51,35 +68,11 @@ extern List *user_sql(const char *sql);
 /* DDL on the view of a stream or monitor, which Citus must not copy to its other nodes. */
 extern void view_sql(Oid role, const char *sql);
 
-/* Quoted, with its schema. */
-extern char *qualified_relation_name(Oid relation);
+/* The rows whose first indexed column, bigint or text, has a value. It is for a read's few lookups,
+ * where a statement would cost more than the rest. */
+extern List *rows_by_key(const char *table, const char *index, SqlArgument value);
 
-extern bool extension_exists(void);
-extern Oid	extension_function(const char *name); /* one without arguments */
-extern Oid	extension_schema(void);
-extern Oid	extension_owner(void);
-
-/* Whether the tables are still those of 0.1.0. Writes must be counted then, too. */
-extern bool extension_awaits_update(void);
-
-/* A random id above zero, so that objects from different databases do not collide. */
-extern int64 new_object_id(void);
-
-/* Refuse a name that is empty or longer than an identifier; "kind" is for the message. */
-extern void check_object_name(const char *kind, const char *name);
-
-typedef struct SavedRole
-{
-	Oid user;
-	int security_context;
-	int settings_level;
-} SavedRole;
-
-/* Act as a role, with a pinned search path. An error undoes it, as does role_restore(). */
-extern SavedRole role_assume(Oid role);
-extern void		 role_restore(SavedRole saved);
-
-/* Change a setting until role_restore(). */
-extern void set_local_option(const char *name, const char *value);
+/* Push the active snapshot again, widened to all that this transaction has written. */
+extern void push_snapshot_with_own_writes(void);
 
 #endif

@@ -3,9 +3,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xact.h"
 #include "catalog/indexing.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
@@ -13,7 +11,6 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "api/compat.h"
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/store_tables.h"
@@ -97,14 +94,6 @@ delete_by_sql(const TableCursor *cursor)
 	CATALOG_SQL(sql, {TIDOID, PointerGetDatum(&cursor->tuple->t_self), false});
 	PopActiveSnapshot();
 	pfree(sql);
-}
-
-void
-push_snapshot_with_own_writes(void)
-{
-	CommandCounterIncrement();
-	PushCopiedSnapshot(GetActiveSnapshot());
-	UpdateActiveSnapshotCommandId();
 }
 
 TableCursor

@@ -3,8 +3,8 @@
  * a planned statement costs. Each has bigint columns, led by its primary key,
  * and ends in one variable-length column.
  */
-#ifndef SQM_STREAM_TABLE_H
-#define SQM_STREAM_TABLE_H
+#ifndef SQM_STREAM_CATALOG_STORE_TABLES_H
+#define SQM_STREAM_CATALOG_STORE_TABLES_H
 
 #include "access/genam.h"
 #include "utils/snapshot.h"
@@ -49,9 +49,6 @@ extern void table_append_bytes(StoreTable table, const int64 *numbers, const uin
 
 /* Delete every row that cursor_open() would give. */
 extern void table_delete_from(StoreTable table, const int64 *key, int count);
-
-/* Push the active snapshot again, widened to all that this transaction has written. */
-extern void push_snapshot_with_own_writes(void);
 
 /* How much memory one step of capture or maintenance may fill before it writes out. */
 extern size_t batch_memory_limit(void);

@@ -1,71 +1,91 @@
 /* Loading, locking and saving streams, and their arithmetic of time. */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/acl.h"
-#include "utils/float.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
+#include "mb/pg_wchar.h"
 
 #include "api/arguments.h"
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
-#include "stream/source/label.h"
 
 /* Wider tiers would take years to close. */
 #define WIDEST_TIER (3 * 366 * USECS_PER_DAY)
 
-/* A stream whose definition view is lost belongs to the extension's owner, who can drop it. */
-#define SELECT_STREAMS_WITH(label_encoding)                                                                 \
-	"SELECT s.id, s.name, s.anchor, s.source, "                                                             \
-	"(SELECT relowner FROM pg_class WHERE oid = s.anchor::oid), s.cell_size, s.srid, s.epsilon, "           \
-	"s.unit_window, s.timezone, s.seal_after, s.coarsen_after, s.retention, s.coarsen_to, "                 \
-	"s.sealed_before, s.coarsened_before, s.expired_before, s.tiered_before, s.last_layer, " label_encoding \
-	" FROM @._sqm_streams s "
-#define SELECT_STREAMS(rest)                                                                       \
-	(extension_awaits_update() ? SELECT_STREAMS_WITH("getdatabaseencoding()") rest                 \
-							   : SELECT_STREAMS_WITH("s.label_encoding") rest)
-
 static int64
-horizon(const SqlRow *row, int column)
+horizon(const SqlRow *row, const char *column)
 {
-	return row->nulls[column] ? BEFORE_ALL_WINDOWS : DatumGetInt64(row->values[column]);
+	return row_is_null(row, column) ? BEFORE_ALL_WINDOWS : row_int8(row, column);
 }
 
-static Stream *
+/* PostgreSQL converts nothing to or from SQL_ASCII. */
+static int
+label_encoding(const SqlRow *row)
+{
+	Name name = DatumGetName(row_value(row, "label_encoding"));
+	int	 encoding = name != NULL ? pg_valid_server_encoding(NameStr(*name)) : -1;
+
+	if (encoding < 0 || encoding == PG_SQL_ASCII || GetDatabaseEncoding() == PG_SQL_ASCII)
+		return GetDatabaseEncoding();
+	return encoding;
+}
+
+static SourceColumns *
+former_columns(const SqlRow *row)
+{
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+
+	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	{
+		bool  is_null;
+		Datum name = array_get_element(row_value(row, "source_columns"), 1, (int[]){role + 1}, -1,
+									   -1, false, TYPALIGN_INT, &is_null);
+
+		columns->names[role] = is_null ? NULL : TextDatumGetCString(name);
+	}
+	columns->filter = row_text(row, "source_filter");
+	return columns;
+}
+
+static void *
 stream_from_row(const SqlRow *row)
 {
-	Stream		*stream = palloc(sizeof(Stream));
-	const Datum *values = row->values;
-	int64		 unit = positive_interval_microseconds(DatumGetIntervalP(values[8]), "unit_window");
-	int64 coarse = positive_interval_microseconds(DatumGetIntervalP(values[13]), "coarsen_to");
+	Stream *stream = palloc(sizeof(Stream));
+	Oid		owner = relation_in_snapshot(row_oid(row, "anchor")).relowner;
+	int64	unit = positive_interval_microseconds(row_interval(row, "unit_window"), "unit_window");
+	int64	coarse = positive_interval_microseconds(row_interval(row, "coarsen_to"), "coarsen_to");
 
 	*stream = (Stream){
-		.id = DatumGetInt64(values[0]),
-		.name = TextDatumGetCString(values[1]),
-		.definition_view = DatumGetObjectId(values[2]),
-		.source = DatumGetObjectId(values[3]),
-		.owner = row->nulls[4] ? extension_owner() : DatumGetObjectId(values[4]),
-		.cell_size = DatumGetFloat8(values[5]),
-		.srid = DatumGetInt32(values[6]),
-		.epsilon = DatumGetFloat8(values[7]),
+		.id = row_int8(row, "id"),
+		.name = row_text(row, "name"),
+		.definition_view = row_oid(row, "anchor"),
+		.source = row_oid(row, "source"),
+		/* One whose view is lost belongs to the extension's owner, who can drop it. */
+		.owner = OidIsValid(owner) ? owner : extension_owner(),
+		.cell_size = row_float8(row, "cell_size"),
+		.srid = DatumGetInt32(row_value(row, "srid")),
+		.epsilon = row_float8(row, "epsilon"),
 		.unit_window = unit,
-		.timezone = row->nulls[9] ? NULL : TextDatumGetCString(values[9]),
-		.seal_after = DatumGetIntervalP(values[10]),
-		.coarsen_after = DatumGetIntervalP(values[11]),
-		.retention = DatumGetIntervalP(values[12]),
+		.timezone = row_text(row, "timezone"),
+		.label_encoding = label_encoding(row),
+		.former_columns = row_is_null(row, "source_columns") ? NULL : former_columns(row),
+		.seal_after = row_interval(row, "seal_after"),
+		.coarsen_after = row_interval(row, "coarsen_after"),
+		.coarsen_to = row_interval(row, "coarsen_to"),
+		.retention = row_interval(row, "retention"),
 		.coarse_width = coarse % unit == 0 ? coarse / unit : 1,
-		.sealed_before = horizon(row, 14),
-		.coarsened_before = horizon(row, 15),
-		.expired_before = horizon(row, 16),
-		.tiered_before = horizon(row, 17),
-		.last_layer = DatumGetInt32(values[18]),
-		.label_encoding = label_encoding_named(NameStr(*DatumGetName(values[19]))),
+		.sealed_before = horizon(row, "sealed_before"),
+		.coarsened_before = horizon(row, "coarsened_before"),
+		.expired_before = horizon(row, "expired_before"),
+		.tiered_before = horizon(row, "tiered_before"),
+		.last_layer = DatumGetInt32(row_value(row, "last_layer")),
+		.skipped = row_int8(row, "skipped"),
+		.maintained_at =
+			row_is_null(row, "maintained_at") ? DT_NOBEGIN : row_int8(row, "maintained_at"),
 	};
 	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
 	return stream;
@@ -80,7 +100,7 @@ only_stream(List *rows)
 Stream *
 stream_by_id(int64 id)
 {
-	return only_stream(CATALOG_SQL(SELECT_STREAMS("WHERE s.id = $1"), SQL_INT8(id)));
+	return only_stream(rows_by_key("_sqm_streams", "_sqm_streams_pkey", SQL_INT8(id)));
 }
 
 Stream *
@@ -88,8 +108,7 @@ latest_stream(int64 stream_id)
 {
 	Stream *stream;
 
-	hold_definition_tables();
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(fresh_snapshot());
 	stream = stream_by_id(stream_id);
 	PopActiveSnapshot();
 	return stream;
@@ -98,11 +117,11 @@ latest_stream(int64 stream_id)
 Stream *
 stream_find(const char *name)
 {
-	return only_stream(CATALOG_SQL(SELECT_STREAMS("WHERE s.name = $1"), SQL_TEXT(name)));
+	return only_stream(rows_by_key("_sqm_streams", "_sqm_streams_name_key", SQL_TEXT(name)));
 }
 
-static Stream *
-must_exist(Stream *stream, const char *name)
+Stream *
+stream_must_exist(Stream *stream, const char *name)
 {
 	if (stream == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
@@ -113,68 +132,72 @@ must_exist(Stream *stream, const char *name)
 Stream *
 stream_by_name(const char *name)
 {
-	return must_exist(stream_find(name), name);
+	return stream_must_exist(stream_find(name), name);
 }
 
 List *
 all_streams(void)
 {
-	List	 *streams = catalog_sql(SELECT_STREAMS("ORDER BY s.name"), NULL, 0);
-	ListCell *cell;
-
-	foreach (cell, streams)
-		lfirst(cell) = stream_from_row(lfirst(cell));
-	return streams;
-}
-
-void
-require_read_committed(void)
-{
-	if (IsolationUsesXactSnapshot())
-		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
-				errmsg("streams and monitors can be defined and maintained only at READ COMMITTED"),
-				errdetail("An older snapshot would hide rows that others have since committed."));
-}
-
-Stream *
-stream_lock(const Stream *stream, LOCKMODE mode)
-{
-	Stream *locked;
-
-	require_read_committed();
-
-	/* The source first, as its writers do. These locks keep rewrites from hiding rows. */
-	if (OidIsValid(stream->source))
-	{
-		LockRelationOid(stream->source, AccessShareLock);
-		if (get_rel_name(stream->source) != NULL)
-			find_all_inheritors(stream->source, AccessShareLock, NULL);
-	}
-	if (OidIsValid(stream->definition_view))
-		LockRelationOid(stream->definition_view, mode);
-	hold_definition_tables();
-	hold_sketch_tables();
-	PushActiveSnapshot(GetLatestSnapshot());
-	locked = must_exist(stream_by_id(stream->id), stream->name);
-	if (locked->definition_view == stream->definition_view)
-		return locked;
-
-	/* It was given another source meanwhile. */
-	PopActiveSnapshot();
-	return stream_lock(locked, mode);
+	return rows_as(catalog_sql("SELECT * FROM @._sqm_streams ORDER BY name", NULL, 0),
+				   stream_from_row);
 }
 
 #define SQL_HORIZON(window)                                                                        \
 	((SqlArgument){INT8OID, Int64GetDatum(window), (window) == BEFORE_ALL_WINDOWS})
 
 void
-stream_save_state(const Stream *stream)
+stream_insert(const Stream *stream, const Interval *unit_window)
 {
-	CATALOG_SQL("UPDATE @._sqm_streams SET sealed_before = $2, coarsened_before = $3, "
-				"expired_before = $4, tiered_before = $5, last_layer = $6 WHERE id = $1",
-				SQL_INT8(stream->id), SQL_HORIZON(stream->sealed_before),
-				SQL_HORIZON(stream->coarsened_before), SQL_HORIZON(stream->expired_before),
-				SQL_HORIZON(stream->tiered_before), SQL_INT4(stream->last_layer));
+	CATALOG_SQL("INSERT INTO @._sqm_streams (id, name, anchor, source, cell_size, srid, epsilon, "
+				"unit_window, timezone, seal_after, coarsen_after, coarsen_to, retention) "
+				"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+				SQL_INT8(stream->id), SQL_TEXT(stream->name), SQL_OID(stream->definition_view),
+				SQL_OID(stream->source), SQL_FLOAT8(stream->cell_size), SQL_INT4(stream->srid),
+				SQL_FLOAT8(stream->epsilon), SQL_INTERVAL(unit_window), SQL_TEXT(stream->timezone),
+				SQL_INTERVAL(stream->seal_after), SQL_INTERVAL(stream->coarsen_after),
+				SQL_INTERVAL(stream->coarsen_to), SQL_INTERVAL(stream->retention));
+	if (!extension_awaits_update())
+		CATALOG_SQL(
+			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding() WHERE id = $1",
+			SQL_INT8(stream->id));
+}
+
+void
+stream_save(const Stream *stream)
+{
+	CATALOG_SQL("UPDATE @._sqm_streams SET name = $2, seal_after = $3, coarsen_after = $4, "
+				"retention = $5, sealed_before = $6, coarsened_before = $7, expired_before = $8, "
+				"tiered_before = $9, last_layer = $10, skipped = $11, "
+				"maintained_at = nullif($12, '-infinity') WHERE id = $1",
+				SQL_INT8(stream->id), SQL_TEXT(stream->name), SQL_INTERVAL(stream->seal_after),
+				SQL_INTERVAL(stream->coarsen_after), SQL_INTERVAL(stream->retention),
+				SQL_HORIZON(stream->sealed_before), SQL_HORIZON(stream->coarsened_before),
+				SQL_HORIZON(stream->expired_before), SQL_HORIZON(stream->tiered_before),
+				SQL_INT4(stream->last_layer), SQL_INT8(stream->skipped),
+				SQL_TIMESTAMPTZ(stream->maintained_at));
+}
+
+void
+stream_save_source(const Stream *stream)
+{
+	const SourceColumns *former =
+		stream->former_columns ? stream->former_columns : &(SourceColumns){0};
+
+	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, "
+				"former_names = NULL, source_filter = $5, source_columns = "
+				"CASE WHEN $6 IS NOT NULL THEN ARRAY[$6, $7, $8, $9, $10, $11] END WHERE id = $1",
+				SQL_INT8(stream->id), SQL_OID(stream->definition_view), SQL_OID(stream->source),
+				SQL_TEXT(stream->timezone), SQL_TEXT(former->filter),
+				SQL_TEXT(former->names[COLUMN_VALUE]), SQL_TEXT(former->names[COLUMN_TIME]),
+				SQL_TEXT(former->names[COLUMN_GEOM]), SQL_TEXT(former->names[COLUMN_X]),
+				SQL_TEXT(former->names[COLUMN_Y]), SQL_TEXT(former->names[COLUMN_LABEL]));
+}
+
+void
+stream_delete(int64 id)
+{
+	CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(id));
+	CATALOG_SQL("DELETE FROM @._sqm_streams WHERE id = $1", SQL_INT8(id));
 }
 
 void

@@ -1,12 +1,6 @@
-/*
- * A stream's definition and state.
- *
- * Each stream has a definition view: a view that returns nothing, and names the source's
- * columns and the filter. Through it PostgreSQL itself follows renames, guards
- * drops, records the owner and orders dumps. Its locks are the stream's locks.
- */
-#ifndef SQM_STREAM_STREAM_H
-#define SQM_STREAM_STREAM_H
+/* A row of _sqm_streams, and a stream's arithmetic of time. */
+#ifndef SQM_STREAM_CATALOG_STREAM_H
+#define SQM_STREAM_CATALOG_STREAM_H
 
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
@@ -14,37 +8,54 @@
 
 #include "core/storage/tiers.h"
 
-/* Writers share the stream with each other and with one maintainer. A definer waits for all. */
-#define STREAM_READ_LOCK AccessShareLock
-#define STREAM_WRITE_LOCK RowExclusiveLock
-#define STREAM_MAINTAIN_LOCK ShareUpdateExclusiveLock
-#define STREAM_DEFINE_LOCK ShareRowExclusiveLock
+typedef enum SourceColumn
+{
+	COLUMN_VALUE,
+	COLUMN_TIME,
+	COLUMN_GEOM,
+	COLUMN_X,
+	COLUMN_Y,
+	COLUMN_LABEL,
+	SOURCE_COLUMNS,
+} SourceColumn;
+
+/* What a stream reads of its source, as text, which outlasts the source. */
+typedef struct SourceColumns
+{
+	char *names[SOURCE_COLUMNS];
+	char *filter; /* with every name qualified, or NULL */
+	Oid	  table;  /* InvalidOid once detached */
+} SourceColumns;
 
 typedef struct Stream
 {
-	int64  id;
-	char  *name;
-	Oid	   definition_view;
-	Oid	   source; /* InvalidOid for a stream that sqm_ingest feeds */
-	Oid	   owner;
-	double cell_size;
-	int32  srid;
-	double epsilon;
-	int64  unit_window;	   /* microseconds */
-	char  *timezone;	   /* see storage/zone.h */
-	int	   label_encoding; /* see storage/label.h */
+	int64		   id;
+	char		  *name;
+	Oid			   definition_view;
+	Oid			   source; /* InvalidOid for a stream that sqm_ingest feeds */
+	Oid			   owner;
+	double		   cell_size;
+	int32		   srid;
+	double		   epsilon;
+	int64		   unit_window;	   /* microseconds */
+	char		  *timezone;	   /* see storage/zone.h */
+	int			   label_encoding; /* see storage/label.h */
+	SourceColumns *former_columns; /* NULL unless it is detached */
 
 	Interval *seal_after; /* each NULL if not set */
 	Interval *coarsen_after;
 	Interval *retention;
+	Interval *coarsen_to;
 	int64	  coarse_width; /* in windows */
 	Tiers	  tiers;
 
-	int64 sealed_before; /* window numbers */
-	int64 coarsened_before;
-	int64 expired_before;
-	int64 tiered_before;
-	int32 last_layer; /* the newest monitor's */
+	int64		sealed_before; /* window numbers */
+	int64		coarsened_before;
+	int64		expired_before;
+	int64		tiered_before;
+	int32		last_layer; /* the newest monitor's */
+	int64		skipped;
+	TimestampTz maintained_at;
 } Stream;
 
 /* Half-open. Either end may be infinite. */
@@ -63,33 +74,16 @@ extern List	  *all_streams(void);
 /* Whatever the snapshot. NULL if it is gone. */
 extern Stream *latest_stream(int64 stream_id);
 
-/* rights.c: what the current user may do. */
-extern bool stream_is_readable(const Stream *stream);
-extern void stream_check_reader(const Stream *stream);
-extern void stream_check_owner(const Stream *stream);
+/* Raise the error for a stream that was not found, if it is NULL. */
+extern Stream *stream_must_exist(Stream *stream, const char *name);
 
-extern Oid relation_owner(Oid relation);
-/* views.c: NULL unless the current user owns or may read it. */
-extern Stream *visible_stream(int64 id);
+/* The window is stored as the user wrote it. */
+extern void stream_insert(const Stream *stream, const Interval *unit_window);
 
-/* Check again after waiting for a lock, whatever the snapshot. */
-extern void stream_recheck_owner(const Stream *stream);
-
-/* Check, and lock the source, or else the definition view, so that it stays true until the commit. */
-extern void stream_hold_ownership(const Stream *stream, LOCKMODE mode);
-
-/*
- * Take STREAM_MAINTAIN_LOCK or STREAM_DEFINE_LOCK, then push a snapshot that is
- * later than the locks, and return the stream as that shows it. The caller pops
- * the snapshot. The transaction must be READ COMMITTED.
- */
-extern Stream *stream_lock(const Stream *stream, LOCKMODE mode);
-
-/* Refuse to go on at a stricter level, whose snapshot would hide other writers' work. */
-extern void require_read_committed(void);
-
-/* Store the horizons and last_layer. */
-extern void stream_save_state(const Stream *stream);
+/* These need a lock on the stream. The first stores its name, ages and state. */
+extern void stream_save(const Stream *stream);
+extern void stream_save_source(const Stream *stream);
+extern void stream_delete(int64 id);
 
 /* Before a source is renamed, so that another table that takes its name can be told. */
 extern void streams_remember_name(Oid source);
@@ -118,10 +112,10 @@ extern Period	   stream_period(const Stream *stream, WindowRange windows);
 /* Days and months are those of UTC. */
 extern TimestampTz instant_of_age(TimestampTz now, const Interval *age);
 
-/* Refuse a label that no reading could ever have. */
-extern void stream_check_has_labels(const Stream *stream);
-
 /* Refuse a bound below the stream's epsilon or above 1. */
 extern void stream_check_bound(const Stream *stream, double bound);
+
+/* A condition for CATALOG_SQL: that some text is the id of no stream. */
+#define IS_NO_STREAM(text) "NOT EXISTS (SELECT FROM @._sqm_streams WHERE id::text = " text ") "
 
 #endif

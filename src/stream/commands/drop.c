@@ -1,27 +1,12 @@
 /* Dropping streams and monitors. */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
 #include "api/arguments.h"
-#include "stream/source/ordinary.h"
-#include "stream/capture/writer.h"
-#include "stream/catalog/sql.h"
-#include "stream/commands/drop.h"
-#include "stream/remote/mirror.h"
-#include "stream/store/blocks.h"
-#include "stream/catalog/store_tables.h"
-
-void
-delete_monitor_layers(int64 stream_id, int32 layer)
-{
-	layer_delete(stream_id, layer);
-	layer_delete(stream_id, BORDER_LAYER(layer));
-}
+#include "stream/commands/commands.h"
 
 void
 forget_stream(int64 stream_id)
@@ -34,8 +19,7 @@ forget_stream(int64 stream_id)
 	source_forget(stream_id);
 	for (size_t i = 0; i < lengthof(tables); i++)
 		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);
-	CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream_id));
-	CATALOG_SQL("DELETE FROM @._sqm_streams WHERE id = $1", SQL_INT8(stream_id));
+	stream_delete(stream_id);
 	PopActiveSnapshot();
 }
 
@@ -55,8 +39,8 @@ forget_monitor(int64 monitor_id)
 	monitor = monitor_by_id(monitor_id);
 	if (monitor != NULL)
 	{
-		delete_monitor_layers(stream->id, monitor->layer);
-		CATALOG_SQL("DELETE FROM @._sqm_monitors WHERE id = $1", SQL_INT8(monitor_id));
+		monitor_layers_delete(monitor);
+		monitor_delete(monitor_id);
 		stream_cache_invalidate(stream);
 	}
 	PopActiveSnapshot();
@@ -76,10 +60,10 @@ PG_FUNCTION_INFO_V1(sqm_drop_stream);
 Datum
 sqm_drop_stream(PG_FUNCTION_ARGS)
 {
-	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "name")));
+	Stream *stream = stream_argument(fcinfo, 0, "name");
 	bool	cascade = DatumGetBool(required_argument(fcinfo, 1, "cascade"));
 	List   *monitors = stream_monitors(stream);
-	List   *nodes = stream_nodes(stream);
+	List   *nodes;
 
 	PreventCommandIfReadOnly("sqm_drop_stream()");
 	stream_check_owner(stream);
@@ -91,11 +75,10 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 
 	/* Dropping the triggers needs these, and writers lock the source before the definition view. */
 	stream_hold_ownership(stream, AccessExclusiveLock);
-	if (get_rel_name(stream->source) != NULL)
-		find_all_inheritors(stream->source, AccessExclusiveLock, NULL);
+	source_lock(stream->source, AccessExclusiveLock);
 
 	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
-	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream->id));
+	nodes = nodes_delete(stream->id, NULL);
 	drop_view(stream->definition_view, cascade);
 	forget_stream(stream->id);
 	try_to_drop_mirrors(stream, nodes);

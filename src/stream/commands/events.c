@@ -1,4 +1,11 @@
-/* Following DDL that no table trigger sees. */
+/*
+ * Following DDL, which no table trigger sees.
+ *
+ * These run in the command's own transaction, under its locks, so a stream's rows change
+ * together with its table or not at all. They read under the latest snapshot, because the
+ * command has waited for its locks and the transaction's own snapshot may be older than a
+ * stream. Missing an event costs only speed: source/coverage.h finds the difference later.
+ */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
@@ -6,76 +13,43 @@
 #include "commands/extension.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
 #include "api/compat.h"
-#include "stream/source/kinds.h"
-#include "stream/source/ordinary.h"
-#include "stream/capture/writer.h"
-#include "stream/catalog/rewrite.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/definition_view.h"
-#include "stream/source/conversion.h"
-#include "stream/commands/drop.h"
-#include "stream/commands/rescue.h"
-#include "stream/maintain/order.h"
-#include "stream/remote/mirror.h"
+#include "stream/commands/commands.h"
 
-#define DROPPED_RELATIONS                                                                          \
-	"(SELECT objid FROM pg_event_trigger_dropped_objects() "                                       \
-	"WHERE classid = 'pg_class'::regclass AND objsubid = 0)"
-
-#define CHANGED_RELATIONS                                                                          \
-	"SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass"
-
-static List *
-latest_rows(const char *sql)
-{
-	List *rows;
-
-	hold_definition_tables();
-	PushActiveSnapshot(GetLatestSnapshot());
-	rows = catalog_sql(sql, NULL, 0);
-	PopActiveSnapshot();
-	return rows;
-}
-
-/* Run an action for each id that a query gives, each under the latest snapshot. */
+/* Run an action for each stream that was touched in some way, and is still there. */
 static void
-for_each_id(const char *sql, void (*action)(int64 id))
+for_each_stream(Touch		touch, void (*action)(Stream *stream, const Node *command),
+				const Node *command)
 {
-	ListCell *cell;
-
-	foreach (cell, latest_rows(sql))
+	foreach_ptr (Touched, touched, streams_touched(touch))
 	{
-		PushActiveSnapshot(GetLatestSnapshot());
-		action(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
+		Stream *stream;
+
+		PushActiveSnapshot(fresh_snapshot());
+		stream = stream_by_id(touched->id);
+		if (stream != NULL)
+			action(stream, command);
 		PopActiveSnapshot();
 	}
 }
 
-/* NULL unless it is whole. During a restore, or after a partial one, it may not be. */
-static Stream *
-whole_stream(int64 id)
+/* During a restore, or after a partial one, it may not be. */
+static bool
+is_whole(const Stream *stream)
 {
-	Stream *stream = stream_by_id(id);
-
-	if (stream == NULL || get_rel_name(stream->source) == NULL ||
-		get_rel_name(stream->definition_view) == NULL)
-		return NULL;
-	return stream;
+	return stream != NULL && get_rel_name(stream->source) != NULL &&
+		   get_rel_name(stream->definition_view) != NULL;
 }
 
 static void
-follow_source(int64 stream_id)
+follow_source(Stream *stream, const Node *command)
 {
-	Stream *stream = whole_stream(stream_id);
-
-	if (stream == NULL)
+	if (!is_whole(stream))
 		return;
 	definition_view_follow_owner(stream);
 
-	/* The stream is refused from here on, but its table's DDL must go on working. */
+	/* A converted source is refused from here on, but its DDL must go on working. */
 	if (unsupported_kind(stream->source) != NULL)
 		return;
 	follow_relations(stream, FOLLOW_DDL);
@@ -84,43 +58,47 @@ follow_source(int64 stream_id)
 
 /* Refusing the drop would break pg_restore --clean, and allowing it would leave answers stale. */
 static void
-restore_triggers(int64 stream_id)
+restore_triggers(Stream *stream, const Node *command)
 {
-	Stream *stream = whole_stream(stream_id);
-
-	if (stream != NULL && source_restore_triggers(stream))
+	if (is_whole(stream) && source_restore_triggers(stream))
 		ereport(WARNING,
 				errmsg("stream \"%s\" needs the dropped trigger, so it was created again",
 					   stream->name),
 				errhint("Use sqm_drop_stream to stop following the table."));
 }
 
-static void
-invalidate_all_windows(int64 stream_id)
+/* True if sealed windows are among them, which stay as they are. */
+static bool
+invalidate_all_windows(const Stream *stream)
 {
-	Writer *writer = writer_open(stream_id);
-
-	if (writer == NULL)
-		return;
-	writer_invalidate_windows(writer, ALL_WINDOWS);
-	if (has_sealed_history(writer_stream(writer)))
-		problem_record_range(writer_stream(writer), PROBLEM_SEALED_ROWS_CHANGED,
-							 stream_sealed_windows(writer_stream(writer)), 0);
+	writer_invalidate_windows(writer_open(stream->id), ALL_WINDOWS);
+	if (!has_sealed_history(stream))
+		return false;
+	problem_record_range(stream, PROBLEM_SEALED_ROWS_CHANGED, stream_sealed_windows(stream), 0);
+	return true;
 }
 
 /* A mirror keeps the label that its coordinator asked for. */
 static void
 relabel_monitors(Stream *stream, const AlterEnumStmt *rename)
 {
+	Label old_label = {rename->oldVal, strlen(rename->oldVal)};
+	List *monitors = stream_monitors(stream);
+
 	/* Late readings of sealed windows must be rolled up while their label still matches. */
-	if (stream->sealed_before > stream->expired_before && stream_monitors(stream) != NIL)
+	if (stream->sealed_before > stream->expired_before && monitors != NIL)
 	{
 		require_read_committed();
 		settle_stream(stream);
 	}
-	CATALOG_SQL("UPDATE @._sqm_monitors SET label = $3 "
-				"WHERE stream = $1 AND label = $2 AND NOT starts_with(name, '_sqm_')",
-				SQL_INT8(stream->id), SQL_TEXT(rename->oldVal), SQL_TEXT(rename->newVal));
+	foreach_ptr (Monitor, monitor, monitors)
+	{
+		if (label_compare(monitor->label, old_label) != 0 ||
+			strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0)
+			continue;
+		monitor->label = (Label){rename->newVal, strlen(rename->newVal)};
+		monitor_save(monitor);
+	}
 	stream_cache_invalidate(stream);
 }
 
@@ -140,79 +118,30 @@ warn_of_old_labels(const Stream *stream, const AlterEnumStmt *rename)
 
 /* Sketches hold labels as text. Writers that are under way may still use the old name. */
 static void
-relabel(int64 stream_id, const AlterEnumStmt *rename)
+relabel(Stream *stream, const Node *command)
 {
-	Stream *stream = latest_stream(stream_id);
-
-	if (stream == NULL)
-		return;
 	LockRelationOid(stream->source, AccessShareLock);
 	LockRelationOid(stream->definition_view, STREAM_DEFINE_LOCK);
-	PushActiveSnapshot(GetLatestSnapshot());
-	stream = whole_stream(stream_id);
-	if (stream != NULL)
+	PushActiveSnapshot(fresh_snapshot());
+	stream = stream_by_id(stream->id);
+	if (is_whole(stream))
 	{
-		relabel_monitors(stream, rename);
-		invalidate_all_windows(stream_id);
-		warn_of_old_labels(stream, rename);
+		relabel_monitors(stream, (const AlterEnumStmt *) command);
+		invalidate_all_windows(stream);
+		warn_of_old_labels(stream, (const AlterEnumStmt *) command);
 	}
 	PopActiveSnapshot();
 }
 
-static void
-follow_enum_rename(const AlterEnumStmt *rename)
-{
-	ListCell *cell;
-
-	foreach (cell, latest_rows(
-					   "WITH RECURSIVE renamed(type) AS ("
-					   "    SELECT objid FROM pg_event_trigger_ddl_commands() "
-					   "    UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = type) "
-					   "SELECT id FROM @._sqm_streams JOIN pg_attribute ON attrelid = anchor::oid "
-					   "WHERE attname = 'label' AND atttypid IN (TABLE renamed) ORDER BY 1"))
-		relabel(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]), rename);
-}
-
 /* A new expression rewrites a generated column, and no row trigger fires. */
 static void
-follow_expression(const char *column)
+follow_expression(Stream *stream, const Node *action)
 {
-	ListCell *cell;
-
-	foreach (cell, latest_rows("WITH RECURSIVE rewritten(objid) AS (" CHANGED_RELATIONS
-							   "    UNION SELECT inhrelid FROM pg_inherits "
-							   "    JOIN rewritten ON inhparent = objid) "
-							   "SELECT DISTINCT stream FROM @._sqm_parts "
-							   "WHERE relation::oid IN (TABLE rewritten) ORDER BY 1"))
-	{
-		Stream *stream;
-
-		PushActiveSnapshot(GetLatestSnapshot());
-		stream = whole_stream(DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]));
-		if (stream != NULL &&
-			bms_is_member(get_attnum(stream->source, column), stream_layout(stream)->columns))
-		{
-			invalidate_all_windows(stream->id);
-			if (has_sealed_history(stream))
-				problem_warn(stream, PROBLEM_SEALED_ROWS_CHANGED);
-		}
-		PopActiveSnapshot();
-	}
-}
-
-static void
-warn_of_unlogged_relations(void)
-{
-	ListCell *cell;
-
-	foreach (cell, latest_rows("SELECT DISTINCT s.name, relation::oid FROM @._sqm_parts p "
-							   "JOIN @._sqm_streams s ON s.id = p.stream "
-							   "WHERE relation::oid IN (" CHANGED_RELATIONS ") ORDER BY 1"))
-	{
-		const Datum *part = ((SqlRow *) lfirst(cell))->values;
-
-		warn_if_unlogged(TextDatumGetCString(part[0]), DatumGetObjectId(part[1]));
-	}
+	if (is_whole(stream) &&
+		bms_is_member(get_attnum(stream->source, ((const AlterTableCmd *) action)->name),
+					  stream_layout(stream)->columns) &&
+		invalidate_all_windows(stream))
+		problem_warn(stream, PROBLEM_SEALED_ROWS_CHANGED);
 }
 
 /* A stream follows its table, as an index does. Whoever swaps tables expects it to keep the name.
@@ -220,120 +149,53 @@ warn_of_unlogged_relations(void)
 static void
 warn_of_replaced_sources(void)
 {
-	ListCell *cell;
-
-	if (extension_awaits_update())
-		return;
-	foreach (
-		cell,
-		latest_rows(
-			"WITH changed AS (" CHANGED_RELATIONS ") "
-			"SELECT s.name, source::oid::regclass::text, c.oid::regclass::text "
-			"FROM @._sqm_streams s, pg_class c "
-			"WHERE c.oid IN (TABLE changed) AND relkind IN ('r', 'p') "
-			"AND c.oid::regclass::text = ANY (former_names) AND c.oid <> source::oid ORDER BY 1"))
-	{
-		const Datum *names = ((SqlRow *) lfirst(cell))->values;
-
+	foreach_ptr (const Touched, touched,
+				 extension_awaits_update() ? NIL : streams_touched(TOUCH_FORMER_NAME))
 		ereport(WARNING,
 				errmsg("stream \"%s\" follows %s, not the table that is now called %s",
-					   TextDatumGetCString(names[0]), TextDatumGetCString(names[1]),
-					   TextDatumGetCString(names[2])),
+					   touched->name, qualified_relation_name(latest_stream(touched->id)->source),
+					   qualified_relation_name(touched->relation)),
 				errhint("To follow that one, call sqm_set_source."));
-	}
 }
 
 static void
-warn_of_new_parent(Oid child)
+warn_of_new_parent(const RangeVar *name)
 {
-	ListCell *cell;
+	Oid child = RangeVarGetRelid(name, NoLock, true);
 
-	foreach (cell, CATALOG_SQL("SELECT s.name, inhparent::regclass::text FROM @._sqm_streams s "
-							   "JOIN pg_inherits ON inhrelid = source::oid WHERE inhrelid = $1 "
-							   "AND inhparent NOT IN (SELECT relation::oid FROM @._sqm_parts) "
-							   "ORDER BY 1, 2",
-							   SQL_OID(child)))
-	{
-		const Datum *names = ((SqlRow *) lfirst(cell))->values;
-
-		ereport(WARNING,
-				errmsg("stream \"%s\" follows only %s, not its new parent %s",
-					   TextDatumGetCString(names[0]), qualified_relation_name(child),
-					   TextDatumGetCString(names[1])),
-				errhint("To follow the parent, call sqm_set_source."));
-	}
+	foreach_ptr (const Touched, touched, streams_touched(TOUCH_NEW_PARENT))
+		if (latest_stream(touched->id)->source == child)
+			ereport(WARNING,
+					errmsg("stream \"%s\" follows only %s, not its new parent %s", touched->name,
+						   qualified_relation_name(child),
+						   qualified_relation_name(touched->relation)),
+					errhint("To follow the parent, call sqm_set_source."));
 }
 
 static void
-follow_actions(const AlterTableStmt *command)
+follow_action(const AlterTableStmt *command, const AlterTableCmd *action)
 {
-	ListCell *cell;
-
-	foreach (cell, command->cmds)
-	{
-		const AlterTableCmd *action = lfirst_node(AlterTableCmd, cell);
-
-		if (action->subtype == AT_SetUnLogged)
-			warn_of_unlogged_relations();
-		else if (action->subtype == AT_AttachPartition)
-			warn_of_new_parent(
-				RangeVarGetRelid(castNode(PartitionCmd, action->def)->name, NoLock, true));
-		else if (action->subtype == AT_AddInherit)
-			warn_of_new_parent(RangeVarGetRelid(command->relation, NoLock, true));
-		else if (sets_expression(action))
-			follow_expression(action->name);
-	}
+	if (action->subtype == AT_SetUnLogged)
+		foreach_ptr (Touched, touched, streams_touched(TOUCH_RELATION))
+			warn_if_unlogged(touched->name, touched->relation);
+	else if (action->subtype == AT_AttachPartition)
+		warn_of_new_parent(castNode(PartitionCmd, action->def)->name);
+	else if (action->subtype == AT_AddInherit)
+		warn_of_new_parent(command->relation);
+	else if (sets_expression(action))
+		for_each_stream(TOUCH_DESCENDANT, follow_expression, (const Node *) action);
 }
 
-static bool
-renames_enum_value(const Node *command)
-{
-	return IsA(command, AlterEnumStmt) && ((const AlterEnumStmt *) command)->oldVal != NULL;
-}
-
-static bool
-is_ready(FunctionCallInfo fcinfo)
+/* NULL while sqm's own script runs, when its tables may not be in their final shape. */
+static const Node *
+running_command(FunctionCallInfo fcinfo)
 {
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("this function must be called as an event trigger"));
-
-	/* While sqm's own script runs, its tables may not be in their final shape. */
-	return !(creating_extension && CurrentExtensionObject == get_extension_oid("sqm", true));
-}
-
-PG_FUNCTION_INFO_V1(sqm_after_ddl);
-
-Datum
-sqm_after_ddl(PG_FUNCTION_ARGS)
-{
-	const Node *command;
-
-	if (!is_ready(fcinfo))
-		PG_RETURN_VOID();
-	command = ((EventTriggerData *) fcinfo->context)->parsetree;
-	check_for_conversion(command);
-	if (IsA(command, AlterTableStmt))
-		follow_actions((const AlterTableStmt *) command);
-	else
-		warn_of_replaced_sources();
-	if (renames_enum_value(command))
-		follow_enum_rename((const AlterEnumStmt *) command);
-	else
-		for_each_id(
-			"WITH changed AS (" CHANGED_RELATIONS ") "
-			"SELECT DISTINCT stream FROM @._sqm_parts WHERE relation::oid IN (TABLE changed "
-			"    UNION SELECT inhparent FROM pg_inherits JOIN changed ON inhrelid = objid) "
-			"ORDER BY 1",
-			follow_source);
-	PG_RETURN_VOID();
-}
-
-static void
-rescue_or_forget(int64 stream_id)
-{
-	if (!rescue_stream(stream_id))
-		forget_stream(stream_id);
+	if (creating_extension && CurrentExtensionObject == get_extension_oid("sqm", true))
+		return NULL;
+	return ((EventTriggerData *) fcinfo->context)->parsetree;
 }
 
 static void
@@ -341,7 +203,6 @@ before_command(const Node *command)
 {
 	const DropStmt *drop = IsA(command, DropStmt) ? (const DropStmt *) command : NULL;
 	const RangeVar *moved = NULL;
-	ListCell	   *cell;
 
 	if (IsA(command, RenameStmt) && ((const RenameStmt *) command)->renameType == OBJECT_TABLE)
 		moved = ((const RenameStmt *) command)->relation;
@@ -350,13 +211,12 @@ before_command(const Node *command)
 	else if (drop == NULL || drop->removeType != OBJECT_TABLE || drop->behavior != DROP_CASCADE)
 		return;
 
-	hold_definition_tables();
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(fresh_snapshot());
 	if (moved != NULL)
 		streams_remember_name(RangeVarGetRelid(moved, NoLock, true));
-	foreach (cell, drop != NULL ? drop->objects : NIL)
+	foreach_ptr (List, name, drop != NULL ? drop->objects : NIL)
 	{
-		Oid table = RangeVarGetRelid(makeRangeVarFromNameList(lfirst(cell)), NoLock, true);
+		Oid table = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
 
 		if (OidIsValid(table))
 			rescue_prepare(table);
@@ -370,9 +230,46 @@ PG_FUNCTION_INFO_V1(sqm_before_ddl);
 Datum
 sqm_before_ddl(PG_FUNCTION_ARGS)
 {
-	if (is_ready(fcinfo))
-		before_command(((EventTriggerData *) fcinfo->context)->parsetree);
+	if (running_command(fcinfo) != NULL)
+		before_command(running_command(fcinfo));
 	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_after_ddl);
+
+Datum
+sqm_after_ddl(PG_FUNCTION_ARGS)
+{
+	const Node *command = running_command(fcinfo);
+
+	if (command == NULL)
+		PG_RETURN_VOID();
+	check_for_conversion(command);
+	if (IsA(command, AlterTableStmt))
+		foreach_ptr (AlterTableCmd, action, ((const AlterTableStmt *) command)->cmds)
+			follow_action((const AlterTableStmt *) command, action);
+	else
+		warn_of_replaced_sources();
+	if (IsA(command, AlterEnumStmt) && ((const AlterEnumStmt *) command)->oldVal != NULL)
+		for_each_stream(TOUCH_LABEL_TYPE, relabel, command);
+	else
+		for_each_stream(TOUCH_ALTERED, follow_source, command);
+	PG_RETURN_VOID();
+}
+
+static void
+drop_deliberately(Stream *stream, const Node *command)
+{
+	warn_of_mirrors_left(stream);
+	forget_stream(stream->id);
+}
+
+static void
+drop_by_cascade(Stream *stream, const Node *command)
+{
+	warn_of_mirrors_left(stream);
+	if (!rescue_stream(stream))
+		forget_stream(stream->id);
 }
 
 PG_FUNCTION_INFO_V1(sqm_after_drop);
@@ -380,25 +277,15 @@ PG_FUNCTION_INFO_V1(sqm_after_drop);
 Datum
 sqm_after_drop(PG_FUNCTION_ARGS)
 {
-	if (!is_ready(fcinfo))
+	const Node *command = running_command(fcinfo);
+
+	if (command == NULL)
 		PG_RETURN_VOID();
-	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
-				"ON classid = 'pg_class'::regclass AND objid = anchor::oid",
-				warn_of_mirrors_left);
-	for_each_id("SELECT id FROM @._sqm_streams JOIN pg_event_trigger_dropped_objects() "
-				"ON classid = 'pg_class'::regclass AND objid = anchor::oid AND original",
-				forget_stream);
-	for_each_id("SELECT id FROM @._sqm_streams WHERE anchor::oid IN " DROPPED_RELATIONS
-				" ORDER BY name",
-				rescue_or_forget);
-	for_each_id("SELECT id FROM @._sqm_monitors WHERE view::oid IN " DROPPED_RELATIONS,
-				forget_monitor);
-	for_each_id(
-		"SELECT DISTINCT stream FROM @._sqm_parts WHERE relation::oid IN " DROPPED_RELATIONS,
-		follow_source);
-	for_each_id(
-		"SELECT DISTINCT s.id FROM @._sqm_streams s, pg_event_trigger_dropped_objects() d "
-		"WHERE d.object_type = 'trigger' AND d.address_names[3] ~ ('^_sqm_.*_' || s.id || '$')",
-		restore_triggers);
+	for_each_stream(TOUCH_VIEW_TARGETED, drop_deliberately, command);
+	for_each_stream(TOUCH_VIEW_DROPPED, drop_by_cascade, command);
+	foreach_ptr (Touched, touched, streams_touched(TOUCH_MONITOR_DROPPED))
+		forget_monitor(touched->id);
+	for_each_stream(TOUCH_RELATION_DROPPED, follow_source, command);
+	for_each_stream(TOUCH_TRIGGER_DROPPED, restore_triggers, command);
 	PG_RETURN_VOID();
 }

@@ -2,14 +2,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "core/edge/sampling/decision.h"
 #include "edge/sampling/shedding.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/scan.h"
-#include "stream/source/label.h"
+#include "stream/commands/commands.h"
 
 enum
 {
@@ -51,7 +47,7 @@ open_for_ingest(const char *name)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" has a source, so it cannot be fed by sqm_ingest", name),
 				errhint("Insert into %s.", qualified_relation_name(stream->source)));
-	if (detached_columns(stream) != NULL)
+	if (stream->former_columns != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" is detached, so it cannot be fed by sqm_ingest", name),
 				errhint("Give it a table with sqm_set_source."));
@@ -67,10 +63,10 @@ PG_FUNCTION_INFO_V1(sqm_ingest);
 Datum
 sqm_ingest(PG_FUNCTION_ARGS)
 {
-	Shedding shedding = {.started = monotonic_seconds()};
-	ReadingArrays	 arrays = {.label = PG_ARGISNULL(ARG_LABEL) ? NO_LABEL
-													   : label_from_text(PG_GETARG_DATUM(ARG_LABEL))};
-	Writer	*writer;
+	Shedding	  shedding = {.started = monotonic_seconds()};
+	ReadingArrays arrays = {
+		.label = PG_ARGISNULL(ARG_LABEL) ? NO_LABEL : label_from_text(PG_GETARG_DATUM(ARG_LABEL))};
+	Writer *writer;
 
 	PreventCommandIfReadOnly("sqm_ingest()");
 	if (arrays.label.length > LABEL_MAX_BYTES)

@@ -5,12 +5,9 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/snapmgr.h"
 
-#include "stream/maintain/order.h"
-#include "stream/maintain/upkeep.h"
+#include "stream/commands/commands.h"
 
 static bool
 call_may_commit(FunctionCallInfo fcinfo)
@@ -81,10 +78,9 @@ PG_FUNCTION_INFO_V1(sqm_maintain);
 Datum
 sqm_maintain(PG_FUNCTION_ARGS)
 {
-	char	 *name = PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0));
-	bool	  may_commit = call_may_commit(fcinfo);
-	List	 *streams;
-	ListCell *cell;
+	char *name = PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0));
+	bool  may_commit = call_may_commit(fcinfo);
+	List *streams;
 
 	PreventCommandIfReadOnly("sqm_maintain()");
 	if (!may_commit && IsolationUsesXactSnapshot())
@@ -97,8 +93,8 @@ sqm_maintain(PG_FUNCTION_ARGS)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	streams = chosen_streams(name);
 	PopActiveSnapshot();
-	foreach (cell, streams)
-		do_round(lfirst(cell), may_commit, name != NULL);
+	foreach_ptr (Stream, stream, streams)
+		do_round(stream, may_commit, name != NULL);
 	SPI_finish();
 	PG_RETURN_VOID();
 }

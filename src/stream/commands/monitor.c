@@ -6,20 +6,10 @@
 #include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "api/geometry/postgis.h"
 #include "api/sketch/accessors.h"
-#include "stream/capture/stream_cache.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/definition_view.h"
-#include "stream/commands/drop.h"
-#include "stream/source/orphans.h"
-#include "stream/maintain/order.h"
-#include "stream/remote/mirror.h"
-#include "stream/store/blocks.h"
+#include "stream/commands/commands.h"
 
 #define MAX_MONITORS 10000
 #define MAX_PHIS 10000
@@ -33,63 +23,58 @@ enum
 	ARG_BOUND,
 };
 
-/* Check those given, and return the region as it is to be stored. */
-static SqlArgument
-check_settings(FunctionCallInfo fcinfo, int first, const Stream *stream)
+/* Check those that are given, and put them into the monitor. */
+static void
+take_settings(FunctionCallInfo fcinfo, int first, const Stream *stream, Monitor *monitor)
 {
-	SqlArgument region = SQL_FORWARD(geometry_type(), first + ARG_REGION);
-
 	if (!PG_ARGISNULL(first + ARG_SPAN))
 	{
-		Interval *span = PG_GETARG_INTERVAL_P(first + ARG_SPAN);
-
-		if (positive_interval_microseconds(span, "span") % stream->unit_window != 0)
+		monitor->span = PG_GETARG_INTERVAL_P(first + ARG_SPAN);
+		if (positive_interval_microseconds(monitor->span, "span") % stream->unit_window != 0)
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg(
 					"span must be a multiple of the stream's unit_window, \"%s\", not \"%s\"",
 					interval_text(DatumGetIntervalP(microseconds_to_interval(stream->unit_window))),
-					interval_text(span)));
+					interval_text(monitor->span)));
 	}
 	if (!PG_ARGISNULL(first + ARG_PHIS))
 	{
 		int count;
 
-		checked_phis(PG_GETARG_ARRAYTYPE_P(first + ARG_PHIS), &count);
+		monitor->phis = PG_GETARG_ARRAYTYPE_P(first + ARG_PHIS);
+		checked_phis(monitor->phis, &count);
 		if (count < 1 || count > MAX_PHIS)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("phis must have 1 to %d elements, not %d", MAX_PHIS, count));
 	}
 	if (!PG_ARGISNULL(first + ARG_BOUND))
-		stream_check_bound(stream, PG_GETARG_FLOAT8(first + ARG_BOUND));
-	if (!region.is_null)
+	{
+		monitor->bound = PG_GETARG_FLOAT8(first + ARG_BOUND);
+		stream_check_bound(stream, monitor->bound);
+	}
+	if (!PG_ARGISNULL(first + ARG_REGION))
 	{
 		ErrorData *fault;
 
-		region.value = stream_region_geometry(stream, region.value);
-		stream_check_region_srid(stream, region.value);
-		fault = stream_region_fault(stream, region.value);
+		monitor->geometry = stream_region_geometry(stream, PG_GETARG_DATUM(first + ARG_REGION));
+		stream_check_region_srid(stream, monitor->geometry);
+		fault = stream_region_fault(stream, monitor->geometry);
 		if (fault != NULL)
 			ReThrowError(fault);
 	}
-	return region;
 }
 
-/* Pending rows hold borders for the present monitors only, so none may be left. */
-static int32
-new_layer(Stream *stream)
-{
-	settle_stream(stream);
-	stream->last_layer++;
-	stream_save_state(stream);
-	return stream->last_layer;
-}
-
+/* The stream must be settled: pending rows hold borders for the present monitors only. */
 static void
-start_rolling_up(Stream *stream, int64 monitor_id)
+start_rolling_up(Stream *stream, Monitor *monitor)
 {
+	monitor->number = ++stream->last_layer;
+	stream_save(stream);
+	monitor_save(monitor);
 	stream_cache_invalidate(stream);
-	backfill_monitor(stream, monitor_by_id(monitor_id));
+	backfill_monitor(stream, monitor_by_id(monitor->id));
+	try_to_mirror_monitors(stream, stream_nodes(stream));
 }
 
 static Oid
@@ -110,13 +95,10 @@ create_view(const char *name, const Stream *stream)
 static void
 check_room(const Stream *stream, const char *name)
 {
-	SqlRow *monitors = linitial(CATALOG_SQL(
-		"SELECT count(*) FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream->id)));
-
 	if (monitor_find(name) != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("monitor \"%s\" already exists", name));
-	if (DatumGetInt64(monitors->values[0]) >= MAX_MONITORS)
+	if (monitor_count(stream) >= MAX_MONITORS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a stream can have at most %d monitors", MAX_MONITORS));
 }
@@ -127,35 +109,28 @@ Datum
 sqm_create_monitor(PG_FUNCTION_ARGS)
 {
 	char   *name = TextDatumGetCString(required_argument(fcinfo, 0, "name"));
-	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 1, "stream")));
-	int64	id = new_object_id();
-	SqlArgument region;
-	Oid			view;
-	int32		layer;
+	Stream *stream = hold_own_stream(fcinfo, stream_argument(fcinfo, 1, "stream"));
+	Monitor monitor = {
+		.id = new_object_id(), .name = name, .stream_id = stream->id, .bound = stream->epsilon};
 
-	PreventCommandIfReadOnly("sqm_create_monitor()");
-	stream_hold_ownership(stream, AccessShareLock);
 	check_object_name("a monitor's", name);
 	required_argument(fcinfo, 3, "span");
 	required_argument(fcinfo, 4, "phis");
-	region = check_settings(fcinfo, 2, stream);
+	take_settings(fcinfo, 2, stream, &monitor);
 	if (!PG_ARGISNULL(6))
+	{
 		stream_check_has_labels(stream);
+		monitor.label = label_from_text(PG_GETARG_DATUM(6));
+	}
 
 	stream = stream_lock(stream, STREAM_DEFINE_LOCK);
+	PushActiveSnapshot(GetLatestSnapshot());
 	check_room(stream, name);
-	view = create_view(name, stream);
-	layer = new_layer(stream);
-	CATALOG_SQL(
-		"INSERT INTO @._sqm_monitors (id, name, stream, view, layer, region, span, phis, bound, label) "
-		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, coalesce($9, $10), $11)",
-		SQL_INT8(id), SQL_FORWARD(TEXTOID, 0), SQL_INT8(stream->id), SQL_OID(view), SQL_INT4(layer),
-		region, SQL_FORWARD(INTERVALOID, 3), SQL_FORWARD(FLOAT8ARRAYOID, 4),
-		SQL_FORWARD(FLOAT8OID, 5), SQL_FLOAT8(stream->epsilon), SQL_FORWARD(TEXTOID, 6));
-	start_rolling_up(stream, id);
-	try_to_mirror_monitors(stream, stream_nodes(stream));
+	monitor.view = create_view(name, stream);
+	settle_stream(stream);
+	start_rolling_up(stream, &monitor);
 	PopActiveSnapshot();
-	PG_RETURN_OID(view);
+	PG_RETURN_OID(monitor.view);
 }
 
 /* The stream must be settled. */
@@ -184,39 +159,34 @@ PG_FUNCTION_INFO_V1(sqm_alter_monitor);
 Datum
 sqm_alter_monitor(PG_FUNCTION_ARGS)
 {
-	char	   *name = TextDatumGetCString(required_argument(fcinfo, 0, "name"));
-	Stream	   *stream = monitor_stream(monitor_by_name(name));
-	SqlArgument region;
-	Monitor	   *monitor;
+	char	*name = TextDatumGetCString(required_argument(fcinfo, 0, "name"));
+	Stream	*stream = hold_own_stream(fcinfo, monitor_stream(monitor_by_name(name)));
+	Monitor *monitor;
+	Datum	 former_region;
 
-	PreventCommandIfReadOnly("sqm_alter_monitor()");
-	stream_hold_ownership(stream, AccessShareLock);
-	region = check_settings(fcinfo, 1, stream);
-
+	take_settings(fcinfo, 1, stream, &(Monitor){0});
 	stream = stream_lock(stream, STREAM_DEFINE_LOCK);
+	PushActiveSnapshot(GetLatestSnapshot());
 	monitor = monitor_by_name(name);
 	if (monitor->stream_id != stream->id)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("monitor \"%s\" was replaced while this waited", name));
-	CATALOG_SQL("UPDATE @._sqm_monitors SET span = coalesce($2, span), phis = coalesce($3, phis), "
-				"bound = coalesce($4, bound) WHERE id = $1",
-				SQL_INT8(monitor->id), SQL_FORWARD(INTERVALOID, 2), SQL_FORWARD(FLOAT8ARRAYOID, 3),
-				SQL_FORWARD(FLOAT8OID, 4));
-	stream_cache_invalidate(stream);
+	former_region = monitor->geometry;
+	take_settings(fcinfo, 1, stream, monitor);
 
-	/* Sealed windows could never get their exact borders back, so the same region changes nothing.
-	 */
-	if (!region.is_null &&
-		(monitor->geometry == 0 || !datum_image_eq(region.value, monitor->geometry, false, -1)))
+	/* Sealed windows could never get their exact borders back, so the same region keeps its own. */
+	if (monitor->geometry == former_region ||
+		(former_region != 0 && datum_image_eq(former_region, monitor->geometry, false, -1)))
 	{
-		int32 layer = new_layer(stream);
-
+		monitor_save(monitor);
+		stream_cache_invalidate(stream);
+	}
+	else
+	{
+		settle_stream(stream);
 		warn_of_lost_borders(stream, monitor);
-		delete_monitor_layers(stream->id, monitor->layer);
-		CATALOG_SQL("UPDATE @._sqm_monitors SET region = $2, layer = $3 WHERE id = $1",
-					SQL_INT8(monitor->id), region, SQL_INT4(layer));
-		start_rolling_up(stream, monitor->id);
-		try_to_mirror_monitors(stream, stream_nodes(stream));
+		monitor_layers_delete(monitor);
+		start_rolling_up(stream, monitor);
 	}
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

@@ -2,14 +2,11 @@
 #include "postgres.h"
 
 #include "funcapi.h"
-#include "utils/builtins.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
 #include "api/geometry/postgis.h"
 #include "api/sketch/accessors.h"
-#include "stream/commands/results.h"
-#include "stream/read/selection.h"
+#include "stream/commands/commands.h"
 
 /* Where a function takes each part of a question. The stream is first, so 0 means nowhere. */
 typedef struct Signature
@@ -31,7 +28,7 @@ static Question
 read_question(FunctionCallInfo fcinfo, Signature at)
 {
 	double	 started = monotonic_seconds();
-	Stream	*stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "stream")));
+	Stream	*stream = stream_argument(fcinfo, 0, "stream");
 	Question question = {.stream = stream, .bound = stream->epsilon, .deadline = NO_DEADLINE};
 
 	stream_check_reader(stream);
@@ -95,14 +92,9 @@ PG_FUNCTION_INFO_V1(sqm_cells_sketch);
 Datum
 sqm_cells_sketch(PG_FUNCTION_ARGS)
 {
-	Question	 question = read_question(fcinfo, (Signature){.during = 2, .label = 3});
-	int			 count;
-	const int64 *given =
-		int8_elements(DatumGetArrayTypeP(required_argument(fcinfo, 1, "cells")), "cells", &count);
-	CellId *cells = memcpy(HOST_ARRAY(CellId, count), given, sizeof(CellId) * count);
+	Question question = read_question(fcinfo, (Signature){.during = 2, .label = 3});
 
-	question.cells = cells;
-	question.cell_count = (int) cells_sort(cells, count);
+	question_set_cells(&question, DatumGetArrayTypeP(required_argument(fcinfo, 1, "cells")));
 	return return_sketch(fcinfo, &question);
 }
 
@@ -122,9 +114,9 @@ PG_FUNCTION_INFO_V1(sqm_heatmap);
 Datum
 sqm_heatmap(PG_FUNCTION_ARGS)
 {
-	Question question = read_question(fcinfo, (Signature){.during = 1, .region = 3, .label = 4});
-	double	 phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
-	SketchMap	*sketches;
+	Question   question = read_question(fcinfo, (Signature){.during = 1, .region = 3, .label = 4});
+	double	   phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
+	SketchMap *sketches;
 	MapEntry **cells;
 
 	sketch_check_phi(phi);

@@ -4,13 +4,11 @@
 #include "access/xact.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "stream/remote/settings.h"
-#include "stream/commands/results.h"
+#include "stream/commands/commands.h"
+#include "api/sketch/accessors.h"
 
 #define MAX_SERIES_STEPS 100000
 
@@ -36,16 +34,18 @@ PG_FUNCTION_INFO_V1(sqm_monitor_at);
 Datum
 sqm_monitor_at(PG_FUNCTION_ARGS)
 {
-	Monitor	   *monitor = readable_monitor(fcinfo);
-	Stream	   *stream = monitor_stream(monitor);
-	TimestampTz at = DatumGetTimestampTz(required_argument(fcinfo, 1, "at"));
-	Answer		answer;
+	Monitor		 *monitor = readable_monitor(fcinfo);
+	Stream		 *stream = monitor_stream(monitor);
+	TimestampTz	  at = DatumGetTimestampTz(required_argument(fcinfo, 1, "at"));
+	int			  phi_count;
+	const double *phis = checked_phis(monitor->phis, &phi_count);
+	Answer		  answer;
 
 	if (TIMESTAMP_NOT_FINITE(at))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("at must be finite, not %s", timestamptz_to_str(at)));
 	answer = answer_period(monitor, stream, monitor_period_at(monitor, stream, at));
-	return return_answer_rows(fcinfo, &answer, monitor->phis, monitor->phi_count, monitor->bound);
+	return return_answer_rows(fcinfo, &answer, phis, phi_count, monitor->bound);
 }
 
 PG_FUNCTION_INFO_V1(sqm_monitor_sketch);
@@ -132,16 +132,16 @@ PG_FUNCTION_INFO_V1(sqm_monitor_series);
 Datum
 sqm_monitor_series(PG_FUNCTION_ARGS)
 {
-	Monitor		 *monitor = readable_monitor(fcinfo);
-	Stream		 *stream = monitor_stream(monitor);
-	Period		  during = period_argument(fcinfo, 1, "during");
-	Interval	 *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
-	Datum		  zone = required_argument(fcinfo, 3, "timezone");
-	bool		  has_nodes = stream_nodes(stream) != NIL;
-	Period		  period = {.end = during.start};
-	QuestionSeries		  series = {.memory = CurrentMemoryContext};
-	bool		  has_warned = false;
-	MemoryContext per_step =
+	Monitor		  *monitor = readable_monitor(fcinfo);
+	Stream		  *stream = monitor_stream(monitor);
+	Period		   during = period_argument(fcinfo, 1, "during");
+	Interval	  *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
+	Datum		   zone = required_argument(fcinfo, 3, "timezone");
+	bool		   has_nodes = stream_nodes(stream) != NIL;
+	Period		   period = {.end = during.start};
+	QuestionSeries series = {.memory = CurrentMemoryContext};
+	bool		   has_warned = false;
+	MemoryContext  per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
 

@@ -1,14 +1,8 @@
 /* sqm_reload: replacing a period, sealed or not, with what the source holds now. */
 #include "postgres.h"
 
-#include "utils/snapmgr.h"
-
 #include "api/arguments.h"
-#include "stream/catalog/problems.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/columns.h"
-#include "stream/maintain/order.h"
-#include "stream/commands/results.h"
+#include "stream/commands/commands.h"
 
 static WindowRange
 leaves_to_reload(const Stream *stream, Period period)
@@ -43,10 +37,7 @@ sqm_reload(PG_FUNCTION_ARGS)
 				errmsg("stream \"%s\" has no source to reload from", stream->name),
 				errhint("A detached stream gets one from sqm_set_source."));
 	if (!range_is_empty(leaves))
-	{
 		reloaded = reload_leaves(stream, leaves);
-		problems_clear_windows(stream, leaves);
-	}
 	if (reloaded.first_emptied != AFTER_ALL_WINDOWS && !force)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -60,6 +51,5 @@ sqm_reload(PG_FUNCTION_ARGS)
 			errmsg("stream \"%s\" had %lld readings in that period, and its source has only %lld",
 				   stream->name, (long long) reloaded.former_readings,
 				   (long long) reloaded.readings));
-	PopActiveSnapshot();
 	PG_RETURN_INT64(reloaded.readings);
 }

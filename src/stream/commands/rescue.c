@@ -1,11 +1,12 @@
-/* Keeping the sealed history of a stream that a cascade drops. */
+/*
+ * Keeping the sealed history of a stream that a cascade drops. The event trigger that hears of a
+ * drop runs when the definition view is gone, so a hook reads the view just before.
+ */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/objectaccess.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_rewrite.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -14,17 +15,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
-#include "stream/source/kinds.h"
-#include "stream/source/ordinary.h"
-#include "stream/catalog/sql.h"
-#include "stream/catalog/subtransaction.h"
-#include "stream/source/definition_view.h"
-#include "stream/commands/drop.h"
-#include "stream/commands/rescue.h"
-#include "stream/commands/set_source.h"
-#include "stream/maintain/order.h"
+#include "stream/commands/commands.h"
 
 /* Room for "_detached_" and a number. */
 #define SUFFIX_BYTES 20
@@ -71,10 +63,11 @@ note_definition_view(Oid definition_view)
 {
 	static MemoryContextCallback at_end = {.func = forget_dropped_views};
 	MemoryContext				 caller = MemoryContextSwitchTo(TopTransactionContext);
-	DroppedView				*dropped = palloc(sizeof(DroppedView));
+	DroppedView					*dropped = palloc(sizeof(DroppedView));
 	bool						 is_first = dropped_views == NIL;
 
-	*dropped = (DroppedView){definition_view, relation_owner(definition_view), view_columns(definition_view), false};
+	*dropped = (DroppedView){definition_view, relation_owner(definition_view),
+							 view_columns(definition_view), false};
 	if (dropped->columns != NULL)
 		dropped->was_converted = unsupported_kind(dropped->columns->table) != NULL;
 	dropped_views = lcons(dropped, dropped_views);
@@ -96,7 +89,8 @@ before_drop(ObjectAccessType access, Oid catalog, Oid object, int column, void *
 		return;
 	view = view_of_rule(object);
 	name = get_rel_name(view);
-	if (name != NULL && strncmp(name, DEFINITION_VIEW_PREFIX, strlen(DEFINITION_VIEW_PREFIX)) == 0 &&
+	if (name != NULL &&
+		strncmp(name, DEFINITION_VIEW_PREFIX, strlen(DEFINITION_VIEW_PREFIX)) == 0 &&
 		get_rel_relkind(view) == RELKIND_VIEW)
 		note_definition_view(view);
 }
@@ -111,15 +105,9 @@ rescue_register_hook(void)
 static const DroppedView *
 dropped_view(const Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, extension_awaits_update() ? NIL : dropped_views)
-	{
-		const DroppedView *dropped = lfirst(cell);
-
+	foreach_ptr (const DroppedView, dropped, extension_awaits_update() ? NIL : dropped_views)
 		if (dropped->definition_view == stream->definition_view && dropped->columns != NULL)
 			return dropped;
-	}
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("this would drop the sealed history of stream \"%s\"", stream->name),
 			extension_awaits_update()
@@ -138,42 +126,17 @@ unused_name(const char *name)
 	return unused;
 }
 
-/* The windows that may lack rows because no trigger saw them. */
-static DirtySet
-unfollowed_windows(const Stream *stream, const DroppedView *dropped)
-{
-	DirtySet  windows = {0};
-	ListCell *cell;
-
-	if (dropped->was_converted)
-		dirty_add_range(&windows, ALL_WINDOWS);
-	foreach (cell, CATALOG_SQL(
-					   "SELECT first_window, end_window FROM @._sqm_parts p "
-					   "WHERE stream = $1 AND NOT EXISTS (SELECT FROM @._sqm_followed f WHERE "
-					   "    (f.stream, f.relation) = (p.stream, p.relation::oid) AND version <> 0)",
-					   SQL_INT8(stream->id)))
-		dirty_add_range(&windows,
-						(WindowRange){DatumGetInt64(((SqlRow *) lfirst(cell))->values[0]),
-									  DatumGetInt64(((SqlRow *) lfirst(cell))->values[1])});
-	return windows;
-}
-
 static void
 settle_now(void *stream)
 {
 	settle_stream(stream_lock(stream, STREAM_MAINTAIN_LOCK));
-	PopActiveSnapshot();
 }
 
 void
 rescue_prepare(Oid table)
 {
-	ListCell *cell;
-
-	foreach (cell, all_streams())
+	foreach_ptr (Stream, stream, all_streams())
 	{
-		Stream *stream = lfirst(cell);
-
 		if (stream->source != table || !has_privs_of_role(GetUserId(), stream->owner) ||
 			!has_sealed_history(stream))
 			continue;
@@ -184,37 +147,37 @@ rescue_prepare(Oid table)
 }
 
 bool
-rescue_stream(int64 stream_id)
+rescue_stream(Stream *stream)
 {
-	Stream				*stream = stream_by_id(stream_id);
 	const DroppedView *dropped;
-	char				*name;
-	DirtySet			 lost;
-	ListCell			*cell;
+	char			  *name = stream->name;
+	DirtySet		   lost;
 
 	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
 		return false;
 	dropped = dropped_view(stream);
-	lost = unfollowed_windows(stream, dropped);
-	name = unused_name(stream->name);
+	lost = windows_never_followed(stream);
+	if (dropped->was_converted)
+		dirty_add_range(&lost, ALL_WINDOWS);
+	stream->name = unused_name(name);
 	stream->owner = dropped->owner;
 
 	/* Their views have gone with the definition view. */
-	foreach (cell, stream_monitors(stream))
-		forget_monitor(((Monitor *) lfirst(cell))->id);
-	CATALOG_SQL("DELETE FROM @._sqm_nodes WHERE stream = $1", SQL_INT8(stream_id));
-	source_forget(stream_id);
+	foreach_ptr (Monitor, monitor, stream_monitors(stream))
+		forget_monitor(monitor->id);
+	nodes_delete(stream->id, NULL);
+	source_forget(stream->id);
 	store_as_detached(stream, dropped->columns);
-	stream->definition_view = stream_by_id(stream_id)->definition_view;
+
+	/* What was dirty of the source is known only to a stream that has one. */
+	stream->source = dropped->columns->table;
 	lost = cut_off_stream(stream, lost);
 	if (!dirty_is_empty(&lost))
 		problem_record(stream, PROBLEM_READINGS_LOST, &lost, 0);
-	CATALOG_SQL("UPDATE @._sqm_streams SET name = $2 WHERE id = $1", SQL_INT8(stream_id),
-				SQL_TEXT(name));
 
 	ereport(WARNING,
 			errmsg("stream \"%s\" has sealed history, so it stays as the detached stream \"%s\"",
-				   stream->name, name),
+				   name, stream->name),
 			dirty_is_empty(&lost)
 				? 0
 				: errdetail(

@@ -1,18 +1,15 @@
 /* Periods and answers as SQL values. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/rangetypes.h"
-#include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
 #include "api/arguments.h"
 #include "api/compat.h"
 #include "api/sketch/datum.h"
-#include "stream/commands/results.h"
+#include "stream/commands/commands.h"
 
 static TypeCacheEntry *
 range_type(void)
@@ -80,11 +77,9 @@ static Datum
 text_array(List *strings)
 {
 	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	ListCell		*cell;
 
-	foreach (cell, strings)
-		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
-						 CurrentMemoryContext);
+	foreach_ptr (char, string, strings)
+		accumArrayResult(array, CStringGetTextDatum(string), false, TEXTOID, CurrentMemoryContext);
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 

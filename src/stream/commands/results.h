@@ -1,10 +1,10 @@
 /* Periods and answers as SQL values. */
-#ifndef SQM_STREAM_RESULTS_H
-#define SQM_STREAM_RESULTS_H
+#ifndef SQM_STREAM_COMMANDS_RESULTS_H
+#define SQM_STREAM_COMMANDS_RESULTS_H
 
 #include "fmgr.h"
 
-#include "stream/read/answer.h"
+#include "stream/read/read.h"
 
 extern Period period_argument(FunctionCallInfo fcinfo, int position, const char *name);
 extern Datum  period_to_range(Period period);

@@ -2,21 +2,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "stream/capture/stream_cache.h"
-#include "stream/source/kinds.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/definition_view.h"
-#include "stream/source/orphans.h"
-#include "stream/source/columns.h"
-#include "stream/commands/set_source.h"
-#include "stream/maintain/order.h"
-#include "stream/source/scan.h"
-#include "stream/source/zone.h"
+#include "stream/commands/commands.h"
 
 enum
 {
@@ -83,24 +71,38 @@ refuse_source_arguments(FunctionCallInfo fcinfo)
 }
 
 static void
-check_new_stream(FunctionCallInfo fcinfo, const char *name)
+check_ages(const Stream *stream)
 {
+	check_ageing(stream->seal_after, stream->coarsen_after, stream->retention, stream->coarsen_to,
+				 stream->unit_window);
+}
+
+static Stream
+new_stream(FunctionCallInfo fcinfo)
+{
+	Stream	  stream = {.id = new_object_id(),
+						.name = TextDatumGetCString(required_argument(fcinfo, ARG_NAME, "name")),
+						.source = PG_ARGISNULL(ARG_SOURCE) ? InvalidOid : PG_GETARG_OID(ARG_SOURCE),
+						.seal_after = OPTIONAL_INTERVAL(ARG_SEAL_AFTER),
+						.coarsen_after = OPTIONAL_INTERVAL(ARG_COARSEN_AFTER),
+						.retention = OPTIONAL_INTERVAL(ARG_RETENTION)};
 	Interval *unit_window =
 		DatumGetIntervalP(required_argument(fcinfo, ARG_UNIT_WINDOW, "unit_window"));
 
 	PreventCommandIfReadOnly("sqm_create_stream()");
 	require_read_committed();
-	check_object_name("a stream's", name);
-	if (stream_find(name) != NULL)
+	check_object_name("a stream's", stream.name);
+	if (stream_find(stream.name) != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("stream \"%s\" already exists", name));
-	required_argument(fcinfo, ARG_CELL_SIZE, "cell_size");
+				errmsg("stream \"%s\" already exists", stream.name));
+	stream.cell_size = DatumGetFloat8(required_argument(fcinfo, ARG_CELL_SIZE, "cell_size"));
 	check_unit_window(unit_window);
-	sketch_check_epsilon(DatumGetFloat8(required_argument(fcinfo, ARG_EPSILON, "epsilon")));
-	check_ageing(OPTIONAL_INTERVAL(ARG_SEAL_AFTER), OPTIONAL_INTERVAL(ARG_COARSEN_AFTER),
-				 OPTIONAL_INTERVAL(ARG_RETENTION),
-				 DatumGetIntervalP(required_argument(fcinfo, ARG_COARSEN_TO, "coarsen_to")),
-				 interval_microseconds(unit_window, "unit_window"));
+	stream.unit_window = interval_microseconds(unit_window, "unit_window");
+	stream.epsilon = DatumGetFloat8(required_argument(fcinfo, ARG_EPSILON, "epsilon"));
+	sketch_check_epsilon(stream.epsilon);
+	stream.coarsen_to = DatumGetIntervalP(required_argument(fcinfo, ARG_COARSEN_TO, "coarsen_to"));
+	check_ages(&stream);
+	return stream;
 }
 
 PG_FUNCTION_INFO_V1(sqm_create_stream);
@@ -108,15 +110,10 @@ PG_FUNCTION_INFO_V1(sqm_create_stream);
 Datum
 sqm_create_stream(PG_FUNCTION_ARGS)
 {
-	char	   *name = TextDatumGetCString(required_argument(fcinfo, ARG_NAME, "name"));
-	Oid			source = PG_ARGISNULL(ARG_SOURCE) ? InvalidOid : PG_GETARG_OID(ARG_SOURCE);
-	char	   *columns[SOURCE_COLUMNS] = {NULL};
-	int64		id = new_object_id();
-	int32		srid = 0;
-	const char *timezone = NULL;
-	Oid			definition_view;
+	Stream stream = new_stream(fcinfo);
+	Oid	   source = stream.source;
+	char  *columns[SOURCE_COLUMNS] = {NULL};
 
-	check_new_stream(fcinfo, name);
 	if (PG_ARGISNULL(ARG_SOURCE))
 		refuse_source_arguments(fcinfo);
 	else
@@ -126,31 +123,20 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	}
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (OidIsValid(source))
-		srid = check_source_columns(source, columns, OPTIONAL_TEXT(ARG_TIMEZONE));
+		stream.srid = check_source_columns(source, columns, OPTIONAL_TEXT(ARG_TIMEZONE));
 	if (!PG_ARGISNULL(ARG_TIMEZONE))
-		timezone = zone_pin(TextDatumGetCString(PG_GETARG_DATUM(ARG_TIMEZONE)));
+		stream.timezone = pstrdup(zone_pin(TextDatumGetCString(PG_GETARG_DATUM(ARG_TIMEZONE))));
 	if (!PG_ARGISNULL(ARG_SRID))
-		srid = PG_GETARG_INT32(ARG_SRID);
-	check_grid(PG_GETARG_FLOAT8(ARG_CELL_SIZE), srid);
+		stream.srid = PG_GETARG_INT32(ARG_SRID);
+	check_grid(stream.cell_size, stream.srid);
 
 	orphans_drop(source);
-	definition_view = definition_view_create(id, OidIsValid(source) ? relation_owner(source) : GetUserId(), source,
-						   columns, OPTIONAL_TEXT(ARG_FILTER));
-	CATALOG_SQL("INSERT INTO @._sqm_streams (id, name, anchor, source, cell_size, srid, epsilon, "
-				"unit_window, timezone, seal_after, coarsen_after, coarsen_to, retention) "
-				"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
-				SQL_INT8(id), SQL_FORWARD(TEXTOID, ARG_NAME), SQL_OID(definition_view), SQL_OID(source),
-				SQL_FORWARD(FLOAT8OID, ARG_CELL_SIZE), SQL_INT4(srid),
-				SQL_FORWARD(FLOAT8OID, ARG_EPSILON), SQL_FORWARD(INTERVALOID, ARG_UNIT_WINDOW),
-				SQL_TEXT(timezone), SQL_FORWARD(INTERVALOID, ARG_SEAL_AFTER),
-				SQL_FORWARD(INTERVALOID, ARG_COARSEN_AFTER),
-				SQL_FORWARD(INTERVALOID, ARG_COARSEN_TO), SQL_FORWARD(INTERVALOID, ARG_RETENTION));
-	if (!extension_awaits_update())
-		CATALOG_SQL(
-			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding() WHERE id = $1",
-			SQL_INT8(id));
+	stream.definition_view =
+		definition_view_create(stream.id, OidIsValid(source) ? relation_owner(source) : GetUserId(),
+							   source, columns, OPTIONAL_TEXT(ARG_FILTER));
+	stream_insert(&stream, PG_GETARG_INTERVAL_P(ARG_UNIT_WINDOW));
 	if (OidIsValid(source))
-		start_following(stream_by_id(id), ACTIVITY_BACKFILL);
+		start_following(stream_by_id(stream.id));
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }
@@ -162,16 +148,15 @@ sqm_alter_stream(PG_FUNCTION_ARGS)
 {
 	static const char *const settings[] = {"seal_after", "coarsen_after", "retention", NULL};
 	Stream					*stream = lock_own_stream(fcinfo, "name", STREAM_MAINTAIN_LOCK);
-	Interval	 *ages[] = {stream->seal_after, stream->coarsen_after, stream->retention};
+	Interval	**ages[] = {&stream->seal_after, &stream->coarsen_after, &stream->retention};
 	ArrayIterator reset =
 		array_create_iterator(DatumGetArrayTypeP(required_argument(fcinfo, 4, "reset")), 0, NULL);
-	Datum	element;
-	bool	is_null;
-	SqlRow *updated;
+	Datum element;
+	bool  is_null;
 
 	for (size_t i = 0; i < lengthof(ages); i++)
 		if (!PG_ARGISNULL(i + 1))
-			ages[i] = PG_GETARG_INTERVAL_P(i + 1);
+			*ages[i] = PG_GETARG_INTERVAL_P(i + 1);
 	while (array_iterate(reset, &element, &is_null))
 	{
 		int i = choose_option(is_null ? "NULL" : TextDatumGetCString(element), "reset", settings);
@@ -179,16 +164,11 @@ sqm_alter_stream(PG_FUNCTION_ARGS)
 		if (!PG_ARGISNULL(i + 1))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("%s cannot be both set and reset", settings[i]));
-		ages[i] = NULL;
+		*ages[i] = NULL;
 	}
-
-	updated =
-		linitial(CATALOG_SQL("UPDATE @._sqm_streams SET seal_after = $2, coarsen_after = $3, "
-							 "retention = $4 WHERE id = $1 RETURNING coarsen_to",
-							 SQL_INT8(stream->id), SQL_POINTER(INTERVALOID, ages[0]),
-							 SQL_POINTER(INTERVALOID, ages[1]), SQL_POINTER(INTERVALOID, ages[2])));
-	check_ageing(ages[0], ages[1], ages[2], DatumGetIntervalP(updated->values[0]),
-				 stream->unit_window);
+	check_ages(stream);
+	PushActiveSnapshot(GetLatestSnapshot());
+	stream_save(stream);
 	stream_cache_invalidate(stream);
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
@@ -208,7 +188,6 @@ sqm_seal(PG_FUNCTION_ARGS)
 				errmsg("before must be finite, not %s", timestamptz_to_str(before)));
 	stream = lock_own_stream(fcinfo, "stream", STREAM_DEFINE_LOCK);
 	seal_stream(stream, stream_window_at(stream, before));
-	PopActiveSnapshot();
 
 	sealed = stream_window_start(stream, stream->sealed_before);
 	if (sealed < before)
@@ -232,6 +211,5 @@ sqm_rebuild(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" has no source to rebuild from", stream->name));
 	rebuild_stream(stream, "rebuild");
-	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

@@ -4,16 +4,10 @@
 #include <float.h>
 
 #include "funcapi.h"
-#include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/memutils.h"
 
-#include "api/arguments.h"
-#include "stream/source/coverage.h"
-#include "stream/read/entries.h"
-#include "stream/commands/results.h"
-#include "stream/catalog/store_tables.h"
-#include "stream/source/label.h"
+#include "stream/commands/commands.h"
 
 /* At this scale, no arithmetic of sqm_verify's overflows. */
 #define TOTAL_SCALE 0x1p-128
@@ -36,7 +30,7 @@ typedef struct Counter
 	DirtySet		 dirty;
 	bool			 in_source;
 	MemoryContext	 memory;
-	SketchMap			*counts; /* each count is a position in "facts", plus one */
+	SketchMap		*counts; /* each count is a position in "facts", plus one */
 	List			*facts;
 } Counter;
 
@@ -99,8 +93,7 @@ count_key(Counter *counter, int64 window, CellId cell, Label label, const Facts 
 
 	if (counter->counts == NULL)
 		counter->counts = map_create(counter->stream->epsilon);
-	entry =
-		map_entry(counter->counts, &(MapKey){.window = window, .cell = cell, .label = label});
+	entry = map_entry(counter->counts, &(MapKey){.window = window, .cell = cell, .label = label});
 	if (entry->count == 0)
 	{
 		Facts *facts = palloc(sizeof(Facts));
@@ -153,7 +146,7 @@ PG_FUNCTION_INFO_V1(sqm_key_counts);
 Datum
 sqm_key_counts(PG_FUNCTION_ARGS)
 {
-	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, "stream")));
+	Stream	   *stream = stream_argument(fcinfo, 0, "stream");
 	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
 	Period		period = stream_period(stream, unsealed);
 	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
@@ -168,8 +161,9 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 		AllocSetContextCreate(CurrentMemoryContext, "sqm verify", ALLOCSET_DEFAULT_SIZES);
 
 	/* Windows that no trigger vouches for are just those worth comparing. */
-	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, &(Selection){0})
-												   : read_invalidated(stream, unsealed, &(Selection){0});
+	counter.dirty = capture_is_out_of_step(stream)
+						? read_dirty(stream, unsealed, &(Selection){0})
+						: read_invalidated(stream, unsealed, &(Selection){0});
 	read_cells(
 		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, &counter.dirty, true, count_sketch, &counter},
 		unsealed);

@@ -3,15 +3,10 @@
 
 #include "access/htup_details.h"
 #include "funcapi.h"
-#include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
-#include "utils/timestamp.h"
 
-#include "stream/source/layout.h"
+#include "stream/commands/commands.h"
 
 enum
 {
@@ -19,25 +14,6 @@ enum
 	DETAIL_HORIZONS,
 	DETAILS = DETAIL_HORIZONS + 3,
 };
-
-/* The lock waits out a drop, which the snapshot does not show. */
-static bool
-has_layout(const Stream *stream)
-{
-	LockRelationOid(stream->definition_view, STREAM_READ_LOCK);
-	return get_rel_name(stream->source) != NULL && get_rel_name(stream->definition_view) != NULL;
-}
-
-Stream *
-visible_stream(int64 id)
-{
-	Stream *stream = stream_by_id(id);
-
-	if (stream != NULL && (has_privs_of_role(GetUserId(), stream->owner) ||
-						   (has_layout(stream) && stream_is_readable(stream))))
-		return stream;
-	return NULL;
-}
 
 PG_FUNCTION_INFO_V1(sqm_stream_is_visible);
 
@@ -78,7 +54,7 @@ sqm_stream_details(PG_FUNCTION_ARGS)
 	if (stream == NULL)
 		PG_RETURN_NULL();
 	memset(nulls, true, sizeof(nulls));
-	if (has_layout(stream))
+	if (stream_has_layout(stream))
 		describe_layout(stream, values, nulls);
 	for (int i = DETAIL_HORIZONS; i < DETAILS; i++)
 	{

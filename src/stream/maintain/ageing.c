@@ -32,7 +32,7 @@ seal_is_due(const Stream *stream, TimestampTz now)
 {
 	/* A detached stream waits for its next source to fill the unsealed windows. */
 	return due_horizon(stream, now, stream->seal_after) > stream->sealed_before &&
-		   detached_columns(stream) == NULL;
+		   stream->former_columns == NULL;
 }
 
 bool
@@ -43,28 +43,11 @@ ageing_is_due(const Stream *stream, TimestampTz now)
 }
 
 static void
-delete_blocks(const Stream *stream, int32 layer, int64 narrower_than, WindowRange windows)
+delete_blocks(const Stream *stream, Layer layer, int64 narrower_than, WindowRange windows)
 {
 	for (int tier = 0; tier < stream->tiers.count && stream->tiers.widths[tier] < narrower_than;
 		 tier++)
 		blocks_delete(stream, layer, stream->tiers.widths[tier], windows);
-}
-
-static List *
-border_layers(const Maintenance *work)
-{
-	List	 *layers = NIL;
-	ListCell *cell;
-
-	foreach (cell, work->monitors)
-		layers = lappend_int(layers, BORDER_LAYER(((Monitor *) lfirst(cell))->layer));
-	return layers;
-}
-
-static List *
-all_layers(const Maintenance *work)
-{
-	return list_concat(tiered_layers(work), border_layers(work));
 }
 
 void
@@ -76,8 +59,9 @@ seal_before(Maintenance *work, int64 window)
 
 	if (range_is_empty(sealed))
 		return;
-	repair_from_source(work, range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
-	foreach (cell, border_layers(work))
+	repair_from_source(work,
+					   range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
+	foreach (cell, layers_of(work, BORDER_LAYERS))
 		delete_blocks(stream, lfirst_int(cell), stream->coarse_width + 1, sealed);
 	stream->sealed_before = sealed.end;
 }
@@ -91,7 +75,7 @@ expire_before(Maintenance *work, int64 window)
 
 	if (range_is_empty(expired))
 		return;
-	foreach (cell, all_layers(work))
+	foreach (cell, layers_of(work, ALL_LAYERS))
 		delete_blocks(stream, lfirst_int(cell), AFTER_ALL_WINDOWS, expired);
 	stream->expired_before = window;
 }
@@ -116,7 +100,7 @@ coarsen_before(Maintenance *work, int64 window)
 		return;
 	seal_before(work, between_leaves(stream, stream->sealed_before, window));
 	expire_before(work, between_leaves(stream, stream->expired_before, window));
-	foreach (cell, all_layers(work))
+	foreach (cell, layers_of(work, ALL_LAYERS))
 	{
 		tiers_complete(work, lfirst_int(cell), stream->coarse_width, coarsened);
 		delete_blocks(stream, lfirst_int(cell), stream->coarse_width, coarsened);

@@ -6,75 +6,10 @@
 #include "miscadmin.h"
 #include "utils/float.h"
 #include "utils/json.h"
-#include "utils/timestamp.h"
 
-#include "api/arguments.h"
-#include "stream/maintain/alerts.h"
-#include "stream/catalog/sql.h"
-#include "stream/read/answer.h"
-
-#define CHANGES_KEPT 1000
-#define NOT_CROSSED DT_NOEND
-
-typedef enum AlertState
-{
-	ALERT_OK,
-	ALERT_FIRING,
-	ALERT_UNCERTAIN,
-	ALERT_NO_DATA,
-} AlertState;
-
-static const char *const state_names[] = {"ok", "firing", "uncertain", "no_data", NULL};
-
-typedef struct AlertStatus
-{
-	AlertState	state;
-	TimestampTz crossed_since; /* while it waits out its hold */
-} AlertStatus;
-
-typedef struct Alert
-{
-	int64		id;
-	char	   *name;
-	int64		monitor;
-	double		phi;
-	Bounds		normal;	  /* it fires beyond these */
-	Bounds		clearing; /* and clears within these */
-	int64		hold;
-	int64		min_readings;
-	int64		changes;
-	AlertStatus status;
-} Alert;
-
-/* Values are ordered as in percentile_disc, so what stands for no upper threshold is NaN. */
-static const char select_alerts[] =
-	"SELECT a.id, a.name, a.monitor, a.phi, "
-	"       coalesce(below, '-Infinity'), coalesce(above, 'NaN'), "
-	"       CASE WHEN below IS NULL THEN '-Infinity' ELSE coalesce(clear_at, below) END, "
-	"       CASE WHEN above IS NULL THEN 'NaN' ELSE coalesce(clear_at, above) END, "
-	"       hold, min_readings, changes, state, coalesce(crossed_since, 'infinity') "
-	"FROM @._sqm_alerts a JOIN @._sqm_monitors m ON m.id = a.monitor "
-	"WHERE m.stream = $1 ORDER BY a.monitor, a.name";
-
-static Alert
-alert_from_row(const SqlRow *row)
-{
-	const Datum *values = row->values;
-
-	return (Alert){
-		.id = DatumGetInt64(values[0]),
-		.name = TextDatumGetCString(values[1]),
-		.monitor = DatumGetInt64(values[2]),
-		.phi = DatumGetFloat8(values[3]),
-		.normal = {DatumGetFloat8(values[4]), DatumGetFloat8(values[5])},
-		.clearing = {DatumGetFloat8(values[6]), DatumGetFloat8(values[7])},
-		.hold = interval_microseconds(DatumGetIntervalP(values[8]), "hold"),
-		.min_readings = DatumGetInt64(values[9]),
-		.changes = DatumGetInt64(values[10]),
-		.status = {choose_option(TextDatumGetCString(values[11]), "state", state_names),
-				   DatumGetTimestampTz(values[12])},
-	};
-}
+#include "stream/maintain/upkeep.h"
+#include "stream/read/read.h"
+#include "stream/remote/remote.h"
 
 static bool
 proved_within(Bounds value, Bounds range)
@@ -121,35 +56,6 @@ next_status(const Alert *alert, const Answer *answer, const QuantileAnswer *quan
 	return (AlertStatus){state == ALERT_NO_DATA ? ALERT_UNCERTAIN : state, crossed_since};
 }
 
-/* False if the alert is gone, or another evaluation changed it first. */
-static bool
-save_status(const Alert *alert, AlertStatus status)
-{
-	return CATALOG_SQL("UPDATE @._sqm_alerts "
-					   "SET state = $3, crossed_since = nullif($4, 'infinity'), "
-					   "    changes = changes + (state <> $3)::int "
-					   "WHERE id = $1 AND changes = $2 RETURNING id",
-					   SQL_INT8(alert->id), SQL_INT8(alert->changes),
-					   SQL_TEXT(state_names[status.state]),
-					   SQL_TIMESTAMPTZ(status.crossed_since)) != NIL;
-}
-
-static void
-log_change(const Alert *alert, AlertState state, const QuantileAnswer *quantile, TimestampTz now)
-{
-	bool is_empty = quantile->readings == 0;
-
-	CATALOG_SQL("WITH forgotten AS ("
-				"    DELETE FROM @._sqm_alert_changes WHERE alert = $1 AND change <= $2 - $9) "
-				"INSERT INTO @._sqm_alert_changes VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-				SQL_INT8(alert->id), SQL_INT8(alert->changes + 1), SQL_TIMESTAMPTZ(now),
-				SQL_TEXT(state_names[alert->status.state]), SQL_TEXT(state_names[state]),
-				{FLOAT8OID, Float8GetDatum(quantile->value), is_empty},
-				{FLOAT8OID, Float8GetDatum(quantile->bounds.low), is_empty},
-				{FLOAT8OID, Float8GetDatum(quantile->bounds.high), is_empty},
-				SQL_INT8(CHANGES_KEPT));
-}
-
 /* Any role may listen, so the payload has no values. */
 static void
 announce_change(const Alert *alert, AlertState state)
@@ -158,7 +64,7 @@ announce_change(const Alert *alert, AlertState state)
 
 	appendStringInfoString(payload, "{\"alert\": ");
 	escape_json(payload, alert->name);
-	appendStringInfo(payload, ", \"state\": \"%s\"}", state_names[state]);
+	appendStringInfo(payload, ", \"state\": \"%s\"}", alert_state_names[state]);
 	Async_Notify("sqm_alert", payload->data);
 }
 
@@ -169,11 +75,12 @@ change_status(const Alert *alert, AlertStatus status, const QuantileAnswer *quan
 	if (status.state == alert->status.state)
 	{
 		if (status.crossed_since != alert->status.crossed_since)
-			save_status(alert, status);
+			alert_save_status(alert, status);
 	}
-	else if (save_status(alert, status))
+	else if (alert_save_status(alert, status))
 	{
-		log_change(alert, status.state, quantile, now);
+		alert_log_change(alert, status.state, quantile->readings > 0 ? &quantile->value : NULL,
+						 quantile->bounds, now);
 		announce_change(alert, status.state);
 	}
 }
@@ -198,36 +105,30 @@ answer_as_owner(const Stream *stream, int64 monitor_id, TimestampTz now, Questio
 void
 evaluate_alerts(const Stream *stream)
 {
-	List	   *rows = CATALOG_SQL(select_alerts, SQL_INT8(stream->id));
-	TimestampTz now = GetCurrentTimestamp();
-	QuestionSeries		series = {.memory = CurrentMemoryContext, .is_unattended = true};
-	int64		answered_monitor = 0;
-	Answer		answer = {0};
-	ListCell   *cell;
+	List		  *rows = stream_alerts(stream);
+	TimestampTz	   now = GetCurrentTimestamp();
+	QuestionSeries series = {.memory = CurrentMemoryContext, .is_unattended = true};
+	int64		   answered_monitor = 0;
+	Answer		   answer = {0};
 
-	foreach (cell, rows)
+	foreach_ptr (const Alert, alert, rows)
 	{
-		Alert		   alert = alert_from_row(lfirst(cell));
 		QuantileAnswer quantile;
 
 		CHECK_FOR_INTERRUPTS();
-		if (alert.monitor != answered_monitor)
-			answer = answer_as_owner(stream, alert.monitor, now, &series);
-		answered_monitor = alert.monitor;
-		quantile = answer_quantile(&answer, alert.phi);
-		change_status(&alert, next_status(&alert, &answer, &quantile, now), &quantile, now);
+		if (alert->monitor != answered_monitor)
+			answer = answer_as_owner(stream, alert->monitor, now, &series);
+		answered_monitor = alert->monitor;
+		quantile = answer_quantile(&answer, alert->phi);
+		change_status(alert, next_status(alert, &answer, &quantile, now), &quantile, now);
 	}
 }
 
 void
 doubt_alerts(const Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, CATALOG_SQL(select_alerts, SQL_INT8(stream->id)))
+	foreach_ptr (const Alert, alert, stream_alerts(stream))
 	{
-		Alert alert = alert_from_row(lfirst(cell));
-
-		change_status(&alert, status_in_doubt(&alert), &(QuantileAnswer){0}, GetCurrentTimestamp());
+		change_status(alert, status_in_doubt(alert), &(QuantileAnswer){0}, GetCurrentTimestamp());
 	}
 }

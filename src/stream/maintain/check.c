@@ -1,4 +1,4 @@
-/* Checking windows against the source, before a seal puts them beyond mending. */
+/* Checking windows against the source, before a seal puts them beyond repair. */
 #include "postgres.h"
 
 #include "utils/memutils.h"
@@ -6,7 +6,6 @@
 
 #include "core/storage/ledger.h"
 #include "stream/maintain/steps.h"
-#include "stream/catalog/store_tables.h"
 
 typedef struct Check
 {

@@ -4,16 +4,14 @@
 #include "utils/memutils.h"
 
 #include "stream/maintain/steps.h"
-#include "stream/read/rollup.h"
-#include "stream/catalog/store_tables.h"
 
 typedef struct Drain
 {
-	Maintenance		   *work;
+	Maintenance	   *work;
 	const DirtySet *dirty;
 	WindowRange		leaf;
 	MemoryContext	memory; /* of the map */
-	SketchMap		   *gathered;
+	SketchMap	   *gathered;
 } Drain;
 
 static bool
@@ -25,14 +23,13 @@ holds_nothing(Sketch *sketch)
 static void
 store_layer(const Drain *drain, MapEntry *const *entries, size_t count)
 {
-	int32 layer = entries[0]->key.layer;
+	Layer layer = entries[0]->key.layer;
 
-	if (layer > CELL_LAYER && holds_nothing(entries[0]->sketch))
+	if (layer_kind(layer) == LAYER_ROLLUP && holds_nothing(entries[0]->sketch))
 		return;
-	block_merge(
-		&(TierBlock){.stream = drain->work->stream, .layer = layer, .windows = drain->leaf},
-		entries, count);
-	if (layer >= CELL_LAYER)
+	block_merge(&(TierBlock){.stream = drain->work->stream, .layer = layer, .windows = drain->leaf},
+				entries, count);
+	if (layer_kind(layer) != LAYER_BORDER)
 		tiers_absorb(drain->work, layer, drain->leaf, entries, count);
 }
 
@@ -63,16 +60,14 @@ store_gathered(Drain *drain)
 
 /* Borders are kept apart from rollups only to repair those after a change, so not once sealed. */
 static bool
-is_kept(const Drain *drain, int32 layer)
+is_kept(const Drain *drain, Layer layer)
 {
-	ListCell *cell;
-
 	if (layer == CELL_LAYER)
 		return true;
 	if (drain->leaf.first < stream_unsealed_from(drain->work->stream))
 		return false;
-	foreach (cell, drain->work->monitors)
-		if (layer == BORDER_LAYER(((Monitor *) lfirst(cell))->layer))
+	foreach_ptr (Monitor, monitor, drain->work->monitors)
+		if (layer == BORDER_LAYER(monitor))
 			return true;
 	return false;
 }
@@ -83,18 +78,16 @@ gather_row(Drain *drain, const PendingRow *row)
 	const Stream	*stream = drain->work->stream;
 	PackReader		 pack = pack_open(row->pack, row->length);
 	const PackEntry *entry;
-	ListCell		*cell;
 
 	if (drain->gathered == NULL)
 		drain->gathered = map_create(stream->epsilon);
 	while ((entry = pack_next(&pack)) != NULL)
 		if (is_kept(drain, entry->layer) && !dirty_has(drain->dirty, row->window, entry->cell))
 			map_merge_packed(drain->gathered, entry);
-	foreach (cell, drain->work->monitors)
+	foreach_ptr (Monitor, monitor, drain->work->monitors)
 	{
-		Monitor *monitor = lfirst(cell);
-		Rollup rollup = {stream, monitor->layer, monitor_selection(monitor, stream), drain->dirty,
-						   map_sketch(drain->gathered, &(MapKey){.layer = monitor->layer})};
+		Rollup rollup = {stream, monitor, monitor_selection(monitor, stream), drain->dirty,
+						 map_sketch(drain->gathered, &(MapKey){.layer = ROLLUP_LAYER(monitor)})};
 
 		rollup_pending_row(&rollup, row);
 	}

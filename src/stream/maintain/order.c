@@ -3,27 +3,18 @@
 
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
-#include "stream/source/coverage.h"
-#include "stream/capture/footprint.h"
-#include "stream/source/kinds.h"
-#include "stream/source/ordinary.h"
-#include "stream/capture/sealing.h"
-#include "stream/catalog/restoring.h"
-#include "stream/catalog/sql.h"
 #include "stream/maintain/order.h"
 #include "stream/maintain/steps.h"
 
 List *
-tiered_layers(const Maintenance *work)
+layers_of(const Maintenance *work, bits8 kinds)
 {
-	List	 *layers = list_make1_int(CELL_LAYER);
-	ListCell *cell;
+	List *layers = kinds & (1 << LAYER_CELLS) ? list_make1_int(CELL_LAYER) : NIL;
 
-	foreach (cell, work->monitors)
-		layers = lappend_int(layers, ((Monitor *) lfirst(cell))->layer);
+	for (LayerKind kind = LAYER_ROLLUP; kind <= LAYER_BORDER; kind++)
+		foreach_ptr (Monitor, monitor, kinds & (1 << kind) ? work->monitors : NIL)
+			layers = lappend_int(layers, monitor_layer(kind, monitor->number));
 	return layers;
 }
 
@@ -43,30 +34,27 @@ flush_captured(const Stream *stream)
 		footprint->added = footprint->removed = NO_WINDOWS;
 }
 
+/* Opens the one snapshot under which all of the work is done. end_work() closes it. */
 static Maintenance
-new_work(Stream *stream)
+open_work(Stream *stream, bool follows_relations)
 {
+	bool is_restored;
+
+	flush_captured(stream);
+	PushActiveSnapshot(GetLatestSnapshot());
+	is_restored = stream_is_restored(stream);
+	if (follows_relations)
+		follow_relations(stream, FOLLOW_MAINTENANCE);
+	PopActiveSnapshot();
+
+	/* A table that has just got its triggers may have rows that the first snapshot hid. */
+	PushActiveSnapshot(GetLatestSnapshot());
 	flush_captured(stream);
 	return (Maintenance){.stream = stream,
-				   .monitors = stream_monitors(stream),
-				   .now = GetCurrentTimestamp(),
-				   .sealed_at_start = stream->sealed_before};
-}
-
-static Maintenance
-open_work(Stream *stream, bool follows_parts)
-{
-	Maintenance work = new_work(stream);
-
-	work.is_restored = stream_is_restored(stream);
-	if (follows_parts && follow_relations(stream, FOLLOW_MAINTENANCE))
-	{
-		/* A table that has just got its triggers may have rows that the snapshot hides. */
-		PopActiveSnapshot();
-		PushActiveSnapshot(GetLatestSnapshot());
-		flush_captured(stream);
-	}
-	return work;
+						 .monitors = stream_monitors(stream),
+						 .now = GetCurrentTimestamp(),
+						 .sealed_at_start = stream->sealed_before,
+						 .is_restored = is_restored};
 }
 
 static Maintenance
@@ -80,15 +68,14 @@ static void
 end_work(Maintenance *work)
 {
 	tiers_build(work);
-	stream_save_state(work->stream);
+	work->stream->skipped += work->skipped;
+	stream_save(work->stream);
 	problems_condense(work->stream);
 	if (work->stream->expired_before != BEFORE_ALL_WINDOWS)
 		problems_clear_windows(work->stream, windows_before(work->stream->expired_before));
-	if (work->skipped > 0)
-		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = skipped + $2 WHERE id = $1",
-					SQL_INT8(work->stream->id), SQL_INT8(work->skipped));
 	if (work->stream->sealed_before != work->sealed_at_start)
 		stream_cache_invalidate(work->stream);
+	PopActiveSnapshot();
 }
 
 /* Writers invalidate only what they take to be unsealed, so this change raced the seal and lost. */
@@ -144,7 +131,7 @@ settle_stream(Stream *stream)
 void
 settle_for_detaching(Stream *stream)
 {
-	Oid	  unsupported = unsupported_relation(stream);
+	Oid			unsupported = unsupported_relation(stream);
 	Maintenance work = open_work(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
 
 	if (OidIsValid(unsupported))
@@ -163,7 +150,7 @@ void
 rebuild_stream(Stream *stream, const char *activity)
 {
 	Maintenance work = begin_work(stream);
-	int64 skipped;
+	int64		skipped;
 
 	invalidations_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
 	skipped = settle(&work, activity);
@@ -171,7 +158,7 @@ rebuild_stream(Stream *stream, const char *activity)
 	/* Having seen every row, it knows the count afresh. */
 	if (stream_unsealed_from(stream) == BEFORE_ALL_WINDOWS)
 	{
-		CATALOG_SQL("UPDATE @._sqm_streams SET skipped = 0 WHERE id = $1", SQL_INT8(stream->id));
+		stream->skipped = 0;
 		work.skipped = skipped;
 	}
 	end_work(&work);
@@ -190,12 +177,13 @@ seal_stream(Stream *stream, int64 window)
 Reloaded
 reload_leaves(Stream *stream, WindowRange leaves)
 {
-	Maintenance	 work = begin_work(stream);
-	Reloaded reloaded;
+	Maintenance work = begin_work(stream);
+	Reloaded	reloaded;
 
 	settle(&work, "reload");
 	reloaded = replace_leaves(&work, leaves);
 	drain_pending(&work, &(DirtySet){0});
+	problems_clear_windows(stream, leaves);
 	end_work(&work);
 	return reloaded;
 }
@@ -203,8 +191,8 @@ reload_leaves(Stream *stream, WindowRange leaves)
 DirtySet
 cut_off_stream(Stream *stream, DirtySet lost)
 {
-	Maintenance	 work = new_work(stream);
-	DirtySet dirty;
+	Maintenance work = open_work(stream, false);
+	DirtySet	dirty;
 
 	for (size_t i = 0; i < lost.range_count; i++)
 		invalidations_append(stream->id, lost.ranges[i], NULL, 0);
@@ -251,6 +239,7 @@ backfill_border(const Stream *stream, Monitor *monitor)
 	CellSpan corners = selection_span(&(Selection){.region = monitor_region(monitor, stream)});
 	CellId	 cells[] = {corners.first, corners.last};
 
+	monitor->stored_label = label_to_stored(stream, monitor->label);
 	source_scan(&(SourceScan){.stream = stream,
 							  .periods = &unsealed,
 							  .period_count = 1,
@@ -304,9 +293,8 @@ do_work(Stream *stream, TimestampTz now, bool changes_are_in)
 
 	/* Rows may be on their way into a table whose triggers do not fire. */
 	age_stream(&work, changes_are_in && unfollowed_relations(stream) == NIL);
+	stream->maintained_at = GetCurrentTimestamp();
 	end_work(&work);
-	CATALOG_SQL("UPDATE @._sqm_streams SET maintained_at = clock_timestamp() WHERE id = $1",
-				SQL_INT8(stream->id));
 }
 
 void
@@ -321,6 +309,7 @@ maintain_stream(const Stream *stream)
 	bool	changes_are_in = seal_is_due(stream, now) && changes_have_finished(stream);
 	Stream *locked = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 
+	PushActiveSnapshot(GetLatestSnapshot());
 	if (!(stream_is_restored(locked) && restore_is_running()))
 		do_work(locked, now, changes_are_in);
 	PopActiveSnapshot();

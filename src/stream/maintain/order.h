@@ -1,9 +1,9 @@
 /* Maintenance makes reads faster and storage smaller. Answers are right without it. */
-#ifndef SQM_STREAM_MAINTAIN_H
-#define SQM_STREAM_MAINTAIN_H
+#ifndef SQM_STREAM_MAINTAIN_ORDER_H
+#define SQM_STREAM_MAINTAIN_ORDER_H
 
 #include "core/storage/dirty.h"
-#include "stream/catalog/monitor.h"
+#include "stream/catalog/catalog.h"
 
 /*
  * One whole round: store what is pending, rebuild dirty keys, build tiers, seal,

@@ -3,13 +3,10 @@
 
 #include "utils/memutils.h"
 
-#include "stream/capture/writer.h"
 #include "stream/maintain/steps.h"
-#include "stream/read/rollup.h"
-#include "stream/read/gather.h"
 
 static void
-delete_leaves(const Stream *stream, int32 layer, WindowRange leaves)
+delete_leaves(const Stream *stream, Layer layer, WindowRange leaves)
 {
 	blocks_delete(stream, layer, stream->coarse_width,
 				  range_intersection(leaves, windows_before(stream->coarsened_before)));
@@ -19,20 +16,20 @@ delete_leaves(const Stream *stream, int32 layer, WindowRange leaves)
 static void
 rebuild_rollup_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
 {
-	Rollup		rollup = {stream, monitor->layer, monitor_selection(monitor, stream), NULL,
-						   sketch_create(stream->epsilon)};
-	MapEntry	rolled_up = {.key.layer = monitor->layer, .sketch = rollup.into};
+	Rollup	  rollup = {stream, monitor, monitor_selection(monitor, stream), NULL,
+						sketch_create(stream->epsilon)};
+	MapEntry  rolled_up = {.key.layer = ROLLUP_LAYER(monitor), .sketch = rollup.into};
 	MapEntry *entries = &rolled_up;
 
 	if (leaf.first >= stream_unsealed_from(stream))
 		rollup_stored_leaf(&rollup, leaf);
 	else
 		gather_into(rolled_up.sketch, (Gathering){.stream = stream,
-											 .selection = &rollup.selection,
-											 .period = stream_period(stream, leaf),
-											 .bound = 1});
+												  .selection = &rollup.selection,
+												  .period = stream_period(stream, leaf),
+												  .bound = 1});
 	if (sketch_count(rolled_up.sketch) > 0 || sketch_loss(rolled_up.sketch).missing > 0)
-		block_merge(&(TierBlock){.stream = stream, .layer = monitor->layer, .windows = leaf},
+		block_merge(&(TierBlock){.stream = stream, .layer = ROLLUP_LAYER(monitor), .windows = leaf},
 					&entries, 1);
 }
 
@@ -44,8 +41,8 @@ rebuild_rollup(Maintenance *work, Monitor *monitor, WindowRange leaves)
 		AllocSetContextCreate(CurrentMemoryContext, "sqm rollup", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
 
-	tiers_invalidate(work, monitor->layer, leaves);
-	delete_leaves(stream, monitor->layer, leaves);
+	tiers_invalidate(work, ROLLUP_LAYER(monitor), leaves);
+	delete_leaves(stream, ROLLUP_LAYER(monitor), leaves);
 	caller = MemoryContextSwitchTo(per_leaf);
 	while ((leaves.first = first_stored_window(stream, CELL_LAYER, leaves)) < leaves.end)
 	{
@@ -64,15 +61,10 @@ erase_windows(Maintenance *work, WindowRange leaves)
 {
 	ListCell *cell;
 
-	foreach (cell, tiered_layers(work))
-	{
-		int32 layer = lfirst_int(cell);
-
-		tiers_invalidate(work, layer, leaves);
-		delete_leaves(work->stream, layer, leaves);
-		if (layer != CELL_LAYER)
-			delete_leaves(work->stream, BORDER_LAYER(layer), leaves);
-	}
+	foreach (cell, layers_of(work, TIERED_LAYERS))
+		tiers_invalidate(work, lfirst_int(cell), leaves);
+	foreach (cell, layers_of(work, ALL_LAYERS))
+		delete_leaves(work->stream, lfirst_int(cell), leaves);
 }
 
 static bool
@@ -91,21 +83,17 @@ static void
 erase_keys(Maintenance *work, const DirtySet *dirty, const DirtyKey *keys, size_t count)
 {
 	WindowRange leaf = keys[0].leaf;
-	ListCell   *cell;
 
 	tiers_invalidate(work, CELL_LAYER, leaf);
 	block_erase_dirty(&(TierBlock){.stream = work->stream, .layer = CELL_LAYER, .windows = leaf},
 					  dirty);
-	foreach (cell, work->monitors)
+	foreach_ptr (Monitor, monitor, work->monitors)
 	{
-		Monitor *monitor = lfirst(cell);
-
 		if (!reaches_monitor(work, monitor, keys, count))
 			continue;
-		block_erase_dirty(&(TierBlock){.stream = work->stream,
-									   .layer = BORDER_LAYER(monitor->layer),
-									   .windows = leaf},
-						  dirty);
+		block_erase_dirty(
+			&(TierBlock){.stream = work->stream, .layer = BORDER_LAYER(monitor), .windows = leaf},
+			dirty);
 		rebuild_rollup(work, monitor, leaf);
 	}
 }
@@ -144,7 +132,7 @@ typedef struct Replacement
 {
 	const Stream *stream;
 	Writer		 *writer;
-	SketchMap		 *held; /* the leaves that had readings; each count is of those found again */
+	SketchMap	 *held; /* the leaves that had readings; each count is of those found again */
 	Reloaded	  outcome;
 } Replacement;
 
@@ -163,7 +151,7 @@ static bool
 capture_replacement(void *context, const Reading *reading)
 {
 	Replacement *replacement = context;
-	MapKey	 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
+	MapKey		 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
 	MapEntry	*held = map_find(replacement->held, &leaf);
 
 	if (held != NULL)

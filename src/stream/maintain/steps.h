@@ -1,9 +1,9 @@
 /* The steps of maintenance, and what they share. All need stream_lock(). */
-#ifndef SQM_STREAM_ROUND_H
-#define SQM_STREAM_ROUND_H
+#ifndef SQM_STREAM_MAINTAIN_STEPS_H
+#define SQM_STREAM_MAINTAIN_STEPS_H
 
 #include "stream/maintain/order.h"
-#include "stream/read/entries.h"
+#include "stream/read/read.h"
 
 typedef struct Maintenance
 {
@@ -16,8 +16,11 @@ typedef struct Maintenance
 	bool		is_restored; /* until this round */
 } Maintenance;
 
-/* The layers that have tiers: that of the cells, and each monitor's rollup. */
-extern List *tiered_layers(const Maintenance *work);
+#define TIERED_LAYERS (1 << LAYER_CELLS | 1 << LAYER_ROLLUP)
+#define BORDER_LAYERS (1 << LAYER_BORDER)
+#define ALL_LAYERS (TIERED_LAYERS | BORDER_LAYERS)
+
+extern List *layers_of(const Maintenance *work, bits8 kinds);
 
 /* drain.c: move all pending rows into blocks, leaving out dirty keys. */
 extern void drain_pending(Maintenance *work, const DirtySet *dirty);
@@ -33,16 +36,16 @@ extern Reloaded replace_leaves(Maintenance *work, WindowRange leaves);
 extern void rebuild_rollup(Maintenance *work, Monitor *monitor, WindowRange leaves);
 
 /* tiers.c: merge a leaf's new entries, of one layer, into the tiers that already cover it. */
-extern void tiers_absorb(const Maintenance *work, int32 layer, WindowRange leaf,
+extern void tiers_absorb(const Maintenance *work, Layer layer, WindowRange leaf,
 						 MapEntry *const *entries, size_t count);
 
 /* Drop the tiers above some leaves. They are built again where they pay. */
-extern void tiers_invalidate(Maintenance *work, int32 layer, WindowRange leaves);
+extern void tiers_invalidate(Maintenance *work, Layer layer, WindowRange leaves);
 extern void tiers_build(Maintenance *work);
 extern bool tiers_are_due(const Stream *stream, TimestampTz now);
 
 /* Make sure that a block exists for every run of "width" windows that has readings. */
-extern void tiers_complete(const Maintenance *work, int32 layer, int64 width, WindowRange windows);
+extern void tiers_complete(const Maintenance *work, Layer layer, int64 width, WindowRange windows);
 
 /*
  * check.c: compare unsealed leaves with the source, and rebuild those that differ. The stream must

@@ -7,7 +7,6 @@
 #include "utils/memutils.h"
 
 #include "stream/maintain/steps.h"
-#include "stream/catalog/store_tables.h"
 
 /* The most that a block may cost to read, as a share of what its parts cost. */
 #define WORTHWHILE_SHARE 0.6
@@ -16,7 +15,7 @@ typedef struct TierBuild
 {
 	TierBlock	  block;
 	MemoryContext memory;
-	SketchMap		 *gathered;
+	SketchMap	 *gathered;
 	bool		  has_spilled;
 } TierBuild;
 
@@ -47,7 +46,7 @@ packed_size(MapEntry *const *entries, size_t count)
 }
 
 void
-tiers_absorb(const Maintenance *work, int32 layer, WindowRange leaf, MapEntry *const *entries,
+tiers_absorb(const Maintenance *work, Layer layer, WindowRange leaf, MapEntry *const *entries,
 			 size_t count)
 {
 	const Stream *stream = work->stream;
@@ -75,7 +74,7 @@ tiers_absorb(const Maintenance *work, int32 layer, WindowRange leaf, MapEntry *c
 }
 
 void
-tiers_invalidate(Maintenance *work, int32 layer, WindowRange leaves)
+tiers_invalidate(Maintenance *work, Layer layer, WindowRange leaves)
 {
 	const Stream *stream = work->stream;
 
@@ -103,7 +102,7 @@ spill(TierBuild *build)
 static void
 gather_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	TierBuild		 *build = context;
+	TierBuild	 *build = context;
 	MemoryContext caller = MemoryContextSwitchTo(build->memory);
 
 	map_merge_packed(build->gathered, entry);
@@ -118,13 +117,13 @@ build_block(TierBlock block, bool only_if_worthwhile)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
-	TierBuild		  build = {
-			  .block = block,
-			  .memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
-	BlockRead	 read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &build};
-	double		 parts_cost;
+	TierBuild	  build = {
+			.block = block,
+			.memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
+	BlockRead  read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &build};
+	double	   parts_cost;
 	MapEntry **entries;
-	size_t		 count;
+	size_t	   count;
 
 	MemoryContextSwitchTo(build.memory);
 	build.gathered = map_create(block.stream->epsilon);
@@ -144,7 +143,7 @@ build_block(TierBlock block, bool only_if_worthwhile)
 
 /* Build the blocks of a width that lie within the windows and have readings. */
 static void
-build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows,
+build_blocks(const Stream *stream, Layer layer, int64 width, WindowRange windows,
 			 bool only_if_worthwhile)
 {
 	while ((windows.first = first_stored_window(stream, layer, windows)) < windows.end)
@@ -168,7 +167,7 @@ build_blocks(const Stream *stream, int32 layer, int64 width, WindowRange windows
 }
 
 void
-tiers_complete(const Maintenance *work, int32 layer, int64 width, WindowRange windows)
+tiers_complete(const Maintenance *work, Layer layer, int64 width, WindowRange windows)
 {
 	build_blocks(work->stream, layer, width, windows, false);
 }
@@ -195,7 +194,7 @@ tiers_build(Maintenance *work)
 {
 	Stream	 *stream = work->stream;
 	int64	  present = stream_window_at(stream, work->now);
-	List	 *layers = tiered_layers(work);
+	List	 *layers = layers_of(work, TIERED_LAYERS);
 	ListCell *cell;
 
 	dirty_add_range(&work->changed, (WindowRange){stream->tiered_before, present});

@@ -3,12 +3,9 @@
 
 #include "utils/snapmgr.h"
 
-#include "stream/maintain/alerts.h"
-#include "stream/catalog/subtransaction.h"
-#include "stream/catalog/sql.h"
+#include "stream/remote/remote.h"
 #include "stream/maintain/order.h"
 #include "stream/maintain/upkeep.h"
-#include "stream/remote/mirror.h"
 
 static const char *const step_names[STEP_COUNT] = {
 	[STEP_MAINTENANCE] = "maintenance",
@@ -29,6 +26,7 @@ refresh_mirrors(const Stream *stream)
 	if (stream_nodes(stream) == NIL)
 		return;
 	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+	PushActiveSnapshot(fresh_snapshot());
 	mirror_monitors(stream, stream_nodes(stream));
 	PopActiveSnapshot();
 }
@@ -69,26 +67,6 @@ is_contention(const ErrorData *error)
 		   ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK;
 }
 
-/* True if that changed the record. An outcome that repeats writes nothing. */
-static bool
-record_outcome(int64 stream_id, UpkeepStep step, const ErrorData *error)
-{
-	if (error == NULL)
-		return CATALOG_SQL("DELETE FROM @._sqm_failures WHERE stream = $1 AND step = $2 "
-						   "RETURNING stream",
-						   SQL_INT8(stream_id), SQL_TEXT(step_names[step])) != NIL;
-
-	return CATALOG_SQL(
-			   "INSERT INTO @._sqm_failures "
-			   "SELECT id, $2, $3, clock_timestamp() FROM @._sqm_streams "
-			   "WHERE id = $1 AND NOT EXISTS ("
-			   "    SELECT FROM @._sqm_failures WHERE (stream, step, error) = ($1, $2, $3)) "
-			   "FOR KEY SHARE SKIP LOCKED "
-			   "ON CONFLICT (stream, step) DO UPDATE SET error = $3, since = excluded.since "
-			   "RETURNING stream",
-			   SQL_INT8(stream_id), SQL_TEXT(step_names[step]), SQL_TEXT(error->message)) != NIL;
-}
-
 StepFailure
 attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 {
@@ -100,7 +78,7 @@ attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 	/* A stream that was dropped while the step waited for it needs no upkeep. */
 	if (failure.error != NULL && stream_by_id(stream_id) == NULL)
 		failure.error = NULL;
-	failure.is_new = record_outcome(stream_id, step, failure.error);
+	failure.is_new = failure_record(stream_id, step_names[step], failure.error);
 	PopActiveSnapshot();
 	return failure;
 }

@@ -1,8 +1,10 @@
 /* A stream's round of upkeep, as the worker and sqm_maintain both do it. */
-#ifndef SQM_STREAM_UPKEEP_H
-#define SQM_STREAM_UPKEEP_H
+#ifndef SQM_STREAM_MAINTAIN_UPKEEP_H
+#define SQM_STREAM_MAINTAIN_UPKEEP_H
 
 #include "nodes/pg_list.h"
+
+#include "stream/catalog/catalog.h"
 
 /* Steps fail apart, so alerts are evaluated even while maintenance cannot be done. */
 typedef enum UpkeepStep
@@ -28,5 +30,15 @@ extern StepFailure attempt_step(int64 stream_id, UpkeepStep step, bool even_if_i
 
 extern void report_step_failure(int level, const char *stream, UpkeepStep step,
 								const ErrorData *error);
+
+/*
+ * Bring a stream's alerts up to the present, reading as the stream's owner. It
+ * checks no rights, and writes nothing unless an alert changes. The transaction
+ * must be READ COMMITTED, with a snapshot active.
+ */
+extern void evaluate_alerts(const Stream *stream);
+
+/* After an evaluation has failed, so that no last state stands as if it were still known. */
+extern void doubt_alerts(const Stream *stream);
 
 #endif

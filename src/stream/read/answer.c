@@ -1,12 +1,10 @@
 /* Questions to a stream, and their answers. */
 #include "postgres.h"
 
-#include "utils/timestamp.h"
-
-#include "stream/remote/coordinator.h"
 #include "stream/read/answer.h"
 #include "stream/read/rollup.h"
 #include "stream/read/gather.h"
+#include "api/arguments.h"
 
 Question
 question_for_monitor(Monitor *monitor, const Stream *stream, Period period)
@@ -80,23 +78,6 @@ answer_by_cell_locally(const Question *question)
 	return gather(&gathering);
 }
 
-Answer
-answer_question(const Question *question)
-{
-	List *nodes = stream_nodes(question->stream);
-
-	return nodes == NIL ? answer_locally(question) : answer_with_nodes(question, nodes);
-}
-
-SketchMap *
-answer_by_cell(const Question *question)
-{
-	List *nodes = stream_nodes(question->stream);
-
-	return nodes == NIL ? answer_by_cell_locally(question)
-						: answer_by_cell_with_nodes(question, nodes);
-}
-
 void
 warn_if_narrowed(const Stream *stream, Narrowing narrowing)
 {
@@ -129,4 +110,15 @@ answer_quantile(const Answer *answer, double phi)
 		quantile.error = 1;
 	}
 	return quantile;
+}
+
+void
+question_set_cells(Question *question, ArrayType *array)
+{
+	int			 count;
+	const int64 *given = int8_elements(array, "cells", &count);
+	CellId		*cells = memcpy(HOST_ARRAY(CellId, count), given, sizeof(CellId) * count);
+
+	question->cells = cells;
+	question->cell_count = (int) cells_sort(cells, count);
 }

@@ -1,10 +1,8 @@
 /* Questions to a stream, and their answers. */
-#ifndef SQM_STREAM_ANSWER_H
-#define SQM_STREAM_ANSWER_H
+#ifndef SQM_STREAM_READ_ANSWER_H
+#define SQM_STREAM_READ_ANSWER_H
 
-#include "stream/store/sketch_map.h"
-#include "stream/catalog/monitor.h"
-#include "stream/source/scan.h"
+#include "stream/store/store.h"
 
 #define NO_DEADLINE INFINITY
 
@@ -18,16 +16,16 @@ typedef struct QuestionSeries
 
 typedef struct Question
 {
-	const Stream *stream;
-	Monitor		 *monitor;	/* if set, it gives the region and the label */
-	Datum		  geometry; /* in its own SRID; 0 is everywhere */
-	const CellId *cells;	/* if set, these whole cells, sorted, in place of a region */
-	int			  cell_count;
-	Label		  label;
-	Period		  period;
-	double		  bound;
-	double		  deadline; /* on the clock of monotonic_seconds() */
-	QuestionSeries		 *series;	/* NULL for a question on its own */
+	const Stream   *stream;
+	Monitor		   *monitor;  /* if set, it gives the region and the label */
+	Datum			geometry; /* in its own SRID; 0 is everywhere */
+	const CellId   *cells;	  /* if set, these whole cells, sorted, in place of a region */
+	int				cell_count;
+	Label			label;
+	Period			period;
+	double			bound;
+	double			deadline; /* on the clock of monotonic_seconds() */
+	QuestionSeries *series;	  /* NULL for a question on its own */
 } Question;
 
 /* The node whose retention cut an answer's period the most. */
@@ -57,13 +55,10 @@ typedef struct QuantileAnswer
 
 /* None of these checks rights. They read under the active snapshot. */
 extern Question question_for_monitor(Monitor *monitor, const Stream *stream, Period period);
-extern Answer	answer_question(const Question *question);
+extern void		question_set_cells(Question *question, ArrayType *cells);
 
-/* A sketch for each whole cell that the region touches, keyed by cell alone. */
-extern SketchMap *answer_by_cell(const Question *question);
-
-/* The same two, without the stream's nodes. */
-extern Answer answer_locally(const Question *question);
+/* From this server alone. The second has a sketch for each whole cell that the region touches. */
+extern Answer	  answer_locally(const Question *question);
 extern SketchMap *answer_by_cell_locally(const Question *question);
 
 /* The question's period, less what has expired on this server. */

@@ -48,10 +48,10 @@ sorted_border_cells(Gathering *gathering, qsort_arg_comparator compare)
 static size_t
 choose_border_cells_to_resolve(Gathering *gathering)
 {
-	size_t	count = gathering->border_cell_count;
+	size_t		 count = gathering->border_cell_count;
 	BorderCell **border = sorted_border_cells(gathering, compare_by_need);
-	double	allowance = gathering->bound - gathering->stream->epsilon;
-	size_t	enough = 0;
+	double		 allowance = gathering->bound - gathering->stream->epsilon;
+	size_t		 enough = 0;
 
 	while (enough < count && is_resolvable(gathering, border[enough]))
 		enough++;
@@ -81,9 +81,9 @@ choose_border_cells_to_resolve(Gathering *gathering)
 static bool
 see_reading(void *context, const Reading *reading)
 {
-	Gathering *gathering = context;
-	int		   span = 0;
-	BorderCell	  *cut;
+	Gathering  *gathering = context;
+	int			span = 0;
+	BorderCell *cut;
 
 	while (span < gathering->span_count && reading->window >= gathering->spans[span].leaves.end)
 		span++;
@@ -154,8 +154,7 @@ scan_border_cells(Gathering *gathering, bool may_miss_rows)
 			continue;
 		if (scan.finished && !may_miss_rows && gathering->spans[cut->span].is_partial)
 			cut->seen = Max(cut->seen, cut->held);
-		cut->to_resolve =
-			cut->seen > cut->held || (scan.finished && cut->seen < cut->held);
+		cut->to_resolve = cut->seen > cut->held || (scan.finished && cut->seen < cut->held);
 		if (cut->to_resolve)
 		{
 			cut->seen = 0;
@@ -243,8 +242,7 @@ settle_border_cells(Sketch *result, BorderCell **border, size_t count)
 			sketch_add_loss(result, (SketchLoss){.extra = cut->held - known_inside(cut)});
 			continue;
 		}
-		sketch_add_loss(result,
-						(SketchLoss){.missing = cut->held + cut->missing - cut->seen});
+		sketch_add_loss(result, (SketchLoss){.missing = cut->held + cut->missing - cut->seen});
 		if (cut->inside != NULL)
 			sketch_merge(result, cut->inside);
 	}
@@ -266,9 +264,9 @@ compare_by_cell(const void *a, const void *b, void *gathering)
 bool
 settle_border(Gathering *gathering)
 {
-	size_t	count = gathering->border_cell_count;
+	size_t		 count = gathering->border_cell_count;
 	BorderCell **border = sorted_border_cells(gathering, compare_by_cell);
-	bool	any_included = false;
+	bool		 any_included = false;
 
 	for (size_t first = 0, end; first < count; first = end)
 	{

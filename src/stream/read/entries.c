@@ -1,8 +1,7 @@
 /* All that a stream holds for a reader. */
 #include "postgres.h"
 
-#include "stream/source/coverage.h"
-#include "stream/capture/late.h"
+#include "stream/capture/capture.h"
 #include "stream/read/entries.h"
 
 typedef struct InvalidationReader
@@ -31,10 +30,10 @@ take_invalidations(void *context, WindowRange windows, const CellId *cells, size
 DirtySet
 read_invalidated(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
-	InvalidationReader reader = {.stream = stream,
-						 .leaves =
-							 range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
-						 .selection = selection};
+	InvalidationReader reader = {
+		.stream = stream,
+		.leaves = range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
+		.selection = selection};
 
 	if (!range_is_empty(reader.leaves))
 	{
@@ -60,9 +59,9 @@ read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 {
 	WindowRange unsealed = range_intersection(leaves, windows_from(stream_unsealed_from(stream)));
 	DirtySet	dirty = read_invalidated(stream, leaves, selection);
-	ListCell   *cell;
 
-	/* Without its definition view a stream has no way to its source, and no way to know what it lacks. */
+	/* Without its definition view a stream has no way to its source, and no way to know what it
+	 * lacks. */
 	if (!OidIsValid(stream->definition_view))
 		stream_layout(stream);
 	check_source_is_supported(stream);
@@ -72,9 +71,9 @@ read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
 		dirty_add_range(&dirty, unsealed);
 	}
 	else if (!range_is_empty(unsealed))
-		foreach (cell, unfollowed_relations(stream))
+		foreach_ptr (SourceRelation, relation, unfollowed_relations(stream))
 		{
-			WindowRange windows = ((SourceRelation *) lfirst(cell))->windows;
+			WindowRange windows = relation->windows;
 
 			dirty_add_range(&dirty, stream_leaves(stream, range_intersection(windows, unsealed)));
 		}

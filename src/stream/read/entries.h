@@ -1,13 +1,13 @@
 /* All that a stream holds for a reader: maintained, pending and in this transaction's memory. */
-#ifndef SQM_STREAM_ENTRIES_H
-#define SQM_STREAM_ENTRIES_H
+#ifndef SQM_STREAM_READ_ENTRIES_H
+#define SQM_STREAM_READ_ENTRIES_H
 
-#include "stream/store/pending.h"
 #include "stream/read/selection.h"
-#include "stream/source/scan.h"
 
-/* The invalidated keys in some whole leaves, less those that are sealed or outside the selection. */
-extern DirtySet read_invalidated(const Stream *stream, WindowRange leaves, const Selection *selection);
+/* The invalidated keys in some whole leaves, less those that are sealed or outside the selection.
+ */
+extern DirtySet read_invalidated(const Stream *stream, WindowRange leaves,
+								 const Selection *selection);
 
 /* Those, and all windows for which the stream cannot vouch: what a reader takes from the source. */
 extern DirtySet read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection);

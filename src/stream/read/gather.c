@@ -83,7 +83,7 @@ border_cell_key(const Gathering *gathering, int span, int64 window, CellId cell)
 BorderCell *
 gathering_find_border_cell(const Gathering *gathering, int span, int64 window, CellId cell)
 {
-	MapKey	key = border_cell_key(gathering, span, window, cell);
+	MapKey	  key = border_cell_key(gathering, span, window, cell);
 	MapEntry *entry = map_find(gathering->border_cell_index, &key);
 
 	return entry ? &gathering->border[entry->count - 1] : NULL;
@@ -92,8 +92,8 @@ gathering_find_border_cell(const Gathering *gathering, int span, int64 window, C
 static BorderCell *
 border_cell_for(Gathering *gathering, WindowRange windows, CellId cell)
 {
-	int			span = gathering->current_span;
-	MapKey	key;
+	int		  span = gathering->current_span;
+	MapKey	  key;
 	MapEntry *entry;
 
 	if (gathering->deadline != 0 && !gathering->spans[span].is_sealed)
@@ -104,8 +104,8 @@ border_cell_for(Gathering *gathering, WindowRange windows, CellId cell)
 	if (entry->count == 0)
 	{
 		if (gathering->border_cell_count == gathering->border_cell_capacity)
-			gathering->border =
-				host_realloc(gathering->border, sizeof(BorderCell) * (gathering->border_cell_capacity *= 2));
+			gathering->border = host_realloc(
+				gathering->border, sizeof(BorderCell) * (gathering->border_cell_capacity *= 2));
 		gathering->border[gathering->border_cell_count] = (BorderCell){.span = span, .cell = cell};
 		entry->count = (int64) ++gathering->border_cell_count;
 	}
@@ -125,8 +125,8 @@ merge_or_count(void *context, WindowRange windows, const PackEntry *entry)
 							 entry->sketch_length);
 	else
 	{
-		BorderCell	  *cut = border_cell_for(gathering, windows, entry->cell);
-		SketchLoss loss;
+		BorderCell *cut = border_cell_for(gathering, windows, entry->cell);
+		SketchLoss	loss;
 
 		cut->held += sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
 		cut->missing += loss.missing;
@@ -136,7 +136,7 @@ merge_or_count(void *context, WindowRange windows, const PackEntry *entry)
 static void
 merge_if_included(void *context, WindowRange windows, const PackEntry *entry)
 {
-	Gathering	*gathering = context;
+	Gathering		 *gathering = context;
 	const BorderCell *cut =
 		gathering_find_border_cell(gathering, gathering->current_span, windows.first, entry->cell);
 

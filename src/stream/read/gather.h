@@ -5,8 +5,8 @@
  * border cell, in space or in time. A border cell is resolved from the source,
  * or else taken whole as "extra", or left out as "missing".
  */
-#ifndef SQM_STREAM_GATHER_H
-#define SQM_STREAM_GATHER_H
+#ifndef SQM_STREAM_READ_GATHER_H
+#define SQM_STREAM_READ_GATHER_H
 
 #include "stream/read/entries.h"
 
@@ -54,9 +54,9 @@ typedef struct Gathering
 	WindowRange slices[MAX_SLICES];
 	int			slice_count;
 	DirtySet	dirty;
-	SketchMap	   *results;
-	SketchMap	   *border_cell_index; /* each count is a position in "border cells", plus one */
-	BorderCell	   *border;
+	SketchMap  *results;
+	SketchMap  *border_cell_index; /* each count is a position in "border cells", plus one */
+	BorderCell *border;
 	size_t		border_cell_count;
 	size_t		border_cell_capacity;
 	uint32		steps;
@@ -72,10 +72,11 @@ extern SketchMap *gather(Gathering *gathering);
 extern void gather_into(Sketch *into, Gathering gathering);
 
 /* Between gather.c and border.c. */
-extern Sketch *gathering_result(Gathering *gathering, CellId cell);
-extern BorderCell *gathering_find_border_cell(const Gathering *gathering, int span, int64 window, CellId cell);
-extern bool	  gathering_holds(const Gathering *gathering, const Reading *reading);
-extern void	  resolve_border(Gathering *gathering);
+extern Sketch	  *gathering_result(Gathering *gathering, CellId cell);
+extern BorderCell *gathering_find_border_cell(const Gathering *gathering, int span, int64 window,
+											  CellId cell);
+extern bool		   gathering_holds(const Gathering *gathering, const Reading *reading);
+extern void		   resolve_border(Gathering *gathering);
 
 /* Decide on the border cells not fully resolved, and record the loss. True if any is included. */
 extern bool settle_border(Gathering *gathering);

@@ -40,7 +40,7 @@ rollup_pending_row(void *context, const PendingRow *row)
 	while ((entry = pack_next(&pack)) != NULL)
 	{
 		if ((entry->layer != CELL_LAYER &&
-			 !(has_borders && entry->layer == BORDER_LAYER(rollup->layer))) ||
+			 !(has_borders && entry->layer == BORDER_LAYER(rollup->monitor))) ||
 			dirty_has(rollup->dirty, row->window, entry->cell))
 			continue;
 		merge_entry(rollup, (WindowRange){row->window, row->window + 1}, entry);
@@ -50,12 +50,11 @@ rollup_pending_row(void *context, const PendingRow *row)
 }
 
 static void
-rollup_layer(Rollup *rollup, int32 layer, WindowRange leaves)
+rollup_layer(Rollup *rollup, Layer layer, WindowRange leaves)
 {
 	BlockRead read = {.stream = rollup->stream,
 					  .layer = layer,
-					  .cells =
-						  layer == CELL_LAYER ? selection_span(&rollup->selection) : ALL_CELLS,
+					  .cells = layer == CELL_LAYER ? selection_span(&rollup->selection) : ALL_CELLS,
 					  .dirty = rollup->dirty,
 					  .visit = merge_entry,
 					  .context = rollup};
@@ -67,7 +66,7 @@ void
 rollup_stored_leaf(Rollup *rollup, WindowRange leaf)
 {
 	rollup_layer(rollup, CELL_LAYER, leaf);
-	rollup_layer(rollup, BORDER_LAYER(rollup->layer), leaf);
+	rollup_layer(rollup, BORDER_LAYER(rollup->monitor), leaf);
 }
 
 static bool
@@ -80,7 +79,8 @@ add_dirty_reading(void *context, const Reading *reading)
 	return true;
 }
 
-/* A dirty key invalidates its leaf's rollup. The leaf's other keys still come from their sketches. */
+/* A dirty key invalidates its leaf's rollup. The leaf's other keys still come from their sketches.
+ */
 static void
 rollup_leaves(Rollup rollup, WindowRange leaves)
 {
@@ -88,7 +88,7 @@ rollup_leaves(Rollup rollup, WindowRange leaves)
 	WindowRange leaf;
 
 	rollup.dirty = &dirty;
-	rollup_layer(&rollup, rollup.layer, leaves);
+	rollup_layer(&rollup, ROLLUP_LAYER(rollup.monitor), leaves);
 	for (size_t position = 0; dirty_next_leaf(&dirty, &position, &leaf);)
 		rollup_stored_leaf(&rollup, leaf);
 	read_pending(rollup.stream, leaves, rollup_pending_row, &rollup);
@@ -122,7 +122,7 @@ void
 rollup_period(Sketch *into, Monitor *monitor, const Stream *stream, Period period)
 {
 	Rollup rollup = {
-		.stream = stream, .layer = monitor->layer, .selection = monitor_selection(monitor, stream)};
+		.stream = stream, .monitor = monitor, .selection = monitor_selection(monitor, stream)};
 	Span	spans[MAX_SPANS];
 	int		span_count = split_period(stream, period, spans);
 	Sketch *cut[MAX_SPANS];

@@ -1,13 +1,13 @@
 /* A monitor's rollup: one sketch of its whole region for each block of windows. */
-#ifndef SQM_STREAM_ROLLUP_H
-#define SQM_STREAM_ROLLUP_H
+#ifndef SQM_STREAM_READ_ROLLUP_H
+#define SQM_STREAM_READ_ROLLUP_H
 
 #include "stream/read/entries.h"
 
 typedef struct Rollup
 {
 	const Stream   *stream;
-	int32			layer;
+	const Monitor  *monitor;
 	Selection		selection;
 	const DirtySet *dirty; /* keys to leave out */
 	Sketch		   *into;

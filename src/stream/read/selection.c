@@ -1,27 +1,7 @@
 /* The cells and labels that a question or a monitor is about. */
 #include "postgres.h"
 
-#include "lib/qunique.h"
-
-#include "core/merge_sort.h"
 #include "stream/read/selection.h"
-#include "stream/source/label.h"
-
-static int
-compare_cells(const void *a, const void *b)
-{
-	CellId left = *(const CellId *) a;
-	CellId right = *(const CellId *) b;
-
-	return (left > right) - (left < right);
-}
-
-size_t
-cells_sort(CellId *cells, size_t count)
-{
-	merge_sort(cells, count, sizeof(CellId), compare_cells);
-	return qunique(cells, count, sizeof(CellId), compare_cells);
-}
 
 Selection
 label_selection(const Stream *stream, Label label)
@@ -46,10 +26,8 @@ selection_relate_cell(const Selection *selection, CellId cell)
 	CellRelation relation;
 
 	if (selection->cells != NULL)
-		return bsearch(&cell, selection->cells, selection->cell_count, sizeof(CellId),
-					   compare_cells)
-				   ? CELL_COVERED
-				   : CELL_OUTSIDE;
+		return cells_include(selection->cells, selection->cell_count, cell) ? CELL_COVERED
+																			: CELL_OUTSIDE;
 	if (selection->region == NULL)
 		return CELL_COVERED;
 	relation = region_relate_cell(selection->region, cell);

@@ -1,10 +1,8 @@
 /* The cells and labels that a question or a monitor is about. */
-#ifndef SQM_STREAM_SELECTION_H
-#define SQM_STREAM_SELECTION_H
+#ifndef SQM_STREAM_READ_SELECTION_H
+#define SQM_STREAM_READ_SELECTION_H
 
-#include "stream/catalog/monitor.h"
-#include "stream/store/blocks.h"
-#include "stream/source/row.h"
+#include "stream/store/store.h"
 
 /* All zeroes select everything. */
 typedef struct Selection
@@ -28,8 +26,5 @@ extern CellRelation selection_relate(const Selection *selection, CellId cell, La
 extern CellRelation selection_relate_cell(const Selection *selection, CellId cell);
 extern bool			selection_holds(const Selection *selection, const Reading *reading);
 extern CellSpan		selection_span(const Selection *selection);
-
-/* Sort cells and drop repeats. Returns how many are left. */
-extern size_t cells_sort(CellId *cells, size_t count);
 
 #endif

@@ -9,15 +9,12 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
-#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "stream/catalog/subtransaction.h"
 #include "stream/remote/connection.h"
-#include "stream/read/answer.h"
 
 /* The weight of the newest time in the moving average. */
 #define SMOOTHING 0.3
@@ -70,11 +67,9 @@ connection_for(const UserMapping *mapping)
 static DefElem *
 find_option(List *options, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return lfirst(cell);
+	foreach_ptr (DefElem, option, options)
+		if (strcmp(option->defname, name) == 0)
+			return option;
 	return NULL;
 }
 
@@ -186,12 +181,9 @@ route_connect(const Route *route)
 	int			 capacity = list_length(route->options) + 3;
 	const char **keywords = palloc0(capacity * sizeof(char *));
 	const char **values = palloc0(capacity * sizeof(char *));
-	ListCell	*cell;
 
-	foreach (cell, route->options)
+	foreach_ptr (DefElem, option, route->options)
 	{
-		DefElem *option = lfirst(cell);
-
 		if (!is_libpq_option(option->defname))
 			continue;
 		keywords[count] = option->defname;

@@ -1,10 +1,13 @@
 /* This session's connections to nodes, one for each user mapping, and what it saw through them. */
-#ifndef SQM_STREAM_CONNECTION_H
-#define SQM_STREAM_CONNECTION_H
+#ifndef SQM_STREAM_REMOTE_CONNECTION_H
+#define SQM_STREAM_REMOTE_CONNECTION_H
 
 #include "libpq-fe.h"
+#include "nodes/pg_list.h"
 
 #include "stream/remote/settings.h"
+#include "stream/read/read.h"
+#include "core/edge/allocation/allocation.h"
 
 typedef struct Observation
 {
@@ -57,5 +60,8 @@ extern void connection_forget_result(Connection *connection);
 
 extern void observe_answer(Connection *connection, double seconds, double load);
 extern void observe_failure(Connection *connection, const char *error);
+
+/* The routes to a shard's replicas, best first by what this session has seen of them. */
+extern List *rank_replicas(List *routes, EdgeQuery query);
 
 #endif

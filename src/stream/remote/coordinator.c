@@ -3,15 +3,12 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "utils/array.h"
-#include "utils/timestamp.h"
 #include "utils/varlena.h"
 
-#include "api/compat.h"
 #include "api/geometry/postgis.h"
 #include "stream/remote/exchange.h"
 #include "stream/remote/coordinator.h"
-#include "edge/allocation/replicas.h"
+#include "stream/remote/connection.h"
 
 #define FAILURES_SHOWN 20
 
@@ -76,8 +73,10 @@ has_repeated_identity(StringInfo identities)
 	int count = identities->len / STREAM_IDENTITY_BYTES;
 
 	qsort(identities->data, count, STREAM_IDENTITY_BYTES, compare_identities);
-	for (int at = STREAM_IDENTITY_BYTES; at < count * STREAM_IDENTITY_BYTES; at += STREAM_IDENTITY_BYTES)
-		if (compare_identities(identities->data + at - STREAM_IDENTITY_BYTES, identities->data + at) == 0)
+	for (int at = STREAM_IDENTITY_BYTES; at < count * STREAM_IDENTITY_BYTES;
+		 at += STREAM_IDENTITY_BYTES)
+		if (compare_identities(identities->data + at - STREAM_IDENTITY_BYTES,
+							   identities->data + at) == 0)
 			return true;
 	return false;
 }
@@ -89,7 +88,8 @@ plan_calls(const Inquiry *inquiry, List *nodes)
 	List	 *calls = NIL;
 	List	 *routes = NIL;
 	EdgeQuery query = {complexities[inquiry->kind], inquiry->timeout};
-	bool is_unattended = inquiry->question.series != NULL && inquiry->question.series->is_unattended;
+	bool	  is_unattended =
+		inquiry->question.series != NULL && inquiry->question.series->is_unattended;
 
 	for (int i = 0; i < list_length(nodes); i++)
 	{
@@ -197,10 +197,8 @@ report_failures(int level, int sqlstate, const Stream *stream, List *failures)
 static bool
 is_out_of_reach(const Call *call)
 {
-	ListCell *cell;
-
-	foreach (cell, call->failures)
-		if (((RouteFailure *) lfirst(cell))->sqlstate != 0)
+	foreach_ptr (RouteFailure, routefailure, call->failures)
+		if (routefailure->sqlstate != 0)
 			return false;
 	return true;
 }
@@ -218,13 +216,10 @@ give_up_on(QuestionSeries *series, const char *shard)
 static List *
 drop_given_up(const QuestionSeries *series, List *calls, List **missing)
 {
-	List	 *hopeful = NIL;
-	ListCell *cell;
+	List *hopeful = NIL;
 
-	foreach (cell, calls)
+	foreach_ptr (Call, call, calls)
 	{
-		Call *call = lfirst(cell);
-
 		if (series != NULL && list_member(series->lost_shards, makeString(shard_of(call))))
 			*missing = lappend(*missing, shard_of(call));
 		else
@@ -237,14 +232,11 @@ drop_given_up(const QuestionSeries *series, List *calls, List **missing)
 static List *
 drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 {
-	List	 *answered = NIL;
-	List	 *failures = NIL;
-	ListCell *cell;
+	List *answered = NIL;
+	List *failures = NIL;
 
-	foreach (cell, calls)
+	foreach_ptr (Call, call, calls)
 	{
-		Call *call = lfirst(cell);
-
 		if (call->answered_by != NULL)
 		{
 			double load = DatumGetFloat8(call->reply.values[REPLY_LOAD]);
@@ -271,11 +263,8 @@ drop_unanswered(const Inquiry *inquiry, List *calls, List **missing)
 static Period
 common_period(Period period, List *calls, Narrowing *narrowing)
 {
-	ListCell *cell;
-
-	foreach (cell, calls)
+	foreach_ptr (const Call, call, calls)
 	{
-		const Call *call = lfirst(cell);
 		TimestampTz start = DatumGetTimestampTz(call->reply.values[REPLY_START]);
 
 		if (start > period.start)
@@ -349,9 +338,8 @@ find_locally(const Inquiry *inquiry, Period period)
 static Findings
 find_readings(const Inquiry *inquiry, List *calls)
 {
-	Findings  findings = find_locally(inquiry, inquiry->question.period);
-	List	 *missing = NIL;
-	ListCell *cell;
+	Findings findings = find_locally(inquiry, inquiry->question.period);
+	List	*missing = NIL;
 
 	calls = drop_given_up(inquiry->question.series, calls, &missing);
 
@@ -373,8 +361,8 @@ find_readings(const Inquiry *inquiry, List *calls)
 	}
 
 	findings.missing_shards = missing;
-	foreach (cell, calls)
-		merge_reply(&findings, inquiry->question.stream, lfirst(cell));
+	foreach_ptr (Call, call, calls)
+		merge_reply(&findings, inquiry->question.stream, call);
 	if (has_repeated_identity(findings.sources))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("stream \"%s\" reaches the same readings through two shards",
@@ -387,12 +375,9 @@ find_readings(const Inquiry *inquiry, List *calls)
 static void
 check_nodes(const Inquiry *inquiry, List *calls)
 {
-	ListCell *cell;
-
 	ask(inquiry, inquiry->question.period, calls);
-	foreach (cell, calls)
+	foreach_ptr (Call, call, calls)
 	{
-		Call		 *call = lfirst(cell);
 		RouteFailure *failure = call->answered_by == NULL ? linitial(call->failures) : NULL;
 
 		if (failure != NULL &&
@@ -441,7 +426,7 @@ void_certificate(Sketch *sketch)
 										 .missing = UNKNOWN_READINGS});
 }
 
-Answer
+static Answer
 answer_with_nodes(const Question *question, List *nodes)
 {
 	Inquiry	 inquiry = inquiry_for(question->monitor ? INQUIRY_MONITOR : INQUIRY_SKETCH, question);
@@ -453,7 +438,7 @@ answer_with_nodes(const Question *question, List *nodes)
 	return (Answer){findings.period, sketch, findings.missing_shards, findings.narrowing};
 }
 
-SketchMap *
+static SketchMap *
 answer_by_cell_with_nodes(const Question *question, List *nodes)
 {
 	Inquiry	 inquiry = inquiry_for(INQUIRY_BY_CELL, question);
@@ -477,4 +462,21 @@ check_new_node(const Stream *stream, StreamNode *node)
 	Inquiry	 inquiry = inquiry_for(INQUIRY_CHECK, &question);
 
 	inquire(&inquiry, list_make1(node));
+}
+
+Answer
+answer_question(const Question *question)
+{
+	List *nodes = stream_nodes(question->stream);
+
+	return nodes == NIL ? answer_locally(question) : answer_with_nodes(question, nodes);
+}
+
+SketchMap *
+answer_by_cell(const Question *question)
+{
+	List *nodes = stream_nodes(question->stream);
+
+	return nodes == NIL ? answer_by_cell_locally(question)
+						: answer_by_cell_with_nodes(question, nodes);
 }

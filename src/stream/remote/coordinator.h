@@ -1,11 +1,11 @@
 /* Answers that cover a stream and its nodes. A node may have nodes of its own. */
-#ifndef SQM_STREAM_COORDINATOR_H
-#define SQM_STREAM_COORDINATOR_H
+#ifndef SQM_STREAM_REMOTE_COORDINATOR_H
+#define SQM_STREAM_REMOTE_COORDINATOR_H
 
 #include "lib/stringinfo.h"
 
 #include "stream/remote/settings.h"
-#include "stream/read/answer.h"
+#include "stream/read/read.h"
 
 typedef enum InquiryKind
 {
@@ -40,7 +40,7 @@ typedef struct Inquiry
 typedef struct Findings
 {
 	Period	   period;
-	SketchMap	  *sketches; /* by cell, or one with a key of zeroes */
+	SketchMap *sketches; /* by cell, or one with a key of zeroes */
 	List	  *missing_shards;
 	StringInfo sources; /* the identities of the streams whose readings it holds */
 	Narrowing  narrowing;
@@ -48,9 +48,9 @@ typedef struct Findings
 
 extern Findings inquire(const Inquiry *inquiry, List *nodes);
 
-/* For a user's question, with this session's settings. "nodes" is not empty. */
-extern Answer answer_with_nodes(const Question *question, List *nodes);
-extern SketchMap *answer_by_cell_with_nodes(const Question *question, List *nodes);
+/* The same as read/answer.h gives, over the stream's nodes too, with this session's settings. */
+extern Answer	  answer_question(const Question *question);
+extern SketchMap *answer_by_cell(const Question *question);
 
 /* Refuse a node that cannot be asked, is laid out otherwise, or leads back to the stream. */
 extern void check_new_node(const Stream *stream, StreamNode *node);

@@ -15,7 +15,6 @@
 
 #include "api/compat.h"
 #include "stream/remote/exchange.h"
-#include "stream/read/answer.h"
 
 #define BINARY_FORMAT 1
 
@@ -54,7 +53,7 @@ typedef struct Exchange
 	const char	 **values; /* the first is set for each node */
 	int			  *lengths;
 	int			  *formats;
-	CallState		  *calls_in_flight;
+	CallState	  *calls_in_flight;
 	int			   count;
 	WaitEvent	  *events;
 	WaitEventSet  *wait_set;
@@ -341,7 +340,8 @@ wait_for_events(Exchange *state, double until)
 	AddWaitEventToSet(state->wait_set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
 	if (IsUnderPostmaster)
 		AddWaitEventToSet(state->wait_set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
-	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count; flight++)
+	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count;
+		 flight++)
 		if (flight->phase != PHASE_DONE)
 			AddWaitEventToSet(state->wait_set, flight->awaited,
 							  PQsocket(flight->route->connection->libpq), NULL, flight);
@@ -357,7 +357,8 @@ expire_calls(Exchange *state)
 {
 	double next = INFINITY;
 
-	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count; flight++)
+	for (CallState *flight = state->calls_in_flight; flight < state->calls_in_flight + state->count;
+		 flight++)
 	{
 		if (flight->phase != PHASE_DONE && flight->deadline <= monotonic_seconds())
 			fail(state, flight, psprintf("no answer within %g s", state->request->timeout), 0);

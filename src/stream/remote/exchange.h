@@ -1,8 +1,8 @@
 /* Calling one of sqm's functions on many nodes at once. */
-#ifndef SQM_STREAM_EXCHANGE_H
-#define SQM_STREAM_EXCHANGE_H
+#ifndef SQM_STREAM_REMOTE_EXCHANGE_H
+#define SQM_STREAM_REMOTE_EXCHANGE_H
 
-#include "stream/catalog/sql.h"
+#include "stream/catalog/catalog.h"
 #include "stream/remote/connection.h"
 
 /* The function returns one row. It takes the node's stream, and then these arguments. */

@@ -5,7 +5,6 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 
-#include "stream/catalog/subtransaction.h"
 #include "stream/remote/exchange.h"
 #include "stream/remote/mirror.h"
 
@@ -18,22 +17,6 @@ typedef struct Mirroring
 	List		 *nodes;
 	bool		  drop_all;
 } Mirroring;
-
-/* Keyed by what they watch, so monitors that differ only in span or phis share a mirror. */
-static Datum
-wanted_mirrors(const Mirroring *mirroring, bool with_definitions)
-{
-	SqlRow *row = linitial(CATALOG_SQL(
-		"SELECT coalesce(jsonb_object_agg(left(encode(sha256(convert_to(watched::text, 'UTF8')), "
-		"                                             'hex'), 32), "
-		"                                 CASE WHEN $2 THEN watched END), '{}')::text "
-		"FROM @._sqm_monitors, jsonb_build_object('region', region::text, 'label', label) watched "
-		"WHERE stream = $1 AND NOT $3",
-		SQL_INT8(mirroring->stream->id), SQL_BOOL(with_definitions),
-		SQL_BOOL(mirroring->drop_all)));
-
-	return row->values[0];
-}
 
 /* A promoted standby takes over the mirrors. A restored dump must leave the original's alone. */
 static int64
@@ -49,7 +32,10 @@ send_wanted(const Mirroring *mirroring, List *calls, bool with_definitions)
 {
 	SqlArgument arguments[] = {
 		SQL_INT8(coordinator_id(mirroring->stream)),
-		{TEXTOID, wanted_mirrors(mirroring, with_definitions), false},
+		{TEXTOID,
+		 mirroring->drop_all ? CStringGetTextDatum("{}")
+							 : monitors_as_mirrors(mirroring->stream->id, with_definitions),
+		 false},
 		SQL_INT4(node_timeout_milliseconds),
 	};
 	Request request = {
@@ -71,11 +57,7 @@ record_outcome(const Mirroring *mirroring, const Call *call)
 	const char *server = ((Route *) linitial(call->routes))->node->server;
 	const char *error =
 		call->answered_by != NULL ? NULL : ((RouteFailure *) linitial(call->failures))->message;
-	bool is_new =
-		mirroring->drop_all ||
-		CATALOG_SQL("UPDATE @._sqm_nodes SET mirror_error = $3 WHERE stream = $1 AND server = $2 "
-					"AND mirror_error IS DISTINCT FROM $3 RETURNING stream",
-					SQL_INT8(mirroring->stream->id), SQL_TEXT(server), SQL_TEXT(error)) != NIL;
+	bool is_new = mirroring->drop_all || node_save_mirror_error(mirroring->stream, server, error);
 
 	if (error != NULL && is_new)
 		ereport(WARNING,
@@ -95,21 +77,17 @@ update_mirrors(const void *argument)
 	List			*lacking = NIL;
 	ListCell		*cell;
 
-	foreach (cell, mirroring->nodes)
+	foreach_ptr (StreamNode, node, mirroring->nodes)
 	{
 		Call *call = palloc0(sizeof(Call));
 
-		call->routes = list_make1(route_or_dead_end(lfirst(cell), mirroring->stream->owner));
+		call->routes = list_make1(route_or_dead_end(node, mirroring->stream->owner));
 		calls = lappend(calls, call);
 	}
 	send_wanted(mirroring, calls, false);
-	foreach (cell, calls)
-	{
-		Call *call = lfirst(cell);
-
+	foreach_ptr (Call, call, calls)
 		if (call->answered_by != NULL && !DatumGetBool(call->reply.values[0]))
 			lacking = lappend(lacking, call);
-	}
 	if (lacking != NIL)
 		send_wanted(mirroring, lacking, true);
 	foreach (cell, calls)
@@ -146,20 +124,17 @@ try_to_drop_mirrors(const Stream *stream, List *nodes)
 }
 
 void
-warn_of_mirrors_left(int64 stream_id)
+warn_of_mirrors_left(const Stream *stream)
 {
-	List *rows = CATALOG_SQL("SELECT s.name, string_agg(quote_ident(server), ', ' ORDER BY server) "
-							 "FROM @._sqm_streams s JOIN @._sqm_nodes n ON n.stream = s.id "
-							 "WHERE id = $1 AND id IN (SELECT stream FROM @._sqm_monitors) "
-							 "GROUP BY s.name",
-							 SQL_INT8(stream_id));
-	const Datum *values;
+	List	  *nodes = stream_nodes(stream);
+	StringInfo servers = makeStringInfo();
 
-	if (rows == NIL)
-		return;
-	values = ((SqlRow *) linitial(rows))->values;
-	ereport(WARNING,
-			errmsg("stream \"%s\" leaves the mirrors of its monitors on its nodes: %s",
-				   TextDatumGetCString(values[0]), TextDatumGetCString(values[1])),
-			errhint("Drop them there with sqm_drop_monitor."));
+	foreach_ptr (StreamNode, node, nodes)
+		appendStringInfo(servers, "%s%s", servers->len > 0 ? ", " : "",
+						 quote_identifier(node->server));
+	if (nodes != NIL && monitor_count(stream) > 0)
+		ereport(WARNING,
+				errmsg("stream \"%s\" leaves the mirrors of its monitors on its nodes: %s",
+					   stream->name, servers->data),
+				errhint("Drop them there with sqm_drop_monitor."));
 }

@@ -2,8 +2,8 @@
  * A coordinator's monitor has a mirror on each node, which keeps its border there.
  * Mirrors make answers cheap, never more right, so a node that fails is a warning.
  */
-#ifndef SQM_STREAM_MIRROR_H
-#define SQM_STREAM_MIRROR_H
+#ifndef SQM_STREAM_REMOTE_MIRROR_H
+#define SQM_STREAM_REMOTE_MIRROR_H
 
 #include "stream/remote/settings.h"
 
@@ -19,6 +19,6 @@ extern void try_to_drop_mirrors(const Stream *stream, List *nodes);
 
 /* For a stream that a cascade is dropping. Its owner, and so its user mappings, are gone by then.
  */
-extern void warn_of_mirrors_left(int64 stream_id);
+extern void warn_of_mirrors_left(const Stream *stream);
 
 #endif

@@ -9,11 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "api/compat.h"
-#include "api/geometry/postgis.h"
-#include "stream/catalog/sql.h"
 #include "stream/remote/coordinator.h"
-#include "stream/read/selection.h"
 
 /* A node gives up on its own nodes soon enough to say which of them failed. */
 #define NESTED_TIMEOUT_SHARE 0.8
@@ -69,36 +65,14 @@ check_layout(FunctionCallInfo fcinfo, const Stream *stream)
 					  window_text(unit_window));
 }
 
-/* Found by what it watches, so it need not be a mirror. The oldest has the longest exact past. */
-static Monitor *
-matching_monitor(FunctionCallInfo fcinfo, const Stream *stream)
-{
-	List *found = CATALOG_SQL("SELECT id FROM @._sqm_monitors "
-							  "WHERE stream = $1 AND label IS NOT DISTINCT FROM $2 "
-							  "  AND region::bytea IS NOT DISTINCT FROM $3::bytea "
-							  "ORDER BY layer LIMIT 1",
-							  SQL_INT8(stream->id), SQL_FORWARD(TEXTOID, LABEL),
-							  SQL_FORWARD(geometry_type(), REGION));
-
-	return found == NIL ? NULL
-						: monitor_by_id(DatumGetInt64(((SqlRow *) linitial(found))->values[0]));
-}
-
-static void
-read_cells(FunctionCallInfo fcinfo, Question *question)
-{
-	int			 count;
-	const int64 *given = int8_elements(PG_GETARG_ARRAYTYPE_P(CELLS), "cells", &count);
-	CellId		*cells = memcpy(HOST_ARRAY(CellId, count), given, sizeof(CellId) * count);
-
-	question->cells = cells;
-	question->cell_count = (int) cells_sort(cells, count);
-}
-
 static Question
 read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
 {
-	Monitor *monitor = kind == INQUIRY_MONITOR ? matching_monitor(fcinfo, stream) : NULL;
+	Label label = PG_ARGISNULL(LABEL) ? NO_LABEL : label_from_text(PG_GETARG_DATUM(LABEL));
+	Datum geometry = PG_ARGISNULL(REGION) ? 0 : PG_GETARG_DATUM(REGION);
+
+	/* It need not be a mirror. The oldest has the longest exact past. */
+	Monitor *monitor = kind == INQUIRY_MONITOR ? monitor_watching(stream, geometry, label) : NULL;
 	Period	 period = {DatumGetTimestampTz(required_argument(fcinfo, PERIOD_START, "period_start")),
 					   DatumGetTimestampTz(required_argument(fcinfo, PERIOD_END, "period_end"))};
 	double	 bound = DatumGetFloat8(required_argument(fcinfo, BOUND, "bound"));
@@ -111,13 +85,11 @@ read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
 		question = question_for_monitor(monitor, stream, period);
 	else
 	{
-		if (!PG_ARGISNULL(LABEL))
-		{
+		question.label = label;
+		if (label.text != NULL)
 			stream_check_has_labels(stream);
-			question.label = label_from_text(PG_GETARG_DATUM(LABEL));
-		}
 		if (!PG_ARGISNULL(CELLS) && kind == INQUIRY_SKETCH)
-			read_cells(fcinfo, &question);
+			question_set_cells(&question, PG_GETARG_ARRAYTYPE_P(CELLS));
 		else if (!PG_ARGISNULL(REGION))
 			question.geometry = stream_region_geometry(stream, PG_GETARG_DATUM(REGION));
 	}
@@ -177,7 +149,7 @@ static Datum
 pack_datum(const SketchMap *sketches)
 {
 	MapEntry **entries = map_sorted(sketches);
-	PackWriter	 pack = {0};
+	PackWriter pack = {0};
 
 	for (size_t i = 0; i < map_size(sketches); i++)
 	{
@@ -192,10 +164,9 @@ static Datum
 name_list_datum(List *names)
 {
 	StringInfo list = makeStringInfo();
-	ListCell  *cell;
 
-	foreach (cell, names)
-		appendStringInfo(list, "%s%s", list->len > 0 ? "," : "", quote_identifier(lfirst(cell)));
+	foreach_ptr (char, name, names)
+		appendStringInfo(list, "%s%s", list->len > 0 ? "," : "", quote_identifier(name));
 	return CStringGetTextDatum(list->data);
 }
 

@@ -1,15 +1,11 @@
 /* Checks on what users give when they define a stream. */
 #include "postgres.h"
 
-#include "parser/parse_type.h"
-#include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
 #include "api/geometry/postgis.h"
 #include "api/grid/cell.h"
-#include "stream/catalog/sql.h"
 #include "stream/source/columns.h"
 #include "stream/source/row.h"
 
@@ -22,16 +18,6 @@
 
 static const char *const argument_names[SOURCE_COLUMNS] = {
 	"value_column", "time_column", "geom_column", "x_column", "y_column", "label_column"};
-
-Stream *
-lock_own_stream(FunctionCallInfo fcinfo, const char *argument, LOCKMODE mode)
-{
-	Stream *stream = stream_by_name(TextDatumGetCString(required_argument(fcinfo, 0, argument)));
-
-	PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
-	stream_hold_ownership(stream, AccessShareLock);
-	return stream_lock(stream, mode);
-}
 
 void
 check_unit_window(const Interval *unit_window)

@@ -1,13 +1,8 @@
 /* Checks on what users give when they define a stream. */
-#ifndef SQM_STREAM_SETTINGS_H
-#define SQM_STREAM_SETTINGS_H
-
-#include "fmgr.h"
+#ifndef SQM_STREAM_SOURCE_COLUMNS_H
+#define SQM_STREAM_SOURCE_COLUMNS_H
 
 #include "stream/source/layout.h"
-
-/* The stream named by the first argument, locked as stream_lock() does, for its owner only. */
-extern Stream *lock_own_stream(FunctionCallInfo fcinfo, const char *argument, LOCKMODE mode);
 
 extern void check_unit_window(const Interval *unit_window);
 

@@ -10,55 +10,15 @@
 #include "common/hashfn.h"
 #include "nodes/parsenodes.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
-#include "stream/source/citus.h"
+#include "stream/source/engines.h"
 #include "stream/source/kinds.h"
-#include "stream/catalog/subtransaction.h"
-#include "stream/catalog/sql.h"
-#include "stream/source/conversion.h"
-
-#define CHANGED_TABLES                                                                             \
-	"(SELECT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass)"
-
-typedef struct FollowedTable
-{
-	const char *stream;
-	Oid			table;
-} FollowedTable;
-
-/* Those for which a condition on their row of pg_class holds. */
-static List *
-followed_tables(const char *condition)
-{
-	List	 *tables = NIL;
-	ListCell *cell;
-
-	PushActiveSnapshot(GetLatestSnapshot());
-	foreach (cell, catalog_sql(psprintf("SELECT s.name, c.oid FROM @._sqm_streams s "
-										"JOIN @._sqm_parts p ON p.stream = s.id "
-										"JOIN pg_class c ON c.oid = p.relation::oid "
-										"WHERE %s ORDER BY 1, 2",
-										condition),
-							   NULL, 0))
-	{
-		const Datum	  *values = ((SqlRow *) lfirst(cell))->values;
-		FollowedTable *followed = palloc(sizeof(FollowedTable));
-
-		*followed = (FollowedTable){TextDatumGetCString(values[0]), DatumGetObjectId(values[1])};
-		tables = lappend(tables, followed);
-	}
-	PopActiveSnapshot();
-	return tables;
-}
 
 static bool
 sets_access_method(const AlterTableStmt *command)
 {
-	ListCell *cell;
-
-	foreach (cell, command->cmds)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetAccessMethod)
+	foreach_ptr (AlterTableCmd, action, command->cmds)
+		if (action->subtype == AT_SetAccessMethod)
 			return true;
 	return false;
 }
@@ -66,15 +26,12 @@ sets_access_method(const AlterTableStmt *command)
 static void
 check_access_method(void)
 {
-	ListCell *cell;
-
-	foreach (cell, followed_tables("c.oid IN " CHANGED_TABLES))
+	foreach_ptr (const Touched, followed, streams_touched(TOUCH_RELATION))
 	{
-		const FollowedTable *followed = lfirst(cell);
-		const char			*kind = unsupported_kind(followed->table);
+		const char *kind = unsupported_kind(followed->relation);
 
 		if (kind != NULL)
-			refuse_conversion(followed->stream, get_rel_name(followed->table),
+			refuse_conversion(followed->name, get_rel_name(followed->relation),
 							  psprintf("become %s", kind));
 	}
 }
@@ -101,12 +58,12 @@ check_rename_to_shard(const RenameStmt *command)
 
 	if (suffix < 0)
 		return;
-	renamed = followed_tables("c.oid IN " CHANGED_TABLES);
+	renamed = streams_touched(TOUCH_RELATION);
 
 	/* currval() fails in a session that has drawn no number. */
 	if (renamed != NIL && in_subtransaction(read_newest_shard_id, &shard_id) == NULL &&
 		shard_id == suffix)
-		refuse_conversion(((FollowedTable *) linitial(renamed))->stream, command->relation->relname,
+		refuse_conversion(((Touched *) linitial(renamed))->name, command->relation->relname,
 						  "become a table that Citus manages");
 }
 
@@ -114,20 +71,16 @@ check_rename_to_shard(const RenameStmt *command)
 static void
 check_replacing_copy(const CreateStmt *command)
 {
-	int64	  suffix = citus_name_suffix(command->relation->relname);
-	ListCell *cell;
+	int64 suffix = citus_name_suffix(command->relation->relname);
 
 	if (suffix < 0)
 		return;
-	foreach (cell,
-			 followed_tables("c.relnamespace IN "
-							 "(SELECT relnamespace FROM pg_class WHERE oid IN " CHANGED_TABLES ")"))
+	foreach_ptr (const Touched, followed, streams_touched(TOUCH_SCHEMA))
 	{
-		const FollowedTable *followed = lfirst(cell);
-		const char			*name = get_rel_name(followed->table);
+		const char *name = get_rel_name(followed->relation);
 
 		if (name != NULL && hash_bytes((const unsigned char *) name, (int) strlen(name)) == suffix)
-			refuse_conversion(followed->stream, name, "be replaced with a copy by Citus");
+			refuse_conversion(followed->name, name, "be replaced with a copy by Citus");
 	}
 }
 

@@ -2,19 +2,15 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "commands/tablecmds.h"
 #include "commands/view.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "stream/source/citus.h"
-#include "stream/catalog/monitor.h"
-#include "stream/catalog/sql.h"
+#include "stream/source/engines.h"
 #include "stream/source/definition_view.h"
 
 /* The sketch column ties the definition view to the extension. */
@@ -93,7 +89,6 @@ analyze_with_filter(const char *select, const char *filter, Oid owner)
 	RawStmt				*statement = linitial(raw_parser(select, RAW_PARSE_DEFAULT));
 	ErrorContextCallback context = {error_context_stack, point_into_filter, (void *) filter};
 	Query				*query;
-	ListCell			*cell;
 
 	error_context_stack = &context;
 	castNode(SelectStmt, statement->stmt)->whereClause = parse_filter(filter);
@@ -102,8 +97,8 @@ analyze_with_filter(const char *select, const char *filter, Oid owner)
 
 	if (query->hasSubLinks)
 		refuse_filter(filter, "It has a subquery.");
-	foreach (cell, pull_var_clause(query->jointree->quals, 0))
-		if (lfirst_node(Var, cell)->varattno <= 0)
+	foreach_ptr (Var, column, pull_var_clause(query->jointree->quals, 0))
+		if (column->varattno <= 0)
 			refuse_filter(filter, "It uses a system column or the whole row.");
 	if (!is_immutable(query->jointree->quals, owner))
 		refuse_filter(filter, "It calls a function that is not immutable.");
@@ -122,7 +117,7 @@ give_view(Oid view, Oid owner)
 
 Oid
 definition_view_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
-			  const char *filter)
+					   const char *filter)
 {
 	char  *name = psprintf(DEFINITION_VIEW_PREFIX "%lld", (long long) stream_id);
 	char  *select = definition_view_select(source, columns);
@@ -151,7 +146,8 @@ monitor_view_select(const char *monitor, Oid definition_view)
 void
 definition_view_step_aside(const Stream *stream)
 {
-	RenameRelationInternal(stream->definition_view, psprintf("_sqm_former_%u", stream->definition_view), true, false);
+	RenameRelationInternal(stream->definition_view,
+						   psprintf("_sqm_former_%u", stream->definition_view), true, false);
 	CommandCounterIncrement();
 }
 
@@ -168,18 +164,15 @@ monitor_view_replacement(Oid view, const char *monitor, Oid definition_view)
 		SQL_OID(view)));
 
 	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
-					TextDatumGetCString(kept->values[0]), monitor_view_select(monitor, definition_view));
+					TextDatumGetCString(kept->values[0]),
+					monitor_view_select(monitor, definition_view));
 }
 
 void
 definition_view_hand_over(Oid former, const Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, stream_monitors(stream))
+	foreach_ptr (const Monitor, monitor, stream_monitors(stream))
 	{
-		const Monitor *monitor = lfirst(cell);
-
 		if (get_rel_name(monitor->view) == NULL)
 			continue;
 		citus_disown_view(monitor->view);
@@ -193,11 +186,9 @@ definition_view_hand_over(Oid former, const Stream *stream)
 static void
 give_monitors(const Stream *stream, Oid new_owner)
 {
-	ListCell *cell;
-
-	foreach (cell, stream_monitors(stream))
+	foreach_ptr (Monitor, monitor, stream_monitors(stream))
 	{
-		Oid view = ((Monitor *) lfirst(cell))->view;
+		Oid view = monitor->view;
 
 		if (get_rel_name(view) != NULL && has_privs_of_role(relation_owner(view), stream->owner) &&
 			!has_privs_of_role(relation_owner(view), new_owner))

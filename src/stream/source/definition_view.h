@@ -1,19 +1,20 @@
 /* Creating a stream's definition view, the view that stream.h describes. */
-#ifndef SQM_STREAM_DEFINITION_VIEW_H
-#define SQM_STREAM_DEFINITION_VIEW_H
+#ifndef SQM_STREAM_SOURCE_DEFINITION_VIEW_H
+#define SQM_STREAM_SOURCE_DEFINITION_VIEW_H
 
 #include "stream/source/layout.h"
 
 /* "columns" has NULL for those not used. The source may be InvalidOid, and the filter NULL. */
 extern Oid definition_view_create(int64 stream_id, Oid owner, Oid source,
-						 char *const columns[SOURCE_COLUMNS], const char *filter);
+								  char *const columns[SOURCE_COLUMNS], const char *filter);
 
 /* A stream belongs to whoever owns its source, and its former owner's monitors go with it. */
 extern void definition_view_follow_owner(const Stream *stream);
 
 /*
- * A view cannot lose a column or change one's type, so another source needs another definition view.
- * The first of these frees the name for it. The second moves the monitors, and drops the old one.
+ * A view cannot lose a column or change one's type, so another source needs another definition
+ * view. The first of these frees the name for it. The second moves the monitors, and drops the old
+ * one.
  */
 extern void definition_view_step_aside(const Stream *stream);
 extern void definition_view_hand_over(Oid former, const Stream *stream);

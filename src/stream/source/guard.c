@@ -1,8 +1,7 @@
 /* Running what may fail on a particular row, without failing the statement. */
 #include "postgres.h"
 
-#include "stream/catalog/subtransaction.h"
-#include "stream/catalog/sql.h"
+#include "stream/catalog/catalog.h"
 #include "stream/source/guard.h"
 
 /* These would not recur on the same row, so hiding one would lose a reading. */

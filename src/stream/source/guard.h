@@ -1,6 +1,6 @@
 /* Running what may fail on a particular row, without failing the statement. */
-#ifndef SQM_STREAM_GUARD_H
-#define SQM_STREAM_GUARD_H
+#ifndef SQM_STREAM_SOURCE_GUARD_H
+#define SQM_STREAM_SOURCE_GUARD_H
 
 /*
  * Run the step as a role, in a subtransaction. Returns its error, or NULL.
@@ -14,6 +14,12 @@ extern bool is_fault_of_definition(const ErrorData *error);
 /*
  * For a step that only computes, and so holds nothing that a rollback would have
  * to release. False if the data made it fail. This costs a tenth as much.
+ *
+ * Catching an error with no subtransaction is safe only then: an abort exists to free locks,
+ * pins, snapshots and SPI connections, and such a step takes none. Its memory is the caller's.
+ * The one step is ST_Transform with a projection that a guarded call has already loaded, so it
+ * reads no table. Any error but one about data, a cancel too, is thrown again.
+ * regress/stream_skipped fails such transforms on each version, where a leak would warn at commit.
  */
 extern bool run_computation(void (*step)(void *), void *argument);
 

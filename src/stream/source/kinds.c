@@ -2,93 +2,82 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/transam.h"
-#include "catalog/dependency.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_namespace.h"
-#include "commands/defrem.h"
-#include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "api/compat.h"
-#include "stream/source/citus.h"
+#include "stream/source/engines.h"
 #include "stream/source/kinds.h"
-#include "stream/catalog/sql.h"
+#include "stream/source/ordinary.h"
 
 #define SUPPORTED_KINDS "A stream follows only plain and partitioned tables in the heap."
 
-static const char *
-other_than_table(char relkind)
+/* The first that claims a relation has it. */
+static const SourceKind *const kinds[] = {&hypertable_kind, &distributed_kind, &ordinary_kind};
+
+static const SourceKind *
+find_kind(Oid relation, const char **refusal)
 {
-	switch (relkind)
-	{
-		case RELKIND_RELATION:
-		case RELKIND_PARTITIONED_TABLE:
-			return NULL;
-		case RELKIND_VIEW:
-			return "a view";
-		case RELKIND_MATVIEW:
-			return "a materialized view";
-		case RELKIND_FOREIGN_TABLE:
-			return "a foreign table";
-		case RELKIND_SEQUENCE:
-			return "a sequence";
-		case RELKIND_INDEX:
-		case RELKIND_PARTITIONED_INDEX:
-			return "an index";
-		default:
-			return "not a table";
-	}
+	HeapTuple				 tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	const SourceKind *const *kind = kinds;
+
+	*refusal = NULL;
+	if (tuple == NULL)
+		return &ordinary_kind;
+	while (!(*kind)->claims((Form_pg_class) GETSTRUCT(tuple)))
+		kind++;
+	*refusal = (*kind)->refusal((Form_pg_class) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
+	return *kind;
 }
 
-/* The name spares other tables the search of pg_depend. */
-static bool
-belongs_to_sqm(const FormData_pg_class *relation)
+const SourceKind *
+kind_of(Oid relation)
 {
-	return strncmp(NameStr(relation->relname), "_sqm_", strlen("_sqm_")) == 0 &&
-		   getExtensionOfObject(RelationRelationId, relation->oid) ==
-			   get_extension_oid("sqm", false);
-}
+	const char *refusal;
 
-static const char *
-postgres_kind(const FormData_pg_class *relation)
-{
-	if (other_than_table(relation->relkind) != NULL)
-		return other_than_table(relation->relkind);
-	if (relation->relpersistence == RELPERSISTENCE_TEMP)
-		return "a temporary table";
-	if (relation->oid < FirstNormalObjectId || relation->relnamespace == PG_CATALOG_NAMESPACE)
-		return "a system catalog";
-	if (belongs_to_sqm(relation))
-		return "one of sqm's own tables";
-
-	/* A partitioned table's access method is only the default for new partitions. */
-	if (relation->relkind == RELKIND_RELATION && relation->relam != HEAP_TABLE_AM_OID)
-		return psprintf("a table with the access method \"%s\"", get_am_name(relation->relam));
-	return NULL;
+	return find_kind(relation, &refusal);
 }
 
 const char *
 unsupported_kind(Oid relation)
 {
-	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	const char *kind;
+	const char *refusal;
 
-	if (tuple == NULL)
-		return NULL;
-	kind = timescaledb_kind((Form_pg_class) GETSTRUCT(tuple));
-	if (kind == NULL)
-		kind = citus_kind((Form_pg_class) GETSTRUCT(tuple));
-	if (kind == NULL)
-		kind = postgres_kind((Form_pg_class) GETSTRUCT(tuple));
-	ReleaseSysCache(tuple);
-	return kind;
+	find_kind(relation, &refusal);
+	return refusal;
+}
+
+bool
+source_restore_triggers(const Stream *stream)
+{
+	bool	  created = false;
+	ListCell *cell;
+
+	foreach (cell, known_relations(stream->id))
+		if (unsupported_kind(lfirst_oid(cell)) == NULL)
+			created |= kind_of(lfirst_oid(cell))->add_triggers(stream->id, lfirst_oid(cell));
+	return created;
+}
+
+void
+source_forget_relation(int64 stream_id, Oid relation)
+{
+	relation_delete(stream_id, relation);
+	kind_of(relation)->drop_triggers(stream_id, relation);
+}
+
+void
+source_forget(int64 stream_id)
+{
+	ListCell *cell;
+
+	foreach (cell, known_relations(stream_id))
+		source_forget_relation(stream_id, lfirst_oid(cell));
 }
 
 bool

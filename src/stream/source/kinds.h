@@ -5,10 +5,21 @@
  * firing, so the kind is checked at creation, for each table that joins the
  * source, and again on every read.
  */
-#ifndef SQM_STREAM_KINDS_H
-#define SQM_STREAM_KINDS_H
+#ifndef SQM_STREAM_SOURCE_KINDS_H
+#define SQM_STREAM_SOURCE_KINDS_H
 
-#include "stream/catalog/stream.h"
+#include "nodes/nodes.h"
+
+#include "stream/source/kind.h"
+
+extern const SourceKind *kind_of(Oid relation);
+
+/* Create any trigger that is lacking. False if none was. */
+extern bool source_restore_triggers(const Stream *stream);
+
+/* Stop following one relation, or all, and drop the triggers. */
+extern void source_forget_relation(int64 stream_id, Oid relation);
+extern void source_forget(int64 stream_id);
 
 /* What a relation is, such as "a view", if it cannot be followed. NULL if it can, or is gone. */
 extern const char *unsupported_kind(Oid relation);
@@ -27,5 +38,8 @@ extern void check_followed_table(const Stream *stream, Oid table);
 
 /* Refuse the DDL that is converting this table of a stream's source. "what" ends a sentence. */
 extern _Noreturn void refuse_conversion(const char *stream, const char *table, const char *what);
+
+/* Call at ddl_command_end, before the command is followed. */
+extern void check_for_conversion(const Node *command);
 
 #endif

@@ -5,22 +5,10 @@
 #include "catalog/pg_namespace.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
-#include "utils/builtins.h"
 
 #include "stream/source/label.h"
 
 #define ESCAPE '\0'
-
-int
-label_encoding_named(const char *name)
-{
-	int encoding = pg_valid_server_encoding(name);
-
-	/* PostgreSQL converts nothing to or from SQL_ASCII. */
-	if (encoding < 0 || encoding == PG_SQL_ASCII || GetDatabaseEncoding() == PG_SQL_ASCII)
-		return GetDatabaseEncoding();
-	return encoding;
-}
 
 bool
 label_is_ascii(Label label)

@@ -4,14 +4,11 @@
  * in, and labels are converted on their way in. Text that this encoding cannot hold is stored as a
  * zero byte, which no text has, and then UTF-8.
  */
-#ifndef SQM_STREAM_LABEL_H
-#define SQM_STREAM_LABEL_H
+#ifndef SQM_STREAM_SOURCE_LABEL_H
+#define SQM_STREAM_SOURCE_LABEL_H
 
 #include "core/storage/pack.h"
-#include "stream/catalog/stream.h"
-
-/* The encoding to convert to, given the name that a stream recorded. */
-extern int label_encoding_named(const char *name);
+#include "stream/catalog/catalog.h"
 
 /* Such a label is the same in every encoding. */
 extern bool label_is_ascii(Label label);

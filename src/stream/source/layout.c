@@ -3,7 +3,6 @@
 
 #include "access/relation.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
@@ -14,10 +13,8 @@
 
 #include "api/geometry/postgis.h"
 #include "stream/source/layout.h"
-#include "stream/catalog/sql.h"
 
-const char *const view_column_names[SOURCE_COLUMNS] = {"value", "time", "geom",
-														 "x",	  "y",	  "label"};
+const char *const view_column_names[SOURCE_COLUMNS] = {"value", "time", "geom", "x", "y", "label"};
 
 static _Noreturn void
 definition_view_is_damaged(const Stream *stream)
@@ -30,13 +27,13 @@ definition_view_is_damaged(const Stream *stream)
 static Query *
 definition_view_query(const Stream *stream)
 {
-	Relation definition_view = try_relation_open(stream->definition_view, STREAM_READ_LOCK);
+	Relation definition_view = try_relation_open(stream->definition_view, AccessShareLock);
 	Query	*query;
 
 	if (definition_view == NULL || definition_view->rd_rel->relkind != RELKIND_VIEW)
 		definition_view_is_damaged(stream);
 	query = (Query *) copyObjectImpl(get_view_query(definition_view));
-	relation_close(definition_view, STREAM_READ_LOCK);
+	relation_close(definition_view, AccessShareLock);
 	return query;
 }
 
@@ -69,25 +66,24 @@ stream_layout(const Stream *stream)
 	Layout		*layout = palloc0(sizeof(Layout));
 	List		*from = query->jointree->fromlist;
 	RangeTblRef *source = list_length(from) == 1 ? linitial(from) : NULL;
-	ListCell	*cell;
 
 	/* The definition view's owner can replace it, so nothing about it is taken on trust. */
 	if (source == NULL || !IsA(source, RangeTblRef) || query->hasSubLinks ||
 		rt_fetch(source->rtindex, query->rtable)->relid != stream->source)
 		definition_view_is_damaged(stream);
-	foreach (cell, query->targetList)
-		take_column(layout, stream, lfirst(cell));
+	foreach_ptr (TargetEntry, target, query->targetList)
+		take_column(layout, stream, target);
 	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
 		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
 		definition_view_is_damaged(stream);
 
 	layout->filter = query->jointree->quals;
 	ChangeVarNodes(layout->filter, source->rtindex, 1, 0);
-	foreach (cell, pull_var_clause(layout->filter, 0))
+	foreach_ptr (Var, column, pull_var_clause(layout->filter, 0))
 	{
-		if (lfirst_node(Var, cell)->varattno <= 0)
+		if (column->varattno <= 0)
 			definition_view_is_damaged(stream);
-		layout->columns = bms_add_member(layout->columns, lfirst_node(Var, cell)->varattno);
+		layout->columns = bms_add_member(layout->columns, column->varattno);
 	}
 	return layout;
 }
@@ -110,20 +106,18 @@ filter_text(Node *filter, Oid source)
 SourceColumns *
 view_columns(Oid view)
 {
-	Query		  *query = definition_view_query(&(Stream){.definition_view = view, .name = get_rel_name(view)});
+	Query *query =
+		definition_view_query(&(Stream){.definition_view = view, .name = get_rel_name(view)});
 	List		  *from = query->jointree->fromlist;
 	RangeTblRef	  *only = list_length(from) == 1 && !query->hasSubLinks ? linitial(from) : NULL;
 	SourceColumns *columns = palloc0(sizeof(SourceColumns));
 	Oid			   source;
-	ListCell	  *cell;
 
 	if (only == NULL || !IsA(only, RangeTblRef) ||
 		!OidIsValid(source = rt_fetch(only->rtindex, query->rtable)->relid))
 		return NULL;
-	foreach (cell, query->targetList)
+	foreach_ptr (const TargetEntry, target, query->targetList)
 	{
-		const TargetEntry *target = lfirst(cell);
-
 		for (int role = 0; role < SOURCE_COLUMNS; role++)
 			if (IsA(target->expr, Var) && target->resname != NULL &&
 				strcmp(target->resname, view_column_names[role]) == 0)
@@ -145,28 +139,6 @@ stream_columns(const Stream *stream)
 {
 	stream_layout(stream);
 	return view_columns(stream->definition_view);
-}
-
-SourceColumns *
-detached_columns(const Stream *stream)
-{
-	SourceColumns *columns = palloc0(sizeof(SourceColumns));
-	List		  *rows = NIL;
-	SqlRow		  *row;
-
-	if (!OidIsValid(stream->source) && !extension_awaits_update())
-		rows = CATALOG_SQL("SELECT c[1], c[2], c[3], c[4], c[5], c[6], source_filter "
-						   "FROM @._sqm_streams, coalesce(source_columns) c "
-						   "WHERE id = $1 AND c IS NOT NULL",
-						   SQL_INT8(stream->id));
-	if (rows == NIL)
-		return NULL;
-	row = linitial(rows);
-	for (int role = 0; role < SOURCE_COLUMNS; role++)
-		columns->names[role] = row->nulls[role] ? NULL : TextDatumGetCString(row->values[role]);
-	if (!row->nulls[SOURCE_COLUMNS])
-		columns->filter = TextDatumGetCString(row->values[SOURCE_COLUMNS]);
-	return columns;
 }
 
 static Datum

@@ -1,20 +1,9 @@
 /* Which columns of its source a stream reads, under their present names. */
-#ifndef SQM_STREAM_LAYOUT_H
-#define SQM_STREAM_LAYOUT_H
+#ifndef SQM_STREAM_SOURCE_LAYOUT_H
+#define SQM_STREAM_SOURCE_LAYOUT_H
 
 #include "nodes/bitmapset.h"
-#include "stream/catalog/stream.h"
-
-typedef enum SourceColumn
-{
-	COLUMN_VALUE,
-	COLUMN_TIME,
-	COLUMN_GEOM,
-	COLUMN_X,
-	COLUMN_Y,
-	COLUMN_LABEL,
-	SOURCE_COLUMNS,
-} SourceColumn;
+#include "stream/catalog/catalog.h"
 
 /* What the definition view calls each. */
 extern const char *const view_column_names[SOURCE_COLUMNS];
@@ -28,14 +17,6 @@ typedef struct Layout
 	Bitmapset *columns; /* the numbers of all that are read, the filter's too */
 } Layout;
 
-/* The same as text, which outlasts the source. */
-typedef struct SourceColumns
-{
-	char *names[SOURCE_COLUMNS];
-	char *filter; /* with every name qualified, or NULL */
-	Oid	  table;  /* InvalidOid once detached */
-} SourceColumns;
-
 #define DEFINITION_VIEW_PREFIX "_sqm_stream_"
 
 #define LONGITUDE_LATITUDE_SRID 4326
@@ -45,11 +26,12 @@ extern Layout *stream_layout(const Stream *stream);
 
 extern SourceColumns *stream_columns(const Stream *stream);
 
-/* The same from a definition view alone, with no error. NULL if the view is not one, or names no source. */
+/* The same from a definition view alone, with no error. NULL if the view is not one, or names no
+ * source. */
 extern SourceColumns *view_columns(Oid view);
 
-/* What a detached stream used to read. NULL for any other. */
-extern SourceColumns *detached_columns(const Stream *stream);
+/* Refuse a label that no reading could ever have. */
+extern void stream_check_has_labels(const Stream *stream);
 
 /* The SRID that a geometry or geography column declares; 0 if it leaves that open. */
 extern int32 declared_srid(Oid type, int32 typmod);

@@ -1,28 +1,23 @@
-/* Keeping triggers on every table of a source. */
+/* Plain and partitioned tables: their triggers, and the windows that their bounds allow. */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
-#include "nodes/makefuncs.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
-#include "utils/timestamp.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_namespace.h"
+#include "commands/defrem.h"
+#include "commands/extension.h"
 
-#include "stream/source/kinds.h"
-#include "stream/source/coverage.h"
 #include "stream/source/ordinary.h"
-#include "stream/capture/sealing.h"
-#include "stream/catalog/sql.h"
+#include "stream/source/row.h"
 #include "stream/source/zone.h"
 
 static const struct
@@ -143,7 +138,7 @@ partition_bounds(Oid partition)
 	return bounds;
 }
 
-WindowRange
+static WindowRange
 relation_windows(const Stream *stream, Oid table)
 {
 	const char *time_column = stream_layout(stream)->names[COLUMN_TIME];
@@ -162,15 +157,6 @@ relation_windows(const Stream *stream, Oid table)
 	return windows;
 }
 
-static void
-invalidate_windows(const Stream *stream, WindowRange windows)
-{
-	Writer *writer = writer_open(stream->id);
-
-	if (writer != NULL)
-		writer_invalidate_windows(writer, windows);
-}
-
 /* Undo the margin of bound_window(), which would bring a warning to every sound purge. */
 static TimestampTz
 bound_instant(const Stream *stream, int64 window, int direction)
@@ -184,14 +170,11 @@ bound_instant(const Stream *stream, int64 window, int direction)
 	return zone_instant(&zone, instant - direction * USECS_PER_DAY);
 }
 
-void
-relation_lose_rows(const Stream *stream, WindowRange windows)
+Period
+relation_period(const Stream *stream, WindowRange windows)
 {
-	invalidate_windows(stream, windows);
-	late_remove_windows(stream, windows);
-	if (stream->seal_after != NULL && !range_is_empty(windows))
-		warn_if_overdue(stream->id, (Period){bound_instant(stream, windows.first, -1),
-											 bound_instant(stream, windows.end, 1)});
+	return (Period){bound_instant(stream, windows.first, -1),
+					bound_instant(stream, windows.end, 1)};
 }
 
 void
@@ -204,197 +187,79 @@ warn_if_unlogged(const char *stream, Oid table)
 				errdetail("A crash empties the table, and so its unsealed windows."));
 }
 
-static void
-add_relation(const Stream *stream, Oid oid, Arrival arrival)
-{
-	Relation	table = table_open(oid, ShareRowExclusiveLock);
-	WindowRange windows = relation_windows(stream, oid);
-	bool		has_rows;
-
-	check_joining_table(stream, oid);
-	warn_if_unlogged(stream->name, oid);
-	has_rows = table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0;
-	/* A partitioned table holds nothing itself, so its leaving invalidates nothing. */
-	if (table->rd_rel->relkind != RELKIND_RELATION)
-		windows.end = windows.first;
-	table_close(table, NoLock);
-
-	/* Another may have added it while this waited for the lock. */
-	PushActiveSnapshot(GetLatestSnapshot());
-	if (CATALOG_SQL("INSERT INTO @._sqm_parts SELECT $1, $2, $3, $4, $5 WHERE NOT EXISTS ("
-					"    SELECT FROM @._sqm_parts WHERE stream = $1 AND relation::oid = $3) "
-					"RETURNING id",
-					SQL_INT8(stream->id), SQL_INT8(new_object_id()), SQL_OID(oid),
-					SQL_INT8(windows.first), SQL_INT8(windows.end)) != NIL)
-	{
-		create_triggers(stream->id, oid);
-		if (has_rows)
-		{
-			invalidate_windows(stream, windows);
-			late_add_table(stream, oid, windows, arrival);
-		}
-	}
-	PopActiveSnapshot();
-}
-
-static void
-remove_relation(const Stream *stream, const SourceRelation *table)
-{
-	CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 AND id = $2", SQL_INT8(stream->id),
-				SQL_INT8(table->id));
-	coverage_forget(stream->id, table->relation);
-	drop_triggers(stream->id, table->relation);
-	relation_lose_rows(stream, table->windows);
-}
-
-/* Whatever was written while its triggers did not fire is read from the table again. */
-static void
-resume_relation(const Stream *stream, const SourceRelation *table, bool is_restored)
-{
-	if (!coverage_record(stream, table->relation, table->version))
-		return;
-	invalidate_windows(stream, table->windows);
-	late_add_table(stream, table->relation, table->windows,
-				   is_restored ? ARRIVAL_NEW_SOURCE : ARRIVAL_UNFOLLOWED);
-
-	/* Sealed rows may have gone unseen too. */
-	problem_record_range(stream, PROBLEM_PURGED,
-						 range_intersection(table->windows, stream_sealed_windows(stream)), 0);
-}
-
-/* They may be enabled again within this transaction, and their version then looks the same. */
-static void
-stop_relation(const Stream *stream, const SourceRelation *table)
-{
-	coverage_record(stream, table->relation, 0);
-	invalidate_windows(stream, table->windows);
-}
-
-static bool
-needs_following(const SourceRelation *table)
-{
-	if (table->coverage == COVERAGE_STOPPED)
-		return table->followed_version != 0 || extension_awaits_update();
-	return table->coverage != COVERAGE_FOLLOWED && table->coverage != COVERAGE_DETACHING;
-}
-
-bool
-relations_need_following(const Stream *stream)
-{
-	ListCell *cell;
-
-	foreach (cell, unfollowed_relations(stream))
-		if (needs_following(lfirst(cell)))
-			return true;
-	return false;
-}
-
-/* Only now do the new tables have triggers, and so a version. */
-static void
-record_joined(const Stream *stream, const List *joined)
-{
-	ListCell *cell;
-
-	PushActiveSnapshot(GetLatestSnapshot());
-	foreach (cell, source_relations(stream))
-	{
-		const SourceRelation *table = lfirst(cell);
-
-		if (list_member_oid(joined, table->relation))
-			coverage_record(stream, table->relation, table->version);
-	}
-	PopActiveSnapshot();
-}
-
-bool
-follow_relations(const Stream *stream, Following following)
-{
-	bool	  is_restored = stream_is_restored(stream) && following != FOLLOW_NEW_SOURCE;
-	bool	  has_changed = false;
-	List	 *joined = NIL;
-	ListCell *cell;
-
-	/* Others commit both sides together, so under one snapshot only our own changes differ. */
-	coverage_expect_crash();
-	foreach (cell, source_relations(stream))
-	{
-		const SourceRelation *table = lfirst(cell);
-
-		if (!needs_following(table))
-			continue;
-		has_changed = true;
-		if (table->coverage == COVERAGE_JOINED)
-		{
-			add_relation(stream, table->relation,
-					 following == FOLLOW_NEW_SOURCE ? ARRIVAL_NEW_SOURCE : ARRIVAL_ATTACHED);
-			joined = lappend_oid(joined, table->relation);
-		}
-		else if (table->coverage == COVERAGE_LEFT)
-			remove_relation(stream, table);
-		else if (is_restored && following == FOLLOW_DDL)
-			continue; /* the restore's own DDL comes here, before all its rows have */
-		else if (table->coverage == COVERAGE_STOPPED)
-			stop_relation(stream, table);
-		else
-			resume_relation(stream, table, is_restored);
-	}
-	if (joined != NIL)
-		record_joined(stream, joined);
-	if (has_changed)
-		stream_cache_invalidate(stream);
-	return has_changed;
-}
-
-bool
-source_restore_triggers(const Stream *stream)
-{
-	bool	  created = false;
-	ListCell *cell;
-
-	foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
-							   SQL_INT8(stream->id)))
-		created |=
-			create_triggers(stream->id, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
-	return created;
-}
-
 void
 source_enable_always(const Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, CATALOG_SQL("SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', "
-							   "              tgrelid::regclass, tgname) "
-							   "FROM @._sqm_parts JOIN pg_trigger ON tgrelid = relation::oid "
-							   "WHERE stream = $1 AND tgenabled = 'O' AND tgname IN ($2, $3)",
-							   SQL_INT8(stream->id), SQL_TEXT(trigger_name(0, stream->id)),
-							   SQL_TEXT(trigger_name(1, stream->id))))
-		catalog_sql(TextDatumGetCString(((SqlRow *) lfirst(cell))->values[0]), NULL, 0);
+	foreach_ptr (SqlRow, row,
+				 CATALOG_SQL("SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', "
+							 "              tgrelid::regclass, tgname) "
+							 "FROM pg_trigger WHERE tgenabled = 'O' AND tgname IN ($1, $2)",
+							 SQL_TEXT(trigger_name(0, stream->id)),
+							 SQL_TEXT(trigger_name(1, stream->id))))
+		catalog_sql(TextDatumGetCString(first_value(row)), NULL, 0);
 }
 
-/* TimescaleDB copies a hypertable's row triggers to its chunks. */
-static void
-drop_copied_triggers(int64 stream_id, Oid table)
+static const char *
+other_than_table(char relkind)
 {
-	ListCell *cell;
-
-	foreach (cell, find_inheritance_children(table, AccessExclusiveLock))
-		drop_triggers(stream_id, lfirst_oid(cell));
-}
-
-void
-source_forget(int64 stream_id)
-{
-	ListCell *cell;
-
-	foreach (cell, CATALOG_SQL("DELETE FROM @._sqm_parts WHERE stream = $1 RETURNING relation",
-							   SQL_INT8(stream_id)))
+	switch (relkind)
 	{
-		Oid table = DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]);
-
-		coverage_forget(stream_id, table);
-		drop_triggers(stream_id, table);
-		if (unsupported_kind(table) != NULL)
-			drop_copied_triggers(stream_id, table);
+		case RELKIND_RELATION:
+		case RELKIND_PARTITIONED_TABLE:
+			return NULL;
+		case RELKIND_VIEW:
+			return "a view";
+		case RELKIND_MATVIEW:
+			return "a materialized view";
+		case RELKIND_FOREIGN_TABLE:
+			return "a foreign table";
+		case RELKIND_SEQUENCE:
+			return "a sequence";
+		case RELKIND_INDEX:
+		case RELKIND_PARTITIONED_INDEX:
+			return "an index";
+		default:
+			return "not a table";
 	}
 }
+
+/* The name spares other tables the search of pg_depend. */
+static bool
+belongs_to_sqm(const FormData_pg_class *relation)
+{
+	return strncmp(NameStr(relation->relname), "_sqm_", strlen("_sqm_")) == 0 &&
+		   getExtensionOfObject(RelationRelationId, relation->oid) ==
+			   get_extension_oid("sqm", false);
+}
+
+static const char *
+ordinary_refusal(const FormData_pg_class *relation)
+{
+	if (other_than_table(relation->relkind) != NULL)
+		return other_than_table(relation->relkind);
+	if (relation->relpersistence == RELPERSISTENCE_TEMP)
+		return "a temporary table";
+	if (relation->oid < FirstNormalObjectId || relation->relnamespace == PG_CATALOG_NAMESPACE)
+		return "a system catalog";
+	if (belongs_to_sqm(relation))
+		return "one of sqm's own tables";
+
+	/* A partitioned table's access method is only the default for new partitions. */
+	if (relation->relkind == RELKIND_RELATION && relation->relam != HEAP_TABLE_AM_OID)
+		return psprintf("a table with the access method \"%s\"", get_am_name(relation->relam));
+	return NULL;
+}
+
+static bool
+claims_any(const FormData_pg_class *relation)
+{
+	return true;
+}
+
+const SourceKind ordinary_kind = {
+	.claims = claims_any,
+	.refusal = ordinary_refusal,
+	.windows = relation_windows,
+	.add_triggers = create_triggers,
+	.drop_triggers = drop_triggers,
+};

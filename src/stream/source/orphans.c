@@ -5,16 +5,11 @@
 #include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
 
-#include "stream/catalog/rewrite.h"
-#include "stream/catalog/sql.h"
 #include "stream/source/definition_view.h"
 #include "stream/source/orphans.h"
 
@@ -29,10 +24,10 @@
 	" WHERE refclassid = 'pg_class'::regclass AND refobjid <> ev_class) uses "
 
 /* $1 is the extension's schema. */
-#define SELECT_ORPHAN_VIEWS                                                                      \
+#define SELECT_ORPHAN_VIEWS                                                                        \
 	"SELECT c.oid FROM pg_class c "                                                                \
 	"WHERE relkind = 'v' AND relnamespace = $1 AND relname ~ '^_sqm_stream_[0-9]+$' "              \
-	"AND NOT EXISTS (SELECT FROM @._sqm_streams WHERE relname = '_sqm_stream_' || id) "
+	"AND " IS_NO_STREAM("substr(relname, 13)")
 
 /* What a monitor's view says of itself. */
 typedef struct MonitorView
@@ -40,12 +35,6 @@ typedef struct MonitorView
 	char *monitor;
 	Oid	  definition_view;
 } MonitorView;
-
-static Oid
-oid_of_row(const ListCell *row)
-{
-	return DatumGetObjectId(((SqlRow *) lfirst(row))->values[0]);
-}
 
 static const Const *
 constant_of_type(const Node *node, Oid type)
@@ -94,7 +83,8 @@ read_monitor_view(Oid oid, MonitorView *found)
 	name = monitor_called(query);
 	condition = query->jointree->quals;
 	if (name != NULL && condition != NULL && IsA(condition, NullTest))
-		definition_view = constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
+		definition_view =
+			constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
 	if (definition_view != NULL)
 		*found = (MonitorView){TextDatumGetCString(name->constvalue),
 							   DatumGetObjectId(definition_view->constvalue)};
@@ -106,17 +96,18 @@ read_monitor_view(Oid oid, MonitorView *found)
 static void
 drop_definition_view(Oid definition_view)
 {
-	Oid		  monitors = get_relname_relid("_sqm_monitors", extension_schema());
-	ListCell *cell;
+	Oid monitors = monitors_table();
 
-	foreach (cell,
-			 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1", SQL_OID(definition_view)))
+	foreach_ptr (SqlRow, row,
+				 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1",
+							 SQL_OID(definition_view)))
 	{
 		MonitorView view;
 
-		if (read_monitor_view(oid_of_row(cell), &view))
-			catalog_sql(monitor_view_replacement(oid_of_row(cell), view.monitor, monitors), NULL,
-						0);
+		if (read_monitor_view(DatumGetObjectId(first_value(row)), &view))
+			catalog_sql(monitor_view_replacement(DatumGetObjectId(first_value(row)), view.monitor,
+												 monitors),
+						NULL, 0);
 	}
 	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(definition_view)), NULL, 0);
 }
@@ -127,30 +118,30 @@ drop_triggers(Oid table)
 {
 	ListCell *cell;
 
-	foreach (cell,
-			 CATALOG_SQL(WITH_TREE
-						 "SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) "
-						 "FROM tree JOIN pg_trigger ON tgrelid = member, "
-						 "     substring(tgname FROM '^_sqm_[a-z_]+_([0-9]+)$') stream "
-						 "WHERE stream IS NOT NULL AND tgparentid = 0 "
-						 "AND NOT EXISTS (SELECT FROM @._sqm_streams WHERE id::text = stream) "
-						 "AND NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = $1 "
-						 "                AND relname = ('_sqm_stream_' || stream)::name)",
-						 SQL_OID(extension_schema()), SQL_OID(table)))
+	foreach (
+		cell,
+		CATALOG_SQL(WITH_TREE
+					"SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) "
+					"FROM tree JOIN pg_trigger ON tgrelid = member, "
+					"     substring(tgname FROM '^_sqm_[a-z_]+_([0-9]+)$') stream "
+					"WHERE stream IS NOT NULL AND tgparentid = 0 "
+					"AND " IS_NO_STREAM(
+						"stream") "AND NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = $1 "
+								  "                AND relname = ('_sqm_stream_' || stream)::name)",
+					SQL_OID(extension_schema()), SQL_OID(table)))
 		catalog_sql(TextDatumGetCString(((SqlRow *) lfirst(cell))->values[0]), NULL, 0);
 }
 
 static void
 drop_definition_views(Oid table)
 {
-	List	 *definition_views = CATALOG_SQL(WITH_TREE SELECT_ORPHAN_VIEWS
-									"AND c.oid IN (SELECT view FROM tree, " VIEW_USES
-									"              WHERE used = member)",
-									SQL_OID(extension_schema()), SQL_OID(table));
-	ListCell *cell;
+	List *definition_views =
+		CATALOG_SQL(WITH_TREE SELECT_ORPHAN_VIEWS "AND c.oid IN (SELECT view FROM tree, " VIEW_USES
+												  "              WHERE used = member)",
+					SQL_OID(extension_schema()), SQL_OID(table));
 
-	foreach (cell, definition_views)
-		drop_definition_view(oid_of_row(cell));
+	foreach_ptr (SqlRow, row, definition_views)
+		drop_definition_view(DatumGetObjectId(first_value(row)));
 }
 
 void
@@ -166,10 +157,10 @@ orphans_drop(Oid table)
 static void
 drop_if_sourceless_orphan(Oid definition_view)
 {
-	if (CATALOG_SQL(SELECT_ORPHAN_VIEWS "AND c.oid = $2 AND pg_has_role($3, relowner, 'USAGE') "
-										  "AND NOT EXISTS (SELECT FROM " VIEW_USES
-										  "WHERE view = c.oid)",
-					SQL_OID(extension_schema()), SQL_OID(definition_view), SQL_OID(GetUserId())) != NIL)
+	if (CATALOG_SQL(
+			SELECT_ORPHAN_VIEWS "AND c.oid = $2 AND pg_has_role($3, relowner, 'USAGE') "
+								"AND NOT EXISTS (SELECT FROM " VIEW_USES "WHERE view = c.oid)",
+			SQL_OID(extension_schema()), SQL_OID(definition_view), SQL_OID(GetUserId())) != NIL)
 		drop_definition_view(definition_view);
 }
 
@@ -204,7 +195,6 @@ Datum
 sqm_before_drop_table(PG_FUNCTION_ARGS)
 {
 	const DropStmt *drop;
-	ListCell	   *cell;
 
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo) ||
 		!IsA(((EventTriggerData *) fcinfo->context)->parsetree, DropStmt))
@@ -214,11 +204,10 @@ sqm_before_drop_table(PG_FUNCTION_ARGS)
 	if (drop->removeType != OBJECT_TABLE || drop->behavior == DROP_CASCADE)
 		PG_RETURN_VOID();
 
-	hold_definition_tables();
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(fresh_snapshot());
 	if (CATALOG_SQL(SELECT_ORPHAN_VIEWS, SQL_OID(extension_schema())) != NIL)
-		foreach (cell, drop->objects)
-			drop_definition_views_if_owner(makeRangeVarFromNameList(lfirst(cell)));
+		foreach_ptr (List, name, drop->objects)
+			drop_definition_views_if_owner(makeRangeVarFromNameList(name));
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

@@ -6,10 +6,10 @@
  * the user shows that it will not, by defining it anew or dropping its table.
  * A monitor's view is never dropped, since users' views and grants rest on it.
  */
-#ifndef SQM_STREAM_ORPHANS_H
-#define SQM_STREAM_ORPHANS_H
+#ifndef SQM_STREAM_SOURCE_ORPHANS_H
+#define SQM_STREAM_SOURCE_ORPHANS_H
 
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
 /* Drop the orphan definition views and triggers of a table and of its descendants. */
 extern void orphans_drop(Oid table);

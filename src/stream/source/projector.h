@@ -1,6 +1,6 @@
 /* Transforming points for a stream's regions. A point that fails is no error; a projection is. */
-#ifndef SQM_STREAM_PROJECTOR_H
-#define SQM_STREAM_PROJECTOR_H
+#ifndef SQM_STREAM_SOURCE_PROJECTOR_H
+#define SQM_STREAM_SOURCE_PROJECTOR_H
 
 typedef struct Projector Projector;
 

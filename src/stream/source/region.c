@@ -1,13 +1,12 @@
 /* A region's SRID, beside those of a stream's grid and source. */
 #include "postgres.h"
 
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "api/geometry/postgis.h"
 #include "stream/source/layout.h"
 #include "stream/source/projector.h"
-#include "stream/catalog/sql.h"
 #include "stream/source/region.h"
 #include "stream/source/guard.h"
 
@@ -146,4 +145,17 @@ stream_region_fault(const Stream *stream, Datum geometry)
 	if (!needs_transform(stream, geometry))
 		return NULL;
 	return run_guarded(stream->owner, try_projection, &(Trial){stream, geometry_srid(geometry)});
+}
+
+Region *
+monitor_region(Monitor *monitor, const Stream *stream)
+{
+	if (monitor->region == NULL && monitor->geometry != 0)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(monitor));
+
+		monitor->region = stream_region(stream, monitor->geometry);
+		MemoryContextSwitchTo(caller);
+	}
+	return monitor->region;
 }

@@ -1,9 +1,9 @@
 /* Regions as a stream takes them. A region keeps its own SRID, and points are carried to that. */
-#ifndef SQM_STREAM_STREAM_REGION_H
-#define SQM_STREAM_STREAM_REGION_H
+#ifndef SQM_STREAM_SOURCE_REGION_H
+#define SQM_STREAM_SOURCE_REGION_H
 
 #include "api/geometry/region.h"
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
 /* A user's region, checked. One without an SRID gets the grid's. */
 extern Datum stream_region_geometry(const Stream *stream, Datum geometry);
@@ -19,5 +19,8 @@ extern Region *stream_region(const Stream *stream, Datum geometry);
 
 /* Why stream_region() would fail, or NULL. */
 extern ErrorData *stream_region_fault(const Stream *stream, Datum geometry);
+
+/* Made on first use. NULL for a monitor of everywhere. */
+extern Region *monitor_region(Monitor *monitor, const Stream *stream);
 
 #endif

@@ -1,30 +1,16 @@
-/* Who may read a stream, and who may change it. */
+/* Who may read a stream, who may change it, and the locks that keep that so. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
-#include "utils/syscache.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
 
 #include "stream/source/layout.h"
-
-Oid
-relation_owner(Oid relation)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	Oid		  owner;
-
-	if (tuple == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
-}
+#include "stream/source/rights.h"
 
 static bool
 has_column_rights(const Stream *stream)
@@ -55,7 +41,7 @@ reason_to_refuse(const Stream *stream)
 	return NULL;
 }
 
-bool
+static bool
 stream_is_readable(const Stream *stream)
 {
 	return reason_to_refuse(stream) == NULL;
@@ -98,4 +84,59 @@ stream_hold_ownership(const Stream *stream, LOCKMODE mode)
 	if (OidIsValid(owned))
 		LockRelationOid(owned, mode);
 	stream_recheck_owner(stream);
+}
+
+void
+require_read_committed(void)
+{
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("streams and monitors can be defined and maintained only at READ COMMITTED"),
+				errdetail("An older snapshot would hide rows that others have since committed."));
+}
+
+Stream *
+stream_lock(const Stream *stream, LOCKMODE mode)
+{
+	Stream *locked;
+
+	require_read_committed();
+
+	/* The source first, as its writers do. These locks keep rewrites from hiding rows. */
+	source_lock(stream->source, AccessShareLock);
+	if (OidIsValid(stream->definition_view))
+		LockRelationOid(stream->definition_view, mode);
+	hold_sketch_tables();
+	locked = stream_must_exist(latest_stream(stream->id), stream->name);
+
+	/* It may have been given another source meanwhile. */
+	return locked->definition_view == stream->definition_view ? locked : stream_lock(locked, mode);
+}
+
+void
+source_lock(Oid source, LOCKMODE mode)
+{
+	if (OidIsValid(source))
+		LockRelationOid(source, mode);
+	if (get_rel_name(source) != NULL)
+		find_all_inheritors(source, mode, NULL);
+}
+
+/* The lock waits out a drop, which the snapshot does not show. */
+bool
+stream_has_layout(const Stream *stream)
+{
+	LockRelationOid(stream->definition_view, STREAM_READ_LOCK);
+	return get_rel_name(stream->source) != NULL && get_rel_name(stream->definition_view) != NULL;
+}
+
+Stream *
+visible_stream(int64 id)
+{
+	Stream *stream = stream_by_id(id);
+
+	if (stream != NULL && (has_privs_of_role(GetUserId(), stream->owner) ||
+						   (stream_has_layout(stream) && stream_is_readable(stream))))
+		return stream;
+	return NULL;
 }

@@ -3,17 +3,11 @@
 
 #include "executor/executor.h"
 #include "executor/spi.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_coerce.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "api/geometry/postgis.h"
-#include "stream/catalog/monitor.h"
-#include "stream/catalog/sql.h"
 #include "stream/source/guard.h"
 #include "stream/source/row.h"
 #include "stream/source/zone.h"
@@ -128,16 +122,10 @@ compile_filter(void *argument)
 static void
 prepare_filter(RowReader *reader, const Layout *layout, TupleDesc shape)
 {
-	ListCell *cell;
-
 	reader->filter = copyObjectImpl(layout->filter);
-	foreach (cell, pull_var_clause(reader->filter, 0))
-	{
-		Var *column = lfirst(cell);
-
+	foreach_ptr (Var, column, pull_var_clause(reader->filter, 0))
 		column->varattno = find_column(
 			reader, shape, get_attname(reader->stream->source, column->varattno, false));
-	}
 	reader->filter_context = CreateStandaloneExprContext();
 	reader->fault = run_guarded(reader->stream->owner, compile_filter, reader);
 }

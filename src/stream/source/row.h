@@ -1,6 +1,6 @@
 /* From a row of the source to a reading. Capture and scans share this, so they always agree. */
-#ifndef SQM_STREAM_ROW_H
-#define SQM_STREAM_ROW_H
+#ifndef SQM_STREAM_SOURCE_ROW_H
+#define SQM_STREAM_SOURCE_ROW_H
 
 #include "executor/tuptable.h"
 

@@ -9,13 +9,9 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "api/compat.h"
-#include "stream/catalog/sql.h"
-#include "stream/read/selection.h"
 #include "stream/source/scan_plan.h"
-#include "stream/catalog/store_tables.h"
 
 #define ROWS_PER_CLOCK_CHECK 64
 #define ROWS_PER_REPORT 1000000
@@ -99,19 +95,25 @@ receive_row(TupleTableSlot *row, DestReceiver *destination)
 	return scan->finished;
 }
 
-/* The clock is read between rows, so no step may run long without giving one. */
+/*
+ * The clock is read between rows, so no node may run long without giving one, as a filter that
+ * rejects every row would. Dropping a node's filter only lets more rows through, and that is safe:
+ * - The plan is this scan's own, of one table with no join or subplan, and is not cached.
+ * - Its conditions are all ours, and the visitor judges each reading again. A policy's cannot be
+ *   among them, because with row_security off the planner raises an error instead.
+ * - No other field of a node refers to its filter. A node that this misses keeps its own.
+ * regress/stream_deadline holds this on each version.
+ */
 static void
 remove_filters(Plan *plan)
 {
-	ListCell *cell;
-
 	if (plan == NULL)
 		return;
 	plan->qual = NIL;
 	remove_filters(plan->lefttree);
 	if (IsA(plan, Append))
-		foreach (cell, ((Append *) plan)->appendplans)
-			remove_filters(lfirst(cell));
+		foreach_ptr (Plan, child, ((Append *) plan)->appendplans)
+			remove_filters(child);
 }
 
 static _Noreturn void
@@ -125,18 +127,6 @@ source_changed(const Stream *stream)
 			errhint("Try again."));
 }
 
-static bool
-is_still_a_part(const Stream *stream, Datum id)
-{
-	List *rows;
-
-	PushActiveSnapshot(GetLatestSnapshot());
-	rows = CATALOG_SQL("SELECT FROM @._sqm_parts WHERE stream = $1 AND id = $2",
-					   SQL_INT8(stream->id), SQL_INT8(DatumGetInt64(id)));
-	PopActiveSnapshot();
-	return rows != NIL;
-}
-
 /*
  * Truncating, rewriting, detaching or dropping a table hides its rows even from
  * older snapshots, which still see its sketches. Call with the tables locked.
@@ -146,42 +136,13 @@ check_rows_are_visible(const SourceScan *scan)
 {
 	const Stream *stream = scan->stream;
 	WindowRange	  windows = ALL_WINDOWS;
-	ListCell	 *cell;
 
 	if (scan->period_count > 0)
 		windows = (WindowRange){
 			stream_window_at(stream, scan->periods[0].start),
 			stream_window_at(stream, scan->periods[scan->period_count - 1].end - 1) + 1};
-	foreach (
-		cell,
-		CATALOG_SQL(
-			"SELECT id, xmax <> 0, (SELECT relfilenode FROM pg_class WHERE oid = relation::oid) "
-			"    IS DISTINCT FROM pg_relation_filenode(relation::oid) "
-			"FROM @._sqm_parts "
-			"WHERE stream = $1 AND greatest(first_window, $2) < least(end_window, $3)",
-			SQL_INT8(stream->id), SQL_INT8(windows.first), SQL_INT8(windows.end)))
-	{
-		const Datum *part = ((SqlRow *) lfirst(cell))->values;
-		bool		 may_have_left = DatumGetBool(part[1]);
-		bool		 has_new_file = DatumGetBool(part[2]);
-
-		if (has_new_file || (may_have_left && !is_still_a_part(stream, part[0])))
-			source_changed(stream);
-	}
-}
-
-static List *
-part_relations(const Stream *stream, Snapshot snapshot)
-{
-	List	 *relations = NIL;
-	ListCell *cell;
-
-	PushActiveSnapshot(snapshot);
-	foreach (cell, CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1",
-							   SQL_INT8(stream->id)))
-		relations = lappend_oid(relations, DatumGetObjectId(((SqlRow *) lfirst(cell))->values[0]));
-	PopActiveSnapshot();
-	return relations;
+	if (relations_have_changed(stream, windows))
+		source_changed(stream);
 }
 
 static bool
@@ -202,14 +163,19 @@ has_visible_rows(Oid oid)
 static void
 check_no_rows_joined(const Stream *stream, const List *planned)
 {
+	List *unknown =
+		list_length(planned) > 1 ? list_difference_oid(planned, known_relations(stream->id)) : NIL;
+	List	 *latest;
 	ListCell *cell;
 
-	if (list_length(planned) < 2)
+	if (unknown == NIL)
 		return;
-	foreach (cell, list_difference_oid(planned, part_relations(stream, GetActiveSnapshot())))
+	PushActiveSnapshot(GetLatestSnapshot());
+	latest = known_relations(stream->id);
+	PopActiveSnapshot();
+	foreach (cell, unknown)
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
-			has_visible_rows(lfirst_oid(cell)) &&
-			list_member_oid(part_relations(stream, GetLatestSnapshot()), lfirst_oid(cell)))
+			list_member_oid(latest, lfirst_oid(cell)) && has_visible_rows(lfirst_oid(cell)))
 			source_changed(stream);
 }
 

@@ -1,9 +1,10 @@
 /* Reading a stream's source, as its owner, in one planned pass. */
-#ifndef SQM_STREAM_SOURCE_H
-#define SQM_STREAM_SOURCE_H
+#ifndef SQM_STREAM_SOURCE_SCAN_H
+#define SQM_STREAM_SOURCE_SCAN_H
 
 #include "core/storage/dirty.h"
 #include "stream/source/row.h"
+#include "api/grid/cells.h"
 
 /* The activity of a new stream's first scan, which warns of the rows that it skips. */
 #define ACTIVITY_BACKFILL "backfill"

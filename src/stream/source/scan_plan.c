@@ -6,12 +6,9 @@
 
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "api/geometry/postgis.h"
-#include "stream/catalog/sql.h"
 #include "stream/source/guard.h"
 #include "stream/source/scan_plan.h"
 
@@ -182,8 +179,8 @@ static void
 transform_envelope(void *argument)
 {
 	ScanQuery *query = argument;
-	int32	 grid_srid = query->scan->stream->srid;
-	Envelope found = {{INFINITY, -INFINITY}, {INFINITY, -INFINITY}};
+	int32	   grid_srid = query->scan->stream->srid;
+	Envelope   found = {{INFINITY, -INFINITY}, {INFINITY, -INFINITY}};
 
 	for (int i = 0; i < SAMPLES * SAMPLES; i++)
 	{
@@ -208,9 +205,8 @@ find_envelope(ScanQuery *query, const CellId *cells, size_t count)
 	const SourceScan *scan = query->scan;
 
 	query->envelope = envelope_of(cells, count, scan->stream->cell_size);
-	return query->is_exact ||
-		   (scan->may_miss_rows &&
-			run_guarded(scan->stream->owner, transform_envelope, query) == NULL);
+	return query->is_exact || (scan->may_miss_rows &&
+							   run_guarded(scan->stream->owner, transform_envelope, query) == NULL);
 }
 
 static void
@@ -222,8 +218,7 @@ append_between(ScanQuery *query, SourceColumn role, Bounds bounds)
 	/* Comparing a numeric would cast it, which fails for one too large. */
 	if (query->layout->types[role] == NUMERICOID)
 		return;
-	appendStringInfo(&query->sql, " AND %s BETWEEN $%d AND $%d", column(query, role), low,
-					 high);
+	appendStringInfo(&query->sql, " AND %s BETWEEN $%d AND $%d", column(query, role), low, high);
 }
 
 static void
@@ -244,8 +239,8 @@ append_envelope(ScanQuery *query, const char *postgis)
 		return;
 	appendStringInfo(
 		&query->sql, " AND %s OPERATOR(%s.&&) $%d::%s.%s", column(query, COLUMN_GEOM), postgis,
-		add_parameter(query, geometry_type(), envelope_geometry(box, query->column_srid)),
-		postgis, is_geography ? "geography" : "geometry");
+		add_parameter(query, geometry_type(), envelope_geometry(box, query->column_srid)), postgis,
+		is_geography ? "geography" : "geometry");
 }
 
 /* A box for each run of cells in a column. False if there are too many, or just one. */
@@ -267,8 +262,8 @@ append_boxes(ScanQuery *query, const char *postgis)
 		accumArrayResult(boxes, envelope_geometry(query->envelope, query->column_srid), false,
 						 geometry_type(), CurrentMemoryContext);
 	}
-	appendStringInfo(&query->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)",
-					 column(query, COLUMN_GEOM), postgis,
+	appendStringInfo(&query->sql, " AND %s OPERATOR(%s.&&) ANY ($%d)", column(query, COLUMN_GEOM),
+					 postgis,
 					 add_parameter(query, get_array_type(geometry_type()),
 								   makeArrayResult(boxes, CurrentMemoryContext)));
 	return boxes->nelems > 1;
@@ -287,7 +282,7 @@ SourcePlan
 source_plan(const SourceScan *scan, const Layout *layout)
 {
 	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
-	ScanQuery		query = {.scan = scan, .layout = layout};
+	ScanQuery	query = {.scan = scan, .layout = layout};
 	SourcePlan	plan;
 	SourcePlan	by_time;
 

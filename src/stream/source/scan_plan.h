@@ -1,6 +1,6 @@
 /* The query behind a scan of the source. */
-#ifndef SQM_STREAM_SOURCE_PLAN_H
-#define SQM_STREAM_SOURCE_PLAN_H
+#ifndef SQM_STREAM_SOURCE_SCAN_PLAN_H
+#define SQM_STREAM_SOURCE_SCAN_PLAN_H
 
 #include "nodes/params.h"
 #include "nodes/plannodes.h"

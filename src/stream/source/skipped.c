@@ -1,7 +1,6 @@
 /* Telling users of rows that give no reading. */
 #include "postgres.h"
 
-#include "core/storage/pack.h"
 #include "stream/source/layout.h"
 #include "stream/source/skipped.h"
 

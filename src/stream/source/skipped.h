@@ -1,8 +1,8 @@
 /* Rows of a source that pass its filter and still give no reading. */
-#ifndef SQM_STREAM_SKIPPED_H
-#define SQM_STREAM_SKIPPED_H
+#ifndef SQM_STREAM_SOURCE_SKIPPED_H
+#define SQM_STREAM_SOURCE_SKIPPED_H
 
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
 /* A row has the first of these that applies. */
 typedef enum SkipCause

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "parser/scansup.h"
-#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/tzparser.h"
 

@@ -3,8 +3,8 @@
  * but every session must put a row in the same window. So a stream stores a name that is read by
  * the Default set of abbreviations, and then as a zone, whatever the session.
  */
-#ifndef SQM_STREAM_ZONE_H
-#define SQM_STREAM_ZONE_H
+#ifndef SQM_STREAM_SOURCE_ZONE_H
+#define SQM_STREAM_SOURCE_ZONE_H
 
 #include "datatype/timestamp.h"
 #include "pgtime.h"

@@ -1,9 +1,7 @@
 /* The rows of _sqm_blocks. */
 #include "postgres.h"
 
-#include "api/compat.h"
 #include "stream/store/blocks.h"
-#include "stream/catalog/store_tables.h"
 
 enum
 {
@@ -33,7 +31,7 @@ open_block(const TierBlock *block, CellId from)
 }
 
 static TableCursor
-open_tier(const Stream *stream, int32 layer, int64 width, int64 from)
+open_tier(const Stream *stream, Layer layer, int64 width, int64 from)
 {
 	return cursor_open(BLOCKS_TABLE, (int64[]){stream->id, layer, width, from}, 4);
 }
@@ -47,7 +45,7 @@ open_row(TableCursor *cursor)
 }
 
 bool
-block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts, TierBlock *block)
+block_find(const Stream *stream, Layer layer, int64 width, WindowRange starts, TierBlock *block)
 {
 	TableCursor cursor;
 	bool		found;
@@ -64,7 +62,7 @@ block_find(const Stream *stream, int32 layer, int64 width, WindowRange starts, T
 }
 
 int64
-first_stored_window(const Stream *stream, int32 layer, WindowRange windows)
+first_stored_window(const Stream *stream, Layer layer, WindowRange windows)
 {
 	WindowRange coarsened = range_intersection(windows, windows_before(stream->coarsened_before));
 	TierBlock	leaf;
@@ -120,7 +118,7 @@ read_tier(const BlockRead *read, int tier, WindowRange windows)
 		if (!is_leaf && (is_dirty || read->leaves_only || block.retry_after > 0))
 			continue;
 		cost += read_tier(read, tier - 1, (WindowRange){windows.first, block.windows.first});
-		if (!is_dirty || read->layer <= CELL_LAYER)
+		if (!is_dirty || layer_kind(read->layer) != LAYER_ROLLUP)
 			cost += read_block(read, &block, is_dirty);
 		windows.first = block.windows.end;
 	}
@@ -178,10 +176,10 @@ static void
 write_merged(RowWriter *rows, const PackEntry *stored, const MapEntry *entry)
 {
 	MapEntry merged = {.key = entry->key,
-						 .sketch = sketch_decode(stored->sketch, stored->sketch_length),
-						 .checksum = entry->checksum};
-	Checksum   stored_checksum =
-		  stored->layer == CELL_LAYER ? pack_entry_checksum(stored, merged.sketch) : (Checksum){0};
+					   .sketch = sketch_decode(stored->sketch, stored->sketch_length),
+					   .checksum = entry->checksum};
+	Checksum stored_checksum =
+		stored->layer == CELL_LAYER ? pack_entry_checksum(stored, merged.sketch) : (Checksum){0};
 
 	sketch_merge(merged.sketch, entry->sketch);
 	checksum_add(&merged.checksum, stored_checksum);
@@ -294,7 +292,7 @@ block_decline(const TierBlock *block, int64 retry_after)
 }
 
 void
-blocks_delete(const Stream *stream, int32 layer, int64 width, WindowRange windows)
+blocks_delete(const Stream *stream, Layer layer, int64 width, WindowRange windows)
 {
 	TableCursor cursor;
 
@@ -307,7 +305,10 @@ blocks_delete(const Stream *stream, int32 layer, int64 width, WindowRange window
 }
 
 void
-layer_delete(int64 stream_id, int32 layer)
+monitor_layers_delete(const Monitor *monitor)
 {
-	table_delete_from(BLOCKS_TABLE, (int64[]){stream_id, layer, PG_INT64_MIN}, 3);
+	table_delete_from(BLOCKS_TABLE,
+					  (int64[]){monitor->stream_id, ROLLUP_LAYER(monitor), PG_INT64_MIN}, 3);
+	table_delete_from(BLOCKS_TABLE,
+					  (int64[]){monitor->stream_id, BORDER_LAYER(monitor), PG_INT64_MIN}, 3);
 }

@@ -2,13 +2,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "api/compat.h"
-#include "catalog/pg_type.h"
 #include "stream/store/pending.h"
-#include "stream/catalog/store_tables.h"
 
 enum
 {
@@ -105,13 +101,16 @@ pending_take(const Stream *stream, PendingVisitor visit, void *context)
 }
 
 void
-invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context)
+invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit,
+				   void *context)
 {
-	TableCursor cursor = cursor_open(INVALIDATIONS_TABLE, (int64[]){stream->id, windows.first + 1}, 2);
+	TableCursor cursor =
+		cursor_open(INVALIDATIONS_TABLE, (int64[]){stream->id, windows.first + 1}, 2);
 
 	while (cursor_next(&cursor))
 	{
-		WindowRange	  invalid = {cursor.numbers[INVALIDATION_FIRST_WINDOW], cursor.numbers[INVALIDATION_END_WINDOW]};
+		WindowRange	  invalid = {cursor.numbers[INVALIDATION_FIRST_WINDOW],
+								 cursor.numbers[INVALIDATION_END_WINDOW]};
 		const CellId *cells = NULL;
 		int			  count = 0;
 

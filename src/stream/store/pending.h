@@ -1,9 +1,9 @@
 /* What writers append: packs of new sketches, and invalidations on keys that changed. */
-#ifndef SQM_STREAM_PENDING_H
-#define SQM_STREAM_PENDING_H
+#ifndef SQM_STREAM_STORE_PENDING_H
+#define SQM_STREAM_STORE_PENDING_H
 
 #include "core/storage/dirty.h"
-#include "stream/catalog/stream.h"
+#include "stream/catalog/catalog.h"
 
 /* For "revises": the readings are new, not new versions of others. */
 #define NOT_A_REVISION AFTER_ALL_WINDOWS
@@ -21,15 +21,19 @@ typedef struct PendingRow
 typedef void (*PendingVisitor)(void *context, const PendingRow *row);
 
 /* With no cells, all cells of the windows are invalidated. */
-typedef void (*InvalidationVisitor)(void *context, WindowRange windows, const CellId *cells, size_t count);
+typedef void (*InvalidationVisitor)(void *context, WindowRange windows, const CellId *cells,
+									size_t count);
 
 extern void pending_append(int64 stream_id, const PendingRow *row);
-extern void invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count);
+extern void invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells,
+								 size_t count);
 
-/* These go in order of window. The invalidations visited may reach outside the windows asked for. */
+/* These go in order of window. The invalidations visited may reach outside the windows asked for.
+ */
 extern void pending_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
 						 void *context);
-extern void invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit, void *context);
+extern void invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisitor visit,
+							   void *context);
 
 /* Visit all rows, and delete them. */
 extern void pending_take(const Stream *stream, PendingVisitor visit, void *context);

@@ -1,6 +1,6 @@
 /* Sketches in memory, found by their key. */
-#ifndef SQM_CORE_TALLY_H
-#define SQM_CORE_TALLY_H
+#ifndef SQM_API_SKETCH_MAP_H
+#define SQM_API_SKETCH_MAP_H
 
 #include "core/storage/pack.h"
 
@@ -9,25 +9,26 @@ typedef struct MapKey
 {
 	int64_t window;
 	int64_t revises;
-	int32_t layer;
+	Layer	layer;
 	CellId	cell;
 	Label	label;
+	int		group; /* for a map that counts by something else as well */
 } MapKey;
 
 typedef struct MapEntry
 {
-	MapKey key;
+	MapKey	 key;
 	Sketch	*sketch;   /* NULL until map_sketch() */
 	Checksum checksum; /* of what came by map_entry_add() and map_merge_packed() */
 	int64_t	 count;	   /* for the map's user */
 } MapEntry;
 
-typedef struct SketchMap SketchMap;
+typedef struct map_slots_hash SketchMap;
 
-/* Call those that add entries in the memory region that the map was created in. */
-extern SketchMap	  *map_create(double epsilon);
-extern MapEntry *map_entry(SketchMap *map, const MapKey *key);
-extern Sketch	  *map_sketch(SketchMap *map, const MapKey *key);
+/* Sketches grow in the current memory context, so call these in that of the map. */
+extern SketchMap *map_create(double epsilon);
+extern MapEntry	 *map_entry(SketchMap *map, const MapKey *key);
+extern Sketch	 *map_sketch(SketchMap *map, const MapKey *key);
 
 /* The entry, with its sketch. */
 extern MapEntry *map_sketched_entry(SketchMap *map, const MapKey *key);
@@ -51,7 +52,7 @@ map_entry_pack(const MapEntry *entry, PackWriter *pack)
 
 /* NULL if there is no such entry. */
 extern MapEntry *map_find(const SketchMap *map, const MapKey *key);
-extern size_t	   map_size(const SketchMap *map);
+extern size_t	 map_size(const SketchMap *map);
 
 /* All map_size() entries, in a new array. */
 extern MapEntry **map_sorted(const SketchMap *map);

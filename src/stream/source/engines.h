@@ -1,12 +1,11 @@
 /* Recognising the tables of TimescaleDB and Citus from their catalogs, without their libraries. */
-#ifndef SQM_STREAM_ENGINES_H
-#define SQM_STREAM_ENGINES_H
+#ifndef SQM_STREAM_SOURCE_ENGINES_H
+#define SQM_STREAM_SOURCE_ENGINES_H
 
-#include "catalog/pg_class.h"
+#include "stream/source/kind.h"
 
-/* Each says what the relation is to that engine, or returns NULL. */
-extern const char *timescaledb_kind(const FormData_pg_class *relation);
-extern const char *citus_kind(const FormData_pg_class *relation);
+extern const SourceKind hypertable_kind;
+extern const SourceKind distributed_kind;
 
 extern bool citus_is_installed(void);
 

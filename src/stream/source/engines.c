@@ -1,19 +1,16 @@
 /* Looking into the catalogs of TimescaleDB and Citus. */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_namespace.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "stream/source/citus.h"
-#include "stream/catalog/sql.h"
+#include "stream/source/engines.h"
+#include "stream/source/ordinary.h"
 
 #define TIMESCALEDB_PREFIX "_timescaledb_"
 
@@ -152,7 +149,7 @@ inherits_from_hypertable(Oid table)
 	return found;
 }
 
-const char *
+static const char *
 timescaledb_kind(const FormData_pg_class *relation)
 {
 	const char *schema;
@@ -220,7 +217,7 @@ is_shard(const FormData_pg_class *relation)
 		   strncmp(name, table_name, Min(strlen(table_name), CITUS_KEPT_NAME_BYTES)) == 0;
 }
 
-const char *
+static const char *
 citus_kind(const FormData_pg_class *relation)
 {
 	CatalogRow table = catalog_find(&citus_tables, ObjectIdGetDatum(relation->oid), 0);
@@ -239,3 +236,31 @@ citus_kind(const FormData_pg_class *relation)
 		return "a distributed table of Citus";
 	return "a local table that Citus manages";
 }
+
+static bool
+timescaledb_claims(const FormData_pg_class *relation)
+{
+	return timescaledb_kind(relation) != NULL;
+}
+
+static bool
+citus_claims(const FormData_pg_class *relation)
+{
+	return citus_kind(relation) != NULL;
+}
+
+/* TimescaleDB copies a hypertable's row triggers to its chunks. */
+static void
+drop_triggers_of_tree(int64 stream_id, Oid relation)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(relation, AccessExclusiveLock, NULL))
+		ordinary_kind.drop_triggers(stream_id, lfirst_oid(cell));
+}
+
+const SourceKind hypertable_kind = {.claims = timescaledb_claims,
+									.refusal = timescaledb_kind,
+									.drop_triggers = drop_triggers_of_tree};
+const SourceKind distributed_kind = {
+	.claims = citus_claims, .refusal = citus_kind, .drop_triggers = drop_triggers_of_tree};

@@ -1,30 +1,25 @@
-/* An open-addressed hash table of sketches. */
+/* Sketches in memory, found by their key. */
+#include "postgres.h"
+
 #include "core/merge_sort.h"
 #include "core/random.h"
-#include "stream/store/sketch_map.h"
+#include "api/sketch/sketch_map.h"
 
-#define FIRST_SLOTS 8
-
+/* Slots move as the table grows, and entries must not. */
 typedef struct Slot
 {
-	uint64_t	hash;
-	MapEntry *entry;
+	const MapKey *key; /* the start of its entry */
+	uint32		  hash;
+	char		  status;
 } Slot;
-
-struct SketchMap
-{
-	double epsilon;
-	Slot  *slots;
-	size_t slot_count; /* a power of two */
-	size_t size;
-};
 
 static inline uint64_t
 hash_key(const MapKey *key)
 {
 	uint64_t hash = (uint64_t) key->window * UINT64_C(0x9E3779B97F4A7C15) +
 					(uint64_t) key->revises * UINT64_C(0xC2B2AE3D27D4EB4F) +
-					(uint64_t) key->layer * UINT64_C(0x165667B19E3779F9) + (uint64_t) key->cell;
+					(uint64_t) (key->layer + key->group) * UINT64_C(0x165667B19E3779F9) +
+					(uint64_t) key->cell;
 
 	for (size_t i = 0; i < key->label.length; i++)
 		hash = (hash * UINT64_C(0x100000001B3)) ^ (uint8_t) key->label.text[i];
@@ -38,6 +33,8 @@ compare_keys(const MapKey *a, const MapKey *b)
 		return a->window < b->window ? -1 : 1;
 	if (a->revises != b->revises)
 		return a->revises < b->revises ? -1 : 1;
+	if (a->group != b->group)
+		return a->group < b->group ? -1 : 1;
 	if (a->layer != b->layer)
 		return a->layer < b->layer ? -1 : 1;
 	if (a->cell != b->cell)
@@ -45,59 +42,41 @@ compare_keys(const MapKey *a, const MapKey *b)
 	return a->label.text == b->label.text ? 0 : label_compare(a->label, b->label);
 }
 
-/* The key's slot, or the empty one where it belongs. */
-static inline Slot *
-probe(const SketchMap *map, const MapKey *key, uint64_t hash)
-{
-	for (uint64_t at = hash;; at++)
-	{
-		Slot *slot = &map->slots[at & (map->slot_count - 1)];
-
-		if (slot->entry == NULL ||
-			(slot->hash == hash && compare_keys(&slot->entry->key, key) == 0))
-			return slot;
-	}
-}
-
-static void
-grow(SketchMap *map)
-{
-	SketchMap old = *map;
-
-	map->slots = HOST_ARRAY_ZERO(Slot, 2 * old.slot_count);
-	map->slot_count = 2 * old.slot_count;
-	for (size_t i = 0; i < old.slot_count; i++)
-		if (old.slots[i].entry != NULL)
-			*probe(map, &old.slots[i].entry->key, old.slots[i].hash) = old.slots[i];
-	host_free(old.slots);
-}
+#define SH_PREFIX map_slots
+#define SH_ELEMENT_TYPE Slot
+#define SH_KEY_TYPE const MapKey *
+#define SH_KEY key
+#define SH_HASH_KEY(map, key) ((uint32) hash_key(key))
+#define SH_EQUAL(map, a, b) (compare_keys(a, b) == 0)
+#define SH_STORE_HASH
+#define SH_GET_HASH(map, slot) ((slot)->hash)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 SketchMap *
 map_create(double epsilon)
 {
-	SketchMap *map = HOST_ARRAY(SketchMap, 1);
-
-	*map = (SketchMap){epsilon, HOST_ARRAY_ZERO(Slot, FIRST_SLOTS), FIRST_SLOTS, 0};
-	return map;
+	return map_slots_create(CurrentMemoryContext, 4,
+							memcpy(palloc(sizeof(double)), &epsilon, sizeof(double)));
 }
 
 MapEntry *
 map_entry(SketchMap *map, const MapKey *key)
 {
-	uint64_t	hash = hash_key(key);
-	Slot	   *slot = probe(map, key, hash);
-	MapEntry *entry = slot->entry;
+	MapEntry *entry = map_find(map, key);
+	bool	  is_found;
 
 	if (entry != NULL)
 		return entry;
 
-	entry = host_alloc(sizeof(MapEntry) + key->label.length);
+	/* Made before its slot, so that running out of memory leaves the map whole. */
+	entry = palloc(sizeof(MapEntry) + key->label.length);
 	*entry = (MapEntry){.key = *key};
 	if (key->label.text != NULL)
 		entry->key.label.text = memcpy(entry + 1, key->label.text, key->label.length);
-	*slot = (Slot){hash, entry};
-	if (++map->size > map->slot_count / 2)
-		grow(map);
+	map_slots_insert(map, &entry->key, &is_found);
 	return entry;
 }
 
@@ -107,7 +86,7 @@ map_sketched_entry(SketchMap *map, const MapKey *key)
 	MapEntry *entry = map_entry(map, key);
 
 	if (entry->sketch == NULL)
-		entry->sketch = sketch_create(map->epsilon);
+		entry->sketch = sketch_create(*(double *) map->private_data);
 	return entry;
 }
 
@@ -135,13 +114,15 @@ map_merge_packed(SketchMap *map, const PackEntry *packed)
 MapEntry *
 map_find(const SketchMap *map, const MapKey *key)
 {
-	return probe(map, key, hash_key(key))->entry;
+	Slot *slot = map_slots_lookup(unconstify(SketchMap *, map), key);
+
+	return slot != NULL ? (MapEntry *) slot->key : NULL;
 }
 
 size_t
 map_size(const SketchMap *map)
 {
-	return map->size;
+	return map->members;
 }
 
 static int
@@ -153,12 +134,12 @@ compare_entries(const void *a, const void *b)
 MapEntry **
 map_sorted(const SketchMap *map)
 {
-	MapEntry **entries = HOST_ARRAY(MapEntry *, map->size);
-	size_t		 count = 0;
+	MapEntry **entries = HOST_ARRAY(MapEntry *, map->members);
+	size_t	   count = 0;
 
-	for (size_t i = 0; i < map->slot_count; i++)
-		if (map->slots[i].entry != NULL)
-			entries[count++] = map->slots[i].entry;
+	for (size_t i = 0; i < map->size; i++)
+		if (map->data[i].status == map_slots_SH_IN_USE)
+			entries[count++] = (MapEntry *) map->data[i].key;
 	merge_sort(entries, count, sizeof(MapEntry *), compare_entries);
 	return entries;
 }

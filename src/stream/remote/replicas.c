@@ -2,8 +2,7 @@
 #include "postgres.h"
 
 #include "stream/remote/connection.h"
-#include "edge/allocation/replicas.h"
-#include "stream/read/answer.h"
+#include "stream/read/read.h"
 
 /* After this long, a replica that was slow or failed gets a fresh chance. */
 #define OBSERVATION_LIFETIME_SECONDS 30

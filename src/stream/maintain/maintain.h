@@ -1,0 +1,23 @@
+/*
+ * maintain/ makes reads faster and the store smaller. Answers are right without it.
+ *
+ * One run is one transaction (order.c). It takes stream_lock(), follows the source's relations,
+ * and only then takes the snapshot under which it does all the rest:
+ *
+ *   drain.c    moves pending rows into blocks, leaving out dirty keys
+ *   rebuild.c  erases dirty keys, and captures their rows again as a writer would
+ *   ageing.c   seals, coarsens and expires; check.c first compares with the source
+ *   tiers.c    builds the wider blocks that the clock has passed
+ *
+ * It deletes only the pending rows and invalidations that its snapshot shows, and scans the source
+ * under the same snapshot. So a write that commits meanwhile is in neither, and stays for the next
+ * run. upkeep.c adds mirrors and alerts, and records the steps that fail.
+ */
+#ifndef SQM_STREAM_MAINTAIN_MAINTAIN_H
+#define SQM_STREAM_MAINTAIN_MAINTAIN_H
+
+#include "stream/maintain/order.h"
+#include "stream/maintain/upkeep.h"
+#include "stream/remote/remote.h"
+
+#endif

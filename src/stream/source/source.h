@@ -1,0 +1,34 @@
+/*
+ * source/ alone knows what a source is: its kind, its relations and their triggers, how a row
+ * becomes a Reading, and how rows are found again.
+ *
+ * A trigger and a scan make a Reading with the same code (row.h), so the two always agree.
+ * Nothing is assumed to have been followed: coverage.h compares what the triggers are with
+ * what the stream has on record. The rights to a stream are those to its source, and its locks
+ * are taken in one order, the source's relations before the definition view (rights.h).
+ *
+ * To add a kind of source, fill in a SourceKind (kind.h) and list it in kinds.c.
+ */
+#ifndef SQM_STREAM_SOURCE_SOURCE_H
+#define SQM_STREAM_SOURCE_SOURCE_H
+
+#include "stream/source/columns.h"
+#include "stream/source/coverage.h"
+#include "stream/source/definition_view.h"
+#include "stream/source/engines.h"
+#include "stream/source/guard.h"
+#include "stream/source/kind.h"
+#include "stream/source/kinds.h"
+#include "stream/source/label.h"
+#include "stream/source/layout.h"
+#include "stream/source/ordinary.h"
+#include "stream/source/orphans.h"
+#include "stream/source/region.h"
+#include "stream/source/rights.h"
+#include "stream/source/row.h"
+#include "stream/source/scan.h"
+#include "stream/source/skipped.h"
+#include "stream/source/zone.h"
+#include "stream/catalog/catalog.h"
+
+#endif
