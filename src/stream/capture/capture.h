@@ -7,10 +7,11 @@
  *
  * Why a write is counted once. The trigger fires once for each row, on the relation that holds
  * it. What it captures is written by the same subtransaction as the row, so they commit or roll
- * back together. The one other way in is a scan of the source, by a reader or by maintenance. A
- * scan takes only rows of dirty keys, and all that is stored for those keys is left out. A writer
- * that is still open is hidden from the scan's snapshot along with its pending rows. The
- * scanning transaction's own captures are flushed first, or else the scan is refused.
+ * back together. A scan of the source never adds to what is stored for a key, but stands in its
+ * place: all of it for a dirty key, and a cell's sketch on a border. A writer that is still open
+ * is hidden from the scan's snapshot along with its pending rows. Maintenance flushes its own
+ * transaction's captures first, or is refused. A reader adds them from memory, less dirty keys.
+ * Only a row that was purged from a sealed window can come again as a new one: see late.h.
  *
  * A writer holds STREAM_WRITE_LOCK, and so waits only for whoever redefines the stream.
  */

@@ -1,4 +1,5 @@
-/* The backend's cache of stream definitions. The definition view's invalidations keep it current.
+/* The backend's cache of stream definitions. The definition view's relcache messages keep it
+ * current.
  */
 #include "postgres.h"
 

@@ -356,7 +356,7 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 
 	if (monitor->is_unprojectable)
 	{
-		/* The invalidate has the row read again. In a sealed window it is ignored, and the loss
+		/* The invalidation has the row read again. In a sealed window it is ignored, and the loss
 		 * stays. */
 		sketch_add_loss(entry_for(writer, &key)->sketch, (SketchLoss){.missing = 1});
 		writer_invalidate(writer, reading->window, reading->cell);

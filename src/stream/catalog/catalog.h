@@ -1,6 +1,7 @@
 /*
- * catalog/ alone knows sqm's private tables. It turns their rows into structs and back, and
- * runs its SQL as the extension's owner, with kept plans.
+ * catalog/ defines sqm's private tables, and no other C names them. It turns their rows into
+ * structs and back, and runs its SQL as the extension's owner, with kept plans. store/ gives
+ * meaning to the columns of its own tables, and the SQL views read them directly.
  *
  * Nothing here checks rights or locks a stream: those who call have done so. Everything reads
  * under the active snapshot, unless its name says "latest" or "fresh". A table that was rewritten

@@ -32,14 +32,14 @@ typedef struct Stream
 	int64		   id;
 	char		  *name;
 	Oid			   definition_view;
-	Oid			   source; /* InvalidOid for a stream that sqm_ingest feeds */
+	Oid			   source; /* InvalidOid if detached, or fed by sqm_ingest */
 	Oid			   owner;
 	double		   cell_size;
 	int32		   srid;
 	double		   epsilon;
 	int64		   unit_window;	   /* microseconds */
-	char		  *timezone;	   /* see storage/zone.h */
-	int			   label_encoding; /* see storage/label.h */
+	char		  *timezone;	   /* see source/zone.h */
+	int			   label_encoding; /* see source/label.h */
 	SourceColumns *former_columns; /* NULL unless it is detached */
 
 	Interval *seal_after; /* each NULL if not set */

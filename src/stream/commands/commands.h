@@ -1,11 +1,11 @@
 /*
- * commands/ holds the SQL entry points, and the event triggers. It knows arguments, results and
- * who may call what, and nothing of how readings are stored.
+ * commands/ holds the SQL commands on streams, and the event triggers. It knows arguments,
+ * results and who may call what.
  *
- * A command that changes a stream goes in this order:
+ * Most commands that change a stream go in this order. Drops take their own locks.
  *
  *   1. Check that the caller owns it, and lock the source so that this stays true.
- *   2. Check the arguments, before waiting for anyone.
+ *   2. Check the arguments, where that can be done before waiting for anyone.
  *   3. stream_lock(), which returns the stream as it is once the lock is held.
  *   4. Push a new snapshot, since the statement's own is older than the wait. Change the
  *      catalog, let maintain/ bring the store into line, and pop the snapshot.

@@ -50,7 +50,7 @@ follow_source(Stream *stream, const Node *command)
 	definition_view_follow_owner(stream);
 
 	/* A converted source is refused from here on, but its DDL must go on working. */
-	if (unsupported_kind(stream->source) != NULL)
+	if (relation_refusal(stream->source) != NULL)
 		return;
 	follow_relations(stream, FOLLOW_DDL);
 	source_enable_always(stream);

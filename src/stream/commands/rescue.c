@@ -69,7 +69,7 @@ note_definition_view(Oid definition_view)
 	*dropped = (DroppedView){definition_view, relation_owner(definition_view),
 							 view_columns(definition_view), false};
 	if (dropped->columns != NULL)
-		dropped->was_converted = unsupported_kind(dropped->columns->table) != NULL;
+		dropped->was_converted = relation_refusal(dropped->columns->table) != NULL;
 	dropped_views = lcons(dropped, dropped_views);
 	if (is_first)
 		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);

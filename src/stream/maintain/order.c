@@ -142,7 +142,7 @@ settle_for_detaching(Stream *stream)
 		ereport(
 			WARNING,
 			errmsg("sealed windows of stream \"%s\" may lack rows written since \"%s\" became %s",
-				   stream->name, get_rel_name(unsupported), unsupported_kind(unsupported)),
+				   stream->name, get_rel_name(unsupported), relation_refusal(unsupported)),
 			errdetail("Its unsealed windows were read from the table again."));
 }
 

@@ -219,7 +219,7 @@ choose_included(double certain, BorderCell *const *border, size_t count)
 
 /* The border cells of one result. The array is used as scratch space. */
 static bool
-settle_border_cells(Sketch *result, BorderCell **border, size_t count)
+decide_border_cells(Sketch *result, BorderCell **border, size_t count)
 {
 	size_t open = 0;
 	bool   any_included = false;
@@ -262,7 +262,7 @@ compare_by_cell(const void *a, const void *b, void *gathering)
 }
 
 bool
-settle_border(Gathering *gathering)
+decide_border(Gathering *gathering)
 {
 	size_t		 count = gathering->border_cell_count;
 	BorderCell **border = sorted_border_cells(gathering, compare_by_cell);
@@ -276,7 +276,7 @@ settle_border(Gathering *gathering)
 		for (end = first; end < count && (!gathering->by_cell || border[end]->cell == cell);)
 			end++;
 		any_included |=
-			settle_border_cells(gathering_result(gathering, cell), border + first, end - first);
+			decide_border_cells(gathering_result(gathering, cell), border + first, end - first);
 	}
 	return any_included;
 }

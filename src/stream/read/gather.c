@@ -203,7 +203,7 @@ gather(Gathering *gathering)
 		gathering->deadline -= (monotonic_seconds() - started) / 2;
 	read_dirty_rows(stream, &gathering->dirty, NULL, add_dirty_reading, gathering);
 	resolve_border(gathering);
-	if (settle_border(gathering))
+	if (decide_border(gathering))
 		visit_spans(gathering, merge_if_included);
 	return gathering->results;
 }

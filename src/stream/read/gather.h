@@ -79,6 +79,6 @@ extern bool		   gathering_holds(const Gathering *gathering, const Reading *readi
 extern void		   resolve_border(Gathering *gathering);
 
 /* Decide on the border cells not fully resolved, and record the loss. True if any is included. */
-extern bool settle_border(Gathering *gathering);
+extern bool decide_border(Gathering *gathering);
 
 #endif

@@ -2,17 +2,18 @@
  * read/ answers a Question from this server's store. A question flows down once:
  *
  *   answer.c    turns it into a Selection of cells, and a period
- *   rollup.c    for a monitor, merges its rollups; or
+ *   rollup.c    for a monitor, merges its rollups, and has gather.c do the windows that are cut
  *   gather.c    merges the cells that the region covers, and counts those that it cuts
  *   border.c    chooses which of those to resolve from the source, and resolves them
- *   entries.c   supplies both with blocks, pending rows, and the rows of dirty keys
+ *   entries.c   supplies them with blocks, pending rows, and the rows of dirty keys
  *
- * All of it is read under the statement's one snapshot, plus what this transaction holds in
- * memory. So the store and the source agree, and no lock is needed to keep them so.
+ * Sketches and rows are read under the statement's snapshot, plus what this transaction holds in
+ * memory, so the store and the source agree. Triggers are checked, and the transaction's late rows
+ * weighed, under the latest. If DDL has hidden rows from the snapshot, the read fails.
  *
- * A read takes AccessShareLock and no more: on the private tables that it opens, and on the
- * definition view and the source's relations when it needs their layout or their rows. It
- * never waits for a writer or for maintenance, only for DDL. It writes nothing.
+ * A read takes AccessShareLock: on the private tables that it opens, and on the definition view
+ * and the source's relations when it needs their layout or their rows. To weigh its own late rows
+ * it takes STREAM_WRITE_LOCK again. It waits only for DDL, and it writes nothing.
  */
 #ifndef SQM_STREAM_READ_READ_H
 #define SQM_STREAM_READ_READ_H

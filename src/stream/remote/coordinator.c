@@ -197,8 +197,8 @@ report_failures(int level, int sqlstate, const Stream *stream, List *failures)
 static bool
 is_out_of_reach(const Call *call)
 {
-	foreach_ptr (RouteFailure, routefailure, call->failures)
-		if (routefailure->sqlstate != 0)
+	foreach_ptr (RouteFailure, failure, call->failures)
+		if (failure->sqlstate != 0)
 			return false;
 	return true;
 }

@@ -1,7 +1,7 @@
 /*
  * remote/ spreads a question over a stream's nodes, which are streams on other servers.
  *
- * coordinator.c sends the question to one replica of each shard, answers locally meanwhile, and
+ * coordinator.c answers locally, then sends the question to one replica of each shard, and
  * merges what comes back. serve.c is the other end, and may coordinate in its turn. Each reply
  * names the streams that it holds, so none is counted twice. A shard that does not reply makes
  * the error 1, or the question fail. mirror.c keeps copies of monitors on the nodes, for speed

@@ -23,12 +23,12 @@ typedef struct Sighting
 } Sighting;
 
 static List	 *sightings = NIL;
-static uint64 invalidations = 0;
+static uint64 relcache_messages = 0;
 
 static void
 notice_change(Datum unused, Oid relation)
 {
-	invalidations++;
+	relcache_messages++;
 	foreach_ptr (Sighting, sighting, sightings)
 		if (relation == InvalidOid || relation == sighting->definition_view ||
 			bsearch(&relation, sighting->tables, sighting->count, sizeof(Oid), oid_cmp))
@@ -38,7 +38,7 @@ notice_change(Datum unused, Oid relation)
 static Sighting *
 look_at_source(const Stream *stream)
 {
-	uint64	  seen = invalidations;
+	uint64	  seen = relcache_messages;
 	List	 *tables;
 	Sighting *sighting;
 
@@ -49,13 +49,13 @@ look_at_source(const Stream *stream)
 	sighting = MemoryContextAlloc(CacheMemoryContext,
 								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(tables));
 	*sighting = (Sighting){
-		stream->id, stream->definition_view, seen == invalidations, true, 0, InvalidOid, 0};
+		stream->id, stream->definition_view, seen == relcache_messages, true, 0, InvalidOid, 0};
 	foreach_ptr (const SourceRelation, table, tables)
 	{
 		sighting->is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
 		sighting->versions ^= (uint64) table->version;
 		sighting->tables[sighting->count++] = table->relation;
-		if (table->coverage != COVERAGE_LEFT && unsupported_kind(table->relation) != NULL)
+		if (table->coverage != COVERAGE_LEFT && relation_refusal(table->relation) != NULL)
 			sighting->unsupported = table->relation;
 	}
 	return sighting;
@@ -102,11 +102,11 @@ is_surely_followed(const Stream *stream)
 		   followed_versions(stream) == sighting.versions;
 }
 
-/* An engine can convert the source itself with no invalidation, so that is asked every time. */
+/* An engine can convert the source itself with no relcache message, so that is asked every time. */
 Oid
 unsupported_relation(const Stream *stream)
 {
-	if (!OidIsValid(stream->source) || unsupported_kind(stream->source) != NULL)
+	if (!OidIsValid(stream->source) || relation_refusal(stream->source) != NULL)
 		return stream->source;
 	return latest_sighting(stream)->unsupported;
 }

@@ -1,4 +1,4 @@
-/* Creating a stream's definition view, the view that stream.h describes. */
+/* Creating a stream's definition view, which docs/design.md describes. */
 #ifndef SQM_STREAM_SOURCE_DEFINITION_VIEW_H
 #define SQM_STREAM_SOURCE_DEFINITION_VIEW_H
 

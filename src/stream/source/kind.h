@@ -14,12 +14,11 @@ typedef struct SourceKind
 	/* What the relation is, such as "a view", if it cannot be followed. Otherwise NULL. */
 	const char *(*refusal)(const FormData_pg_class *relation);
 
-	/* The windows that it can hold, and making its triggers: false if none was lacking. A kind that
-	 * refuses all its relations has neither. */
+	/* The second returns whether it made any. A kind that refuses all its relations has neither. */
 	WindowRange (*windows)(const Stream *stream, Oid relation);
 	bool (*add_triggers)(int64 stream_id, Oid relation);
 
-	/* A table may have become this kind after it got them. */
+	/* A table may have become this kind after it got its triggers. */
 	void (*drop_triggers)(int64 stream_id, Oid relation);
 } SourceKind;
 

@@ -44,7 +44,7 @@ kind_of(Oid relation)
 }
 
 const char *
-unsupported_kind(Oid relation)
+relation_refusal(Oid relation)
 {
 	const char *refusal;
 
@@ -59,7 +59,7 @@ source_restore_triggers(const Stream *stream)
 	ListCell *cell;
 
 	foreach (cell, known_relations(stream->id))
-		if (unsupported_kind(lfirst_oid(cell)) == NULL)
+		if (relation_refusal(lfirst_oid(cell)) == NULL)
 			created |= kind_of(lfirst_oid(cell))->add_triggers(stream->id, lfirst_oid(cell));
 	return created;
 }
@@ -102,7 +102,7 @@ check_new_source(Oid source)
 
 	if (!has_privs_of_role(GetUserId(), relation_owner(source)))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(source));
-	kind = unsupported_kind(source);
+	kind = relation_refusal(source);
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("source cannot be \"%s\", which is %s", get_rel_name(source), kind),
@@ -121,7 +121,7 @@ lock_new_source(Oid source)
 	check_new_source(source);
 	foreach (cell, find_all_inheritors(source, ShareRowExclusiveLock, NULL))
 	{
-		const char *kind = unsupported_kind(lfirst_oid(cell));
+		const char *kind = relation_refusal(lfirst_oid(cell));
 
 		/* A statement that has begun to write would not fire the new triggers. */
 		if (relation_is_being_written(lfirst_oid(cell)))
@@ -138,7 +138,7 @@ lock_new_source(Oid source)
 void
 check_joining_table(const Stream *stream, Oid table)
 {
-	const char *kind = unsupported_kind(table);
+	const char *kind = relation_refusal(table);
 
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
@@ -150,7 +150,7 @@ check_joining_table(const Stream *stream, Oid table)
 void
 check_followed_table(const Stream *stream, Oid table)
 {
-	const char *kind = unsupported_kind(table);
+	const char *kind = relation_refusal(table);
 
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

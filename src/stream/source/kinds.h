@@ -22,7 +22,7 @@ extern void source_forget_relation(int64 stream_id, Oid relation);
 extern void source_forget(int64 stream_id);
 
 /* What a relation is, such as "a view", if it cannot be followed. NULL if it can, or is gone. */
-extern const char *unsupported_kind(Oid relation);
+extern const char *relation_refusal(Oid relation);
 
 /* Whether this transaction has written to it, and a statement still has it open. */
 extern bool relation_is_being_written(Oid relation);

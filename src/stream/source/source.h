@@ -7,7 +7,8 @@
  * what the stream has on record. The rights to a stream are those to its source, and its locks
  * are taken in one order, the source's relations before the definition view (rights.h).
  *
- * To add a kind of source, fill in a SourceKind (kind.h) and list it in kinds.c.
+ * To add a kind of source, fill in a SourceKind (kind.h) and list it in kinds.c. Its relations
+ * must be in pg_inherits, and carry the two triggers that catalog/relations.c looks for.
  */
 #ifndef SQM_STREAM_SOURCE_SOURCE_H
 #define SQM_STREAM_SOURCE_SOURCE_H

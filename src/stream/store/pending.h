@@ -1,4 +1,4 @@
-/* What writers append: packs of new sketches, and invalidations on keys that changed. */
+/* What writers append: packs of new sketches, and invalidations of keys that changed. */
 #ifndef SQM_STREAM_STORE_PENDING_H
 #define SQM_STREAM_STORE_PENDING_H
 

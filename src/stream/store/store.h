@@ -8,7 +8,7 @@
  * All are ordinary rows, so a snapshot sees the store as it sees the source. In any snapshot
  * a reading is in pending or in a leaf block, never in both: maintenance moves it in one
  * transaction. A wider block repeats its leaves, and a reader takes one or the other.
- * Writers only append. Only maintenance, one at a time, deletes or changes a row.
+ * Writers only append. Rows are deleted or changed only under STREAM_MAINTAIN_LOCK or more.
  */
 #ifndef SQM_STREAM_STORE_STORE_H
 #define SQM_STREAM_STORE_STORE_H
