@@ -162,14 +162,15 @@ stream_insert(const Stream *stream, const Interval *unit_window)
 			SQL_INT8(stream->id));
 }
 
+/* Naming a unique column here would lock the row against whoever records a failure. */
 void
 stream_save(const Stream *stream)
 {
-	CATALOG_SQL("UPDATE @._sqm_streams SET name = $2, seal_after = $3, coarsen_after = $4, "
-				"retention = $5, sealed_before = $6, coarsened_before = $7, expired_before = $8, "
-				"tiered_before = $9, last_layer = $10, skipped = $11, "
-				"maintained_at = nullif($12, '-infinity') WHERE id = $1",
-				SQL_INT8(stream->id), SQL_TEXT(stream->name), SQL_INTERVAL(stream->seal_after),
+	CATALOG_SQL("UPDATE @._sqm_streams SET seal_after = $2, coarsen_after = $3, retention = $4, "
+				"sealed_before = $5, coarsened_before = $6, expired_before = $7, "
+				"tiered_before = $8, last_layer = $9, skipped = $10, "
+				"maintained_at = nullif($11, '-infinity') WHERE id = $1",
+				SQL_INT8(stream->id), SQL_INTERVAL(stream->seal_after),
 				SQL_INTERVAL(stream->coarsen_after), SQL_INTERVAL(stream->retention),
 				SQL_HORIZON(stream->sealed_before), SQL_HORIZON(stream->coarsened_before),
 				SQL_HORIZON(stream->expired_before), SQL_HORIZON(stream->tiered_before),
@@ -183,14 +184,15 @@ stream_save_source(const Stream *stream)
 	const SourceColumns *former =
 		stream->former_columns ? stream->former_columns : &(SourceColumns){0};
 
-	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, "
+	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, name = $12, "
 				"former_names = NULL, source_filter = $5, source_columns = "
 				"CASE WHEN $6 IS NOT NULL THEN ARRAY[$6, $7, $8, $9, $10, $11] END WHERE id = $1",
 				SQL_INT8(stream->id), SQL_OID(stream->definition_view), SQL_OID(stream->source),
 				SQL_TEXT(stream->timezone), SQL_TEXT(former->filter),
 				SQL_TEXT(former->names[COLUMN_VALUE]), SQL_TEXT(former->names[COLUMN_TIME]),
 				SQL_TEXT(former->names[COLUMN_GEOM]), SQL_TEXT(former->names[COLUMN_X]),
-				SQL_TEXT(former->names[COLUMN_Y]), SQL_TEXT(former->names[COLUMN_LABEL]));
+				SQL_TEXT(former->names[COLUMN_Y]), SQL_TEXT(former->names[COLUMN_LABEL]),
+				SQL_TEXT(stream->name));
 }
 
 void

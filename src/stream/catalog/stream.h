@@ -80,7 +80,7 @@ extern Stream *stream_must_exist(Stream *stream, const char *name);
 /* The window is stored as the user wrote it. */
 extern void stream_insert(const Stream *stream, const Interval *unit_window);
 
-/* These need a lock on the stream. The first stores its name, ages and state. */
+/* These need a lock on the stream. The first stores its ages and state, the second its name too. */
 extern void stream_save(const Stream *stream);
 extern void stream_save_source(const Stream *stream);
 extern void stream_delete(int64 id);
