@@ -33,6 +33,7 @@
 
 /* A loop over a list of pointers that declares its own variable. */
 #if PG_VERSION_NUM < 170000
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are a type and a name */
 #define foreach_ptr(type, variable, list)                                                          \
 	for (ForEachState variable##_state = {(list), 0}; variable##_state.i >= 0;                     \
 		 variable##_state.i = -1)                                                                  \
@@ -40,6 +41,7 @@
 			 variable##_state.i < list_length(variable##_state.l) &&                               \
 			 ((variable = list_nth(variable##_state.l, variable##_state.i)), true);                \
 			 variable##_state.i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif
 
 #endif
