@@ -106,7 +106,7 @@ sqm_sim_start(PG_FUNCTION_ARGS)
 		values[i] = PG_GETARG_DATUM(i);
 		nulls[i] = PG_ARGISNULL(i);
 	}
-	settings = settings_from_row(&(SqlRow){values, nulls});
+	settings = settings_from_row(&(SqlRow){.values = values, .nulls = nulls});
 	if (settings.replay != NULL)
 		(void) replay_stream(settings.replay);
 	if (settings.records)

@@ -346,13 +346,13 @@ Sketch *
 writer_sketch(Writer *writer, Layer layer, int64 window, CellId cell, Label label)
 {
 	limit_memory(writer);
-	return entry_for(writer, &(MapKey){window, NOT_A_REVISION, layer, cell, label})->sketch;
+	return entry_for(writer, &(MapKey){window, NOT_A_REVISION, layer, cell, label, 0})->sketch;
 }
 
 static void
 add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
 {
-	MapKey key = {reading->window, revises, BORDER_LAYER(monitor), reading->cell, NO_LABEL};
+	MapKey key = {reading->window, revises, BORDER_LAYER(monitor), reading->cell, NO_LABEL, 0};
 
 	if (monitor->is_unprojectable)
 	{
@@ -368,7 +368,7 @@ add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monit
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
 {
-	MapKey key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label};
+	MapKey key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label, 0};
 	List  *bordering = NIL;
 
 	limit_memory(writer);
@@ -389,7 +389,7 @@ void
 writer_add_in_doubt(Writer *writer, const Reading *reading)
 {
 	SketchLoss doubt = {.extra = 1};
-	MapKey	   key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label};
+	MapKey key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label, 0};
 
 	writer_add(writer, reading);
 	sketch_add_loss(entry_for(writer, &key)->sketch, doubt);

@@ -112,7 +112,8 @@ erase_dirty(Maintenance *work, const DirtySet *dirty)
 
 	for (size_t i = 0; i < dirty->range_count; i++)
 		erase_windows(work, dirty->ranges[i]);
-	for (size_t first = 0, end = 0; dirty_next_leaf(dirty, &end, &leaf); first = end)
+	for (size_t first = 0, end = 0; dirty->keys != NULL && dirty_next_leaf(dirty, &end, &leaf);
+		 first = end)
 		erase_keys(work, dirty, dirty->keys + first, end - first);
 }
 

@@ -128,8 +128,8 @@ reply_is_well_formed(const Request *request, const PGresult *result)
 static SqlRow
 decode_reply(const Request *request, const PGresult *result)
 {
-	SqlRow reply = {palloc(request->result_count * sizeof(Datum)),
-					palloc0(request->result_count * sizeof(bool))};
+	SqlRow reply = {.values = palloc(request->result_count * sizeof(Datum)),
+					.nulls = palloc0(request->result_count * sizeof(bool))};
 
 	for (int i = 0; i < request->result_count; i++)
 		reply.values[i] = decode_field(request->result_types[i], PQgetvalue(result, 0, i),

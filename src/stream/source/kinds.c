@@ -28,7 +28,7 @@ find_kind(Oid relation, const char **refusal)
 	*refusal = NULL;
 	if (tuple == NULL)
 		return &ordinary_kind;
-	while (!(*kind)->claims((Form_pg_class) GETSTRUCT(tuple)))
+	while (*kind != &ordinary_kind && !(*kind)->claims((Form_pg_class) GETSTRUCT(tuple)))
 		kind++;
 	*refusal = (*kind)->refusal((Form_pg_class) GETSTRUCT(tuple));
 	ReleaseSysCache(tuple);
