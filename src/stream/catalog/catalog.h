@@ -16,7 +16,6 @@
 #include "stream/catalog/alerts.h"
 #include "stream/catalog/ddl.h"
 #include "stream/catalog/extension.h"
-#include "stream/catalog/health.h"
 #include "stream/catalog/monitor.h"
 #include "stream/catalog/nodes.h"
 #include "stream/catalog/problems.h"

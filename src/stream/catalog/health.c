@@ -1,7 +1,7 @@
 /* The rows of sqm_health that the catalogs alone can give. */
 #include "postgres.h"
 
-#include "stream/catalog/health.h"
+#include "stream/catalog/problems.h"
 #include "stream/catalog/sql.h"
 
 /* $1 is the stream's id, and $2 its name as a literal. */

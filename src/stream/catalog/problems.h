@@ -36,4 +36,19 @@ extern void problems_condense(const Stream *stream);
 extern void problems_clear_windows(const Stream *stream, WindowRange windows);
 extern void problem_clear(const Stream *stream, Problem problem);
 
+#define SOURCE_REPLACED "source_replaced"
+
+typedef enum HealthCheck
+{
+	CHECK_DETACHES,
+	CHECK_FORMER_NAMES,
+	CHECK_EVENT_TRIGGERS,
+	CHECK_RECORDS,
+	CHECK_FAILURES,
+	CHECK_SNAPSHOTS,
+} HealthCheck;
+
+/* A list of SqlRow: the problem, its period, its readings and the remedy. */
+extern List *health_findings(const Stream *stream, HealthCheck check);
+
 #endif

@@ -24,8 +24,8 @@ is_private_table(Form_pg_class relation)
 		   relation->relnamespace == extension_schema();
 }
 
-FormData_pg_class
-relation_in_snapshot(Oid table)
+static FormData_pg_class
+scan_for_relation(Oid table)
 {
 	Relation		  classes = table_open(RelationRelationId, AccessShareLock);
 	ScanKeyData		  key;
@@ -45,28 +45,42 @@ relation_in_snapshot(Oid table)
 	return row;
 }
 
+/* Nearly always the snapshot shows the current row of pg_class, which saves a scan. */
+static bool
+is_shown(HeapTuple current)
+{
+	TransactionId creator = HeapTupleHeaderGetXmin(current->t_data);
+
+	return !XidInMVCCSnapshot(creator, GetActiveSnapshot()) ||
+		   TransactionIdIsCurrentTransactionId(creator);
+}
+
+Oid
+owner_in_snapshot(Oid relation)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	Oid owner = tuple != NULL && is_shown(tuple) ? ((Form_pg_class) GETSTRUCT(tuple))->relowner
+												 : scan_for_relation(relation).relowner;
+
+	if (tuple != NULL)
+		ReleaseSysCache(tuple);
+	return owner;
+}
+
 void
 check_not_rewritten(Oid relation)
 {
-	HeapTuple	  tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	Form_pg_class current;
-	bool		  is_rewritten = false;
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	Oid		  file = InvalidOid;
+	Oid		  current_file;
 
 	if (tuple == NULL)
 		return;
-	current = (Form_pg_class) GETSTRUCT(tuple);
-
-	/* Nearly always the snapshot shows the current row of pg_class, which saves a scan. */
-	if (XidInMVCCSnapshot(HeapTupleHeaderGetXmin(tuple->t_data), GetActiveSnapshot()) &&
-		!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data)) &&
-		is_private_table(current))
-	{
-		Oid file = relation_in_snapshot(relation).relfilenode;
-
-		is_rewritten = OidIsValid(file) && file != current->relfilenode;
-	}
+	current_file = ((Form_pg_class) GETSTRUCT(tuple))->relfilenode;
+	if (!is_shown(tuple) && is_private_table((Form_pg_class) GETSTRUCT(tuple)))
+		file = scan_for_relation(relation).relfilenode;
 	ReleaseSysCache(tuple);
-	if (is_rewritten)
+	if (OidIsValid(file) && file != current_file)
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg("could not read table %s due to a concurrent rewrite", get_rel_name(relation)),

@@ -6,11 +6,10 @@
 #ifndef SQM_STREAM_CATALOG_REWRITE_H
 #define SQM_STREAM_CATALOG_REWRITE_H
 
-#include "catalog/pg_class.h"
 #include "utils/snapmgr.h"
 
-/* All zeroes if the active snapshot does not show it. */
-extern FormData_pg_class relation_in_snapshot(Oid relation);
+/* InvalidOid if the active snapshot does not show the relation. */
+extern Oid owner_in_snapshot(Oid relation);
 
 /*
  * Raise a serialization failure if the relation is one of sqm's tables, and was

@@ -126,7 +126,8 @@ find_column(const SqlRow *row, const char *column)
 {
 	int position = row->count - 1;
 
-	while (position >= 0 && strcmp(NameStr(row->names[position]), column) != 0)
+	while (position >= 0 && (NameStr(row->names[position])[0] != column[0] ||
+							 strcmp(NameStr(row->names[position]), column) != 0))
 		position--;
 	return position >= 0 && !row->nulls[position] ? position : -1;
 }

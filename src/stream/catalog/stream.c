@@ -55,7 +55,7 @@ static void *
 stream_from_row(const SqlRow *row)
 {
 	Stream *stream = palloc(sizeof(Stream));
-	Oid		owner = relation_in_snapshot(row_oid(row, "anchor")).relowner;
+	Oid		owner = owner_in_snapshot(row_oid(row, "anchor"));
 	int64	unit = positive_interval_microseconds(row_interval(row, "unit_window"), "unit_window");
 	int64	coarse = positive_interval_microseconds(row_interval(row, "coarsen_to"), "coarsen_to");
 

@@ -17,8 +17,8 @@
 
 #include "fmgr.h"
 
-#include "stream/commands/results.h"
 #include "stream/maintain/maintain.h"
+#include "stream/read/read.h"
 
 /* owner.c: the second is step 1. The third is steps 1 and 3, for the first argument. */
 extern Stream *stream_argument(FunctionCallInfo fcinfo, int position, const char *name);
@@ -43,5 +43,18 @@ extern void rescue_prepare(Oid table);
 
 /* Detach the stream under a new name. False if it has no sealed history to keep. */
 extern bool rescue_stream(Stream *stream);
+
+extern Period period_argument(FunctionCallInfo fcinfo, int position, const char *name);
+extern Datum  period_to_range(Period period);
+
+/* NULL if the answer has no readings and lacks none. */
+extern NullableDatum answer_sketch(const Answer *answer);
+
+/* Return one row of sqm_answer for each phi from the calling function. */
+extern Datum return_answer_rows(FunctionCallInfo fcinfo, const Answer *answer, const double *phis,
+								int count, double bound);
+
+/* Add a row to the result of a function that has called InitMaterializedSRF(). */
+extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
 #endif

@@ -147,14 +147,19 @@ ask_about_typmod(const char *function, int32 typmod)
 	const char *postgis = quote_identifier(get_namespace_name(postgis_schema()));
 	List *rows = CATALOG_SQL(psprintf("SELECT %s.%s($1)", postgis, function), SQL_INT4(typmod));
 
-	return ((SqlRow *) linitial(rows))->values[0];
+	return first_value(linitial(rows));
 }
 
 int32
 declared_srid(Oid type, int32 typmod)
 {
-	int32 srid = DatumGetInt32(ask_about_typmod("postgis_typmod_srid", typmod));
+	/* Every statement that writes asks, and the answer depends on the modifier alone. */
+	static int32 known_typmod = -1;
+	static int32 srid = 0;
 
+	if (typmod != known_typmod)
+		srid = DatumGetInt32(ask_about_typmod("postgis_typmod_srid", typmod));
+	known_typmod = typmod;
 	if (srid > 0)
 		return srid;
 	return type == geography_type() ? LONGITUDE_LATITUDE_SRID : 0;
@@ -166,7 +171,7 @@ stored_srid(Oid source, const char *column, int32 *srid)
 	List *rows = user_sql(psprintf("SELECT %1$s FROM %2$s WHERE %1$s IS NOT NULL LIMIT 1",
 								   quote_identifier(column), qualified_relation_name(source)));
 
-	*srid = rows == NIL ? 0 : geometry_srid(((SqlRow *) linitial(rows))->values[0]);
+	*srid = rows == NIL ? 0 : geometry_srid(first_value(linitial(rows)));
 	return rows != NIL;
 }
 
