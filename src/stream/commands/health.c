@@ -104,7 +104,7 @@ maintenance_is_absent(const Stream *stream)
 
 	return (is_neglected && backlog.since < long_ago) ||
 		   (has_no_worker && (backlog.rows >= MANY_PENDING_ROWS ||
-							  (is_neglected && stream_was_due_to_age(stream, long_ago))));
+							  (is_neglected && ageing_is_due(stream, long_ago))));
 }
 
 static void

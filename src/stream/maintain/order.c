@@ -277,12 +277,6 @@ stream_needs_maintenance(const Stream *stream)
 		   relations_need_following(stream);
 }
 
-bool
-stream_was_due_to_age(const Stream *stream, TimestampTz then)
-{
-	return ageing_is_due(stream, then);
-}
-
 static void
 do_work(Stream *stream, TimestampTz now, bool changes_are_in)
 {

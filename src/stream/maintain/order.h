@@ -16,7 +16,7 @@ extern void maintain_stream(const Stream *stream);
 extern bool stream_needs_maintenance(const Stream *stream);
 
 /* Whether a horizon should have moved by some time. */
-extern bool stream_was_due_to_age(const Stream *stream, TimestampTz then);
+extern bool ageing_is_due(const Stream *stream, TimestampTz then);
 
 extern bool has_sealed_history(const Stream *stream);
 

@@ -56,7 +56,6 @@ extern void repair_from_source(Maintenance *work, WindowRange leaves);
 /* ageing.c: move the horizons to where the stream's settings put them. */
 extern void age_stream(Maintenance *work, bool may_seal);
 extern bool seal_is_due(const Stream *stream, TimestampTz now);
-extern bool ageing_is_due(const Stream *stream, TimestampTz now);
 
 /* The stream must be settled. It is checked first, and the horizon never moves back. */
 extern void seal_before(Maintenance *work, int64 window);

@@ -9,6 +9,7 @@
 #include "rewrite/rewriteHandler.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "catalog/pg_class.h"
 
 #include "stream/source/definition_view.h"
 #include "stream/source/orphans.h"

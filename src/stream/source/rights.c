@@ -41,12 +41,6 @@ reason_to_refuse(const Stream *stream)
 	return NULL;
 }
 
-static bool
-stream_is_readable(const Stream *stream)
-{
-	return reason_to_refuse(stream) == NULL;
-}
-
 void
 stream_check_reader(const Stream *stream)
 {
@@ -136,7 +130,7 @@ visible_stream(int64 id)
 	Stream *stream = stream_by_id(id);
 
 	if (stream != NULL && (has_privs_of_role(GetUserId(), stream->owner) ||
-						   (stream_has_layout(stream) && stream_is_readable(stream))))
+						   (stream_has_layout(stream) && reason_to_refuse(stream) == NULL)))
 		return stream;
 	return NULL;
 }
