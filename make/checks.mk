@@ -20,7 +20,7 @@ build/unit/%: build/sanitized/test/unit/%_test.o $(UNIT_OBJS)
 
 # Fuzz targets: the same, with the coverage that guides libFuzzer.
 FUZZ_CC = clang
-FUZZED_SOURCES = $(wildcard src/core/*.c $(patsubst %,src/core/%/*.c,edge/allocation edge/sampling sketch storage))
+FUZZED_SOURCES = $(wildcard src/core/*.c $(patsubst %,src/core/%/*.c,detail edge/allocation edge/sampling sketch storage))
 FUZZ_SUPPORT = $(filter-out %_fuzz.c,$(wildcard test/fuzz/*.c)) $(UNIT_SUPPORT)
 FUZZ_OBJS = $(patsubst %.c,build/fuzzed/%.o,$(FUZZED_SOURCES) $(FUZZ_SUPPORT))
 

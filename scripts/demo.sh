@@ -20,6 +20,7 @@ if [[ -n $file ]]; then
 	demo_sql choose
 	demo_sql quantiles
 	demo_sql monitor
+	demo_sql polygons
 else
 	demo_sql city -v windows=20
 	demo_sql map >build/map.svg

@@ -146,4 +146,4 @@ INSERT INTO readings SELECT * FROM oracle.readings(5101, 5200);
 -- The sketches of dropped monitors go.
 SELECT count(sqm_drop_monitor(name)) FROM sqm_monitors;
 CALL sqm_maintain();
-SELECT count(*) FROM _sqm_blocks WHERE layer <> 0;
+SELECT count(*) FROM _sqm_blocks WHERE layer <> 0 AND layer < 2 ^ 30;

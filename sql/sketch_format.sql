@@ -22,6 +22,13 @@ SELECT sqm_inspect(s), sqm_mean(s), sqm_quantiles(s, '{0, 0.5, 1}'), sqm_rank(s,
 FROM CAST('01f01403' || '00555555555555d53f' || '0000000000000040' || '0102000000000000d03f' ||
           '0000000000007940' || '14010c' || '0a0b01' || '0a0809' AS sqm_sketch) s \gx
 
+-- Version 2: 42, with -1.5, 0.25 and 0.25 in doubt; and 42 in doubt, with 5 missing.
+SELECT sqm_inspect(s), sqm_min(s), sqm_max(s), sqm_mean(s), sqm_count_bounds(s),
+       sqm_compact(s, 0.01)::text = stored AS written
+FROM (VALUES ('0203' || '01000154' || '010a0302ab0201af0102'),
+             ('0201' || '01800000050000000000000000' || '01000154')) v (stored),
+     CAST(stored AS sqm_sketch) s \gx
+
 -- A large merged sketch at the least epsilon, through text and binary COPY, with unhelpful settings.
 SET extra_float_digits = -15;
 SET bytea_output = escape;
@@ -43,7 +50,7 @@ RESET ALL;
 CREATE TABLE damaged (fault text, digits text);
 INSERT INTO damaged VALUES
     ('nothing', ''),
-    ('a later version', '02000154'),
+    ('a later version', '03000154'),
     ('cut in the header', '0100'),
     ('cut in a value', '010701182d44'),
     ('a byte too many', '0100015400'),
@@ -61,7 +68,14 @@ INSERT INTO damaged VALUES
     ('a billion entries', '01008094ebdc0302'),
     ('an epsilon of 0.000001', '0120010102'),
     ('too much withheld', '014001000000000000f03f02'),
-    ('a negative variance', '0180010000000000000000f0bf02');
+    ('a negative variance', '0180010000000000000000f0bf02'),
+    ('version 2 with no doubt', '0200' || '01000154' || '010000'),
+    ('no doubtful summary', '0201' || '01000154'),
+    ('a wrong doubtful count', '0202' || '01000154' || '01000154'),
+    ('doubt within doubt', '0201' || '01000154' || '0201' || '010000' || '01000154'),
+    ('a doubtful loss', '0201' || '01000154' || '0180010001000000000000000054'),
+    ('a byte after the doubt', '0201' || '01000154' || '0100015400'),
+    ('two counts past bigint', '0201' || '0108ffffffffffffffff7f0102ffffffffffffffff7f' || '01000154');
 CREATE FUNCTION pg_temp.refusal(digits text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     RETURN 'accepted: ' || digits::sqm_sketch::text;
@@ -78,7 +92,7 @@ SELECT '010'::text::sqm_sketch;
 \copy copied FROM 'results/sketch.binary' (FORMAT binary)
 \copy (SELECT '\x01000202ffffffffffffffffff01'::bytea) TO 'results/sketch.binary' (FORMAT binary)
 \copy copied FROM 'results/sketch.binary' (FORMAT binary)
-\copy (SELECT '\x02000154'::bytea) TO 'results/sketch.binary' (FORMAT binary)
+\copy (SELECT '\x03000154'::bytea) TO 'results/sketch.binary' (FORMAT binary)
 \copy copied FROM 'results/sketch.binary' (FORMAT binary)
 \copy (SELECT '\x0108050202010102'::bytea) TO 'results/sketch.binary' (FORMAT binary)
 \copy copied FROM 'results/sketch.binary' (FORMAT binary)

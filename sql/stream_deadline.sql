@@ -75,6 +75,7 @@ SELECT pg_temp.feed('plain', '1 s', 'NaN');
 
 -- Queries, over stored blocks, pending rows, dirty keys and two partial windows.
 SELECT sqm_create_stream('fleet', 1, '5 minutes', 'fleet', x_column => 'x', y_column => 'y', srid => 0);
+SELECT sqm_set_detail('fleet', '0');
 INSERT INTO fleet SELECT ts, y, x, value FROM fleet WHERE pg_temp.noise((1e6 * value)::bigint) < 0.1;
 DELETE FROM fleet WHERE x < 0.01 OR x BETWEEN 1.2 AND 1.21;
 \set during '''[2025-01-01 00:02Z, 2025-01-01 01:33Z)''::tstzrange'

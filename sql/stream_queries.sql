@@ -36,7 +36,11 @@ UPDATE readings SET value = -value WHERE id % 50 = 1;
 SELECT count(*), min(fault) FROM verdicts;
 CALL sqm_maintain();
 
--- A looser bound is met by leaving borders unread, and what they may cost is stated.
+-- Without detail, borders come from the source.
+SELECT sqm_set_detail('speeds', '0');
+SELECT count(*), min(fault) FROM verdicts;
+
+-- A looser bound is then met by leaving borders unread, and what they may cost is stated.
 SELECT bound, oracle.judge(sketch, oracle.exact('readings', oracle.park(), during), bound),
        sqm_error(sketch, 0.5) > 0.01 AS loosened
 FROM unnest('{0.01,0.05,0.2,1}'::float8[]) bound, oracle.hours(0.1, 3.9) during,

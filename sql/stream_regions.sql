@@ -163,8 +163,7 @@ SELECT sqm_seal('untyped', '2024-01-02');
 TRUNCATE untyped;
 SELECT readings FROM sqm_query('untyped', ST_TileEnvelope(1, 0, 0), '(,)', '{0.5}');
 
--- While a monitor's projection is gone, writes go on and reads are refused. Then nothing is lost,
--- but for a late row in a sealed window, which counts in the error.
+-- While a monitor's projection is gone, writes go on and reads are refused. Then nothing is lost.
 INSERT INTO spatial_ref_sys (srid, proj4text) SELECT 990001, proj4text FROM spatial_ref_sys WHERE srid = 32614;
 SELECT sqm_create_monitor('own', 'degrees', ST_MakeEnvelope(0, 3e6, 6e5, 4e6, 990001), '1 hour');
 SELECT sqm_seal('degrees', '2024-01-01 01:00');

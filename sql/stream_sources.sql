@@ -73,8 +73,8 @@ SELECT id, ts, geom, value, 'bus', 'coach' FROM oracle.readings(301, 330, span =
 ALTER TYPE vehicle RENAME VALUE 'coach' TO 'omnibus';
 CALL sqm_maintain('vehicle');
 TABLE bus_counts;
-SELECT sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'coach')), count(*) FILTER (WHERE ts < '2024-01-01 01:00'),
-       sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'omnibus')), count(*) FILTER (WHERE ts >= '2024-01-01 01:00')
+SELECT sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'coach')), sqm_count(sqm_region_sketch('vehicle', NULL, '(,)', label => 'omnibus')), count(*),
+       count(*) FILTER (WHERE ts < '2024-01-01 01:00') AS sealed
 FROM wide WHERE vehicle = 'omnibus';
 
 -- Longitude and latitude, as geography, geometry or numbers, on grids in degrees and in metres.

@@ -83,7 +83,8 @@ CALL add(0, 6, 1, 1000);
 DELETE FROM readings WHERE id % 2 = 1;
 UPDATE readings SET value = CASE id / 10000 WHEN 3 THEN value * 1e305 WHEN 4 THEN value * 1e-280 WHEN 5 THEN value / 7 - 70
                                             WHEN 6 THEN coalesce(nullif(value, 2), 'Infinity') ELSE value END;
-SELECT sqm_create_stream('speeds', 10, '1 hour', 'readings');
+UPDATE readings SET geom = ST_Translate(geom, id % 1000 / 1e4, 0);
+SELECT sqm_create_stream('speeds', 10, '1 hour', 'readings'), sqm_set_detail('speeds', '0');
 -- Each pack has one entry. Put back the version, and cut out the checksum.
 UPDATE _sqm_blocks SET pack = '\x01'::bytea || substr(pack, 11) WHERE substr(pack, 1, 2) = '\x0200';
 SELECT count(*) FROM _sqm_key_counts('speeds') WHERE NOT has_checksum;

@@ -154,7 +154,7 @@ END $$;
 CREATE TABLE operations (kind int);
 CREATE TABLE log (step int, kind text, readings int, error float8, fault text);
 
--- The bound is owed wherever source rows are left to meet it with.
+-- The bound is owed wherever source rows or detail are left to meet it with.
 CREATE PROCEDURE ask(step int) LANGUAGE plpgsql AS $$
 DECLARE
     region geometry := any_region();
@@ -162,11 +162,12 @@ DECLARE
     label text := any_label();
     bound float8 := (ARRAY[0.05, 0.05, 0.12, 0.3])[ceil(draw(0, 4))];
     owed bool := coalesce(lower(during), '-infinity') >= (SELECT sealed FROM horizons);
+    detailed bool := coalesce(lower(during), '-infinity') >= (SELECT detail_since FROM sqm_streams);
     monitor record;
 BEGIN
     INSERT INTO log
     SELECT step, 'query', cardinality(exact), sqm_error(sketch, 0.5),
-           oracle.fault(sketch, exact, CASE WHEN owed THEN bound ELSE 1 END)
+           oracle.fault(sketch, exact, CASE WHEN detailed THEN 0.05 WHEN owed THEN bound ELSE 1 END)
     FROM sqm_region_sketch('speeds', region, during, bound, label) sketch,
          oracle.exact('truth', region, during, label) exact;
 
@@ -178,7 +179,8 @@ BEGIN
          oracle.exact('truth', monitor.region, during, monitor.label) exact;
 END $$;
 
-CREATE PROCEDURE play(seed int, steps int, ageing bool, operating bool DEFAULT false) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE play(seed int, steps int, ageing bool, operating bool DEFAULT false,
+                      detailing bool DEFAULT false) LANGUAGE plpgsql AS $$
 DECLARE
     hour float8;
 BEGIN
@@ -195,6 +197,9 @@ BEGIN
     FOR step IN 1..steps LOOP
         -- Horizons wander through the day as the history goes on.
         hour := floor(draw(0, 20 * 6) * step / steps) / 6;
+        IF detailing AND draw() < 0.2 THEN
+            PERFORM sqm_set_detail('speeds', (ARRAY[NULL, interval '0', '100 years', oracle.age_of(hour / 2)])[ceil(draw(0, 4))]);
+        END IF;
         CASE floor(draw(0, CASE WHEN operating THEN 24 WHEN ageing THEN 16 ELSE 12 END))
         WHEN 16, 17, 18, 19, 20, 21, 22, 23 THEN
             CALL operate();
@@ -237,6 +242,7 @@ CALL play(2, 60, ageing => true);
 SELECT sealed > '2024-01-01', expired > '2024-01-01' FROM horizons;
 CALL play(3, 100, ageing => true, operating => true);
 SELECT sealed > '2024-01-01', (SELECT count(DISTINCT kind) FROM operations) FROM horizons;
+CALL play(4, 70, ageing => true, detailing => true);
 
 SELECT * FROM log WHERE fault IS NOT NULL LIMIT 10;
 -- Most questions were about many readings, and many answers were inexact.

@@ -2,10 +2,24 @@
 
 -- Streams: their settings and state
 
--- This comes first: the library reads the column from the moment that the update begins.
+-- This comes first: the library reads these columns from the moment that the update begins.
 ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseencoding(),
-                         ALTER label_encoding SET DEFAULT pg_client_encoding();
-ALTER TABLE _sqm_streams ADD former_names text[], ADD source_columns text[], ADD source_filter text;
+                         ALTER label_encoding SET DEFAULT pg_client_encoding(),
+                         ADD former_names text[], ADD source_columns text[], ADD source_filter text,
+                         ADD source_kinds text, ADD detail_for interval DEFAULT '0', ADD detail_from bigint,
+                         ADD measures int NOT NULL DEFAULT 1, ADD dimensions int NOT NULL DEFAULT 1;
+ALTER TABLE _sqm_monitors ADD measure int, ADD group_by int, ADD matched int, ADD matches text[];
+
+-- Sketches
+
+CREATE FUNCTION sqm_count_bounds(sketch sqm_sketch, OUT low bigint, OUT high bigint)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_count_bounds';
+COMMENT ON FUNCTION sqm_count_bounds(sqm_sketch) IS
+'Two numbers between which the true count of readings lies. Where nothing bounds it, as when a node is missing, high is the largest bigint.';
+
+COMMENT ON FUNCTION sqm_inspect(sqm_sketch) IS
+'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance. If some of the extra readings are doubtful ones, whose values are kept apart, doubtful is their number.';
 
 -- Streams: health and repair
 
@@ -263,6 +277,154 @@ CREATE EVENT TRIGGER _sqm_before_drop_table ON ddl_command_start WHEN TAG IN ('D
 EXECUTE FUNCTION _sqm_before_drop_table();
 ALTER EVENT TRIGGER _sqm_before_drop_table ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER _sqm_before_drop_table IS 'Internal: only a stream that exists holds on to its table.';
+
+-- Detail
+
+CREATE TABLE _sqm_detail (
+    stream bigint,
+    srid bigint,
+    unit_window bigint,
+    last_cell bigint,
+    first_cell bigint,
+    id bigint,
+    chunk bytea NOT NULL,
+    PRIMARY KEY (stream, srid, unit_window, last_cell, first_cell, id)
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE _sqm_detail ALTER chunk SET STORAGE EXTERNAL;
+COMMENT ON TABLE _sqm_detail IS 'Internal: the located readings of all streams, in chunks.';
+CALL _sqm_keep_table('_sqm_detail');
+
+CREATE TABLE _sqm_places (
+    stream bigint,
+    cell bigint,
+    places bytea NOT NULL,
+    PRIMARY KEY (stream, cell)
+);
+COMMENT ON TABLE _sqm_places IS 'Internal: the positions in each cell that has had only a few.';
+CALL _sqm_keep_table('_sqm_places');
+
+CREATE TABLE _sqm_regions (
+    monitor bigint,
+    slot bigint,
+    low_cell bigint NOT NULL,
+    high_cell bigint NOT NULL,
+    region geometry NOT NULL,
+    PRIMARY KEY (monitor, slot)
+);
+COMMENT ON TABLE _sqm_regions IS 'Internal: the regions of monitor groups that have rollups.';
+CALL _sqm_keep_table('_sqm_regions');
+CALL _sqm_cascade('_sqm_monitors', '_sqm_regions', 'monitor');
+
+CREATE FUNCTION sqm_set_detail(stream text, keep interval)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_set_detail';
+COMMENT ON FUNCTION sqm_set_detail IS
+    'Sets how long a stream keeps its readings with their positions, from which it answers any region '
+    'exactly. Zero keeps none, and NULL keeps them until they are sealed. Raising it fills in what the '
+    'source still has.';
+
+CREATE FUNCTION _sqm_stream_fields(id bigint, of_measures bool) RETURNS text[]
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_stream_fields';
+COMMENT ON FUNCTION _sqm_stream_fields IS 'Internal: the names of a visible stream''s measures or dimensions.';
+
+CREATE FUNCTION _sqm_detail_since(id bigint) RETURNS timestamptz
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_detail_since';
+COMMENT ON FUNCTION _sqm_detail_since IS 'Internal: from when a visible stream has detail.';
+
+CREATE OR REPLACE VIEW sqm_streams WITH (security_barrier) AS
+SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::oid::regclass AS source,
+       d.value_column, d.geom_column, d.time_column, d.label_column, d.x_column, d.y_column,
+       s.timezone, d.filter, s.epsilon, s.srid, s.seal_after, s.coarsen_after, s.coarsen_to,
+       s.retention, (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = s.anchor::oid) AS owner,
+       d.sealed_before, d.coarsened_before, d.expired_before,
+       s.skipped + (SELECT coalesce(sum(skipped), 0)::bigint FROM _sqm_pending WHERE stream = s.id)
+           AS skipped,
+       (SELECT count(*) FROM _sqm_pending WHERE stream = s.id) AS pending,
+       (SELECT count(*) FROM (SELECT DISTINCT first_window, end_window, unnest(coalesce(cells, '{NULL}'))
+                              FROM _sqm_marks WHERE stream = s.id) invalidated) AS dirty,
+       -- About 120 bytes for each row's other columns, header and index entry.
+       (SELECT coalesce(sum(octet_length(pack) + 120), 0)
+        FROM (SELECT pack FROM _sqm_blocks WHERE stream = s.id
+              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = s.id
+              UNION ALL SELECT places FROM _sqm_places WHERE stream = s.id) packs) AS bytes,
+       s.maintained_at, s.detail_for, _sqm_detail_since(s.id) AS detail_since,
+       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = s.id) AS detail_bytes,
+       _sqm_stream_fields(s.id, true)::name[] AS measures, _sqm_stream_fields(s.id, false)::name[] AS dimensions
+FROM _sqm_streams s, _sqm_stream_details(s.id) d
+WHERE _sqm_stream_is_visible(s.id);
+
+-- Grouped questions
+
+CREATE FUNCTION sqm_create_stream(
+    name text, cell_size float8, unit_window interval, source regclass, measures name[],
+    dimensions name[] DEFAULT '{}', detail_for interval DEFAULT NULL, backfill bool DEFAULT true,
+    geom_column name DEFAULT 'geom', time_column name DEFAULT 'ts', x_column name DEFAULT NULL,
+    y_column name DEFAULT NULL, timezone text DEFAULT NULL, filter text DEFAULT NULL,
+    epsilon float8 DEFAULT 0.01, srid int DEFAULT NULL, seal_after interval DEFAULT NULL,
+    coarsen_after interval DEFAULT NULL, coarsen_to interval DEFAULT '1 hour',
+    retention interval DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_create_stream_of_measures';
+COMMENT ON FUNCTION sqm_create_stream(text, float8, interval, regclass, name[], name[], interval, bool, name, name,
+    name, name, text, text, float8, int, interval, interval, interval, interval) IS
+    'Creates a stream of up to 32 measures and 8 dimensions of a table, and follows every later write. '
+    'Without backfill it returns at once, and maintenance takes in the rows that are there.';
+
+CREATE FUNCTION sqm_everywhere() RETURNS geometry
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_everywhere';
+COMMENT ON FUNCTION sqm_everywhere IS 'The region that holds every reading, whatever its SRID.';
+
+CREATE FUNCTION sqm_sketches(
+    stream text, region geometry DEFAULT sqm_everywhere(), during tstzrange DEFAULT '(,)',
+    measure name DEFAULT NULL, group_by name[] DEFAULT '{}', matching jsonb DEFAULT '{}',
+    step interval DEFAULT NULL, timezone text DEFAULT pg_catalog.current_setting('TimeZone'),
+    periods tstzmultirange DEFAULT NULL, near geography DEFAULT NULL, distance float8 DEFAULT NULL,
+    above float8 DEFAULT NULL, below float8 DEFAULT NULL, bound float8 DEFAULT NULL,
+    deadline interval DEFAULT NULL)
+RETURNS TABLE (period tstzrange, key jsonb, sketch sqm_sketch)
+LANGUAGE c STABLE ROWS 10 COST 10000 AS 'MODULE_PATHNAME', 'sqm_sketches';
+COMMENT ON FUNCTION sqm_sketches IS
+    'A sketch of one measure of a stream for each step and each group that has readings. They can be '
+    'narrowed to a region, a distance in metres, some periods, some labels and a range of values. A NULL '
+    'region gives no rows.';
+
+CREATE FUNCTION sqm_answers(sketch sqm_sketch, phis float8[] DEFAULT '{0.5,0.95,0.99}')
+RETURNS TABLE (phi float8, value float8, low float8, high float8, readings bigint, error float8)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 3 AS 'MODULE_PATHNAME', 'sqm_answers';
+COMMENT ON FUNCTION sqm_answers IS
+    'Some quantiles of a sketch. The true one lies between low and high, and the rank error of value '
+    'is at most error.';
+
+CREATE FUNCTION sqm_map(
+    stream text, cell_size float8, region geometry DEFAULT sqm_everywhere(), during tstzrange DEFAULT '(,)',
+    measure name DEFAULT NULL, matching jsonb DEFAULT '{}', periods tstzmultirange DEFAULT NULL)
+RETURNS TABLE (geom geometry, sketch sqm_sketch)
+LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_map';
+COMMENT ON FUNCTION sqm_map IS
+    'A sketch for each whole square that has readings and that the region touches, in the stream''s '
+    'SRID. The size is rounded up to the stream''s times a power of two.';
+
+CREATE FUNCTION sqm_create_monitor_group(
+    name text, stream text, regions regclass, span interval, key_column name DEFAULT 'id',
+    geom_column name DEFAULT 'geom', phis float8[] DEFAULT '{0.5,0.95,0.99}', bound float8 DEFAULT NULL,
+    measure name DEFAULT NULL, group_by name[] DEFAULT '{}', matching jsonb DEFAULT '{}')
+RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_create_monitor_group';
+COMMENT ON FUNCTION sqm_create_monitor_group IS
+    'Creates one view, in the current schema, that monitors each row of a table of regions and follows '
+    'that table''s changes.';
+
+CREATE FUNCTION sqm_monitor_group_sketches(
+    name text, during tstzrange DEFAULT NULL, step interval DEFAULT NULL,
+    timezone text DEFAULT pg_catalog.current_setting('TimeZone'), regions text[] DEFAULT NULL)
+RETURNS TABLE (region text, period tstzrange, key jsonb, sketch sqm_sketch)
+LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_monitor_group_sketches';
+COMMENT ON FUNCTION sqm_monitor_group_sketches IS
+    'A monitor group''s sketch for each region, step and key that has readings. By default the period is '
+    'the one that its view now covers.';
+
+CREATE FUNCTION _sqm_group_answers(name text, region text)
+RETURNS TABLE (key jsonb, period tstzrange, phi float8, value float8, low float8, high float8, readings bigint,
+               error float8, confidence float8, within_bound bool, missing_nodes text[])
+LANGUAGE c STABLE STRICT ROWS 3 COST 1000 AS 'MODULE_PATHNAME', 'sqm_group_answers';
+COMMENT ON FUNCTION _sqm_group_answers IS 'Internal: the rows of a monitor group''s view for one region.';
 
 -- Following sources
 

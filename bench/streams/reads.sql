@@ -1,7 +1,13 @@
-SELECT sqm_create_stream('large', 1000, '1 hour', 'large'),
+CREATE TABLE large (ts timestamptz, geom geometry(Point), value float8);
+INSERT INTO large SELECT * FROM points(:rows);
+CREATE INDEX ON large USING gist (geom);
+CREATE INDEX ON large (ts);
+VACUUM (ANALYZE, FREEZE) large;
+
+SELECT sqm_create_stream('large', 1000, '1 hour', 'large', '{value}'::name[], detail_for => '100 years'),
        sqm_create_monitor('last_5', 'large', area(), '5 hours', '{0.5,0.95}') \gset
-VACUUM _sqm_blocks, _sqm_pending, _sqm_marks;
-CALL bench.target('storage / source table', sketch_bytes() / pg_table_size('large'), '<=', 0.3);
+VACUUM _sqm_pending;
+CALL bench.target('storage with detail / source table', stored_bytes() / pg_table_size('large'), '<=', 0.45);
 
 -- For scaling: a tenth of the rows, and then those windows cut in ten.
 CREATE TABLE small AS SELECT * FROM large TABLESAMPLE BERNOULLI (10) REPEATABLE (1);
@@ -11,6 +17,13 @@ SELECT sqm_create_monitor('all_100', 'large', area(), '100 hours', '{0.5,0.95}')
        sqm_create_stream('fine', 1000, '6 minutes', 'small') AS d,
        sqm_create_monitor('many_windows', 'fine', area(), '100 hours', '{0.5,0.95}') AS e \gset
 
+-- As a coastline does, it wanders by a cell, and is rough at every scale below that.
+CREATE TABLE fine_area AS
+SELECT ST_MakePolygon(ST_MakeLine(ST_Point(16300 + radius * cos(angle), 15800 + radius * sin(angle)) ORDER BY i))
+FROM generate_series(0, 10000) i, LATERAL (SELECT i % 10000 * pi() / 5000) a(angle),
+     LATERAL (SELECT 10430 + sum(2500 * sin(waves * angle + waves) / waves) FROM unnest('{5,17,61,199,701,2311}'::int[]) waves) r(radius);
+CREATE FUNCTION cut_hours() RETURNS tstzrange LANGUAGE sql STABLE
+RETURN tstzrange(lower(hours(94, 99)) + interval '20 minutes', upper(hours(94, 99)) + interval '20 minutes');
 CREATE TABLE covered AS SELECT array_agg(cell) AS cells FROM sqm_cover(area(), 1000) WHERE covered;
 
 -- Each way of hiding a condition from the planner forces another plan.
@@ -36,10 +49,15 @@ CALL bench.race(ARRAY[
     ['exact 5, both', $$SELECT exact(hours(95, 100), 'both')$$],
     ['exact 100, scan', $$SELECT exact(hours(0, 100), 'scan')$$],
     ['exact 100, space', $$SELECT exact(hours(0, 100), 'space')$$],
+    ['exact 5, cut', $$SELECT exact(cut_hours(), 'time')$$]], 3);
+CALL bench.race(ARRAY[
+    ['query 5, cut', $$SELECT * FROM sqm_query('large', area(), cut_hours(), '{0.5,0.95}')$$],
+    ['query 100, 10,000 vertices', $$SELECT * FROM sqm_query('large', (TABLE fine_area), hours(0, 100), '{0.5,0.95}')$$],
+    ['query 100, few rows', $$SELECT * FROM sqm_query('small', area(), hours(0, 100), '{0.5,0.95}')$$],
     ['query 5', $$SELECT * FROM sqm_query('large', area(), hours(95, 100), '{0.5,0.95}')$$],
     ['query 100', $$SELECT * FROM sqm_query('large', area(), hours(0, 100), '{0.5,0.95}')$$],
     ['cells 100', $$SELECT sqm_quantiles(sqm_cells_sketch('large', cells, hours(0, 100)), '{0.5,0.95}')
-                    FROM covered$$]], 3);
+                    FROM covered$$]], 9);
 SELECT array_agg(ARRAY['monitor ' || name,
                        format($$SELECT * FROM sqm_monitor_at(%L, upper(hours(0, 100)) - interval '1 s')$$, name)])
            AS monitors
@@ -66,8 +84,13 @@ SELECT least(bench.ms('exact 5, time'), bench.ms('exact 5, both')) AS exact_5,
 CALL bench.target('exact / monitor, 5 hours', :exact_5 / bench.ms('monitor last_5'), '>=', 100);
 CALL bench.target('exact / monitor, 100 hours', :exact_100 / bench.ms('monitor all_100'), '>=', 100);
 CALL bench.target('exact / sqm_cells_sketch, 100 hours', :exact_100 / bench.ms('cells 100'), '>=', 100);
-CALL bench.target('exact / sqm_query, 100 hours', :exact_100 / bench.ms('query 100'), '>=', 3);
-CALL bench.target('exact / sqm_query, 5 hours', :exact_5 / bench.ms('query 5'), '>=', 1);
+CALL bench.target('exact / sqm_query, 100 hours', :exact_100 / bench.ms('query 100'), '>=', 100);
+CALL bench.target('exact / sqm_query, 5 hours', :exact_5 / bench.ms('query 5'), '>=', 30);
+CALL bench.target('exact / sqm_query, 5 hours that cut two windows',
+                  least(bench.ms('exact 5, cut'), :exact_5) / bench.ms('query 5, cut'), '>=', 20);
+CALL bench.target('sqm_query time at 10,000 vertices',
+                  bench.ms('query 100, 10,000 vertices') / bench.ms('query 100'), '<=', 3);
+CALL bench.target('sqm_query time at 10 x the rows', bench.ms('query 100') / bench.ms('query 100, few rows'), '<=', 11);
 CALL bench.target('monitor time at 10 x the rows',
                   bench.ms('monitor all_100') / bench.ms('monitor few_rows'), '<=', 2);
 CALL bench.target('monitor time at 10 x the windows',
@@ -75,5 +98,21 @@ CALL bench.target('monitor time at 10 x the windows',
 
 \ir seal.sql
 
-SELECT count(sqm_drop_stream(name, cascade => true)) FROM sqm_streams \gset
+-- Sealed and purged, and then without detail.
+\set all_rows :scratch '/all.copy'
+\set some_rows :scratch '/some.copy'
+COPY large TO :'all_rows' (FORMAT binary);
+COPY (SELECT * FROM large WHERE ts < upper(hours(0, 20))) TO :'some_rows' (FORMAT binary);
+SELECT sqm_seal('large', upper(hours(0, 100))) AS a, sqm_drop_stream('small', true) AS b, sqm_drop_stream('fine', true) AS c,
+       sqm_drop_monitor('all_100') AS d, pg_table_size('large') AS source_bytes \gset
+TRUNCATE large;
+CALL bench.race(ARRAY[
+    ['query 5, purged', $$SELECT * FROM sqm_query('large', area(), hours(95, 100), '{0.5,0.95}')$$],
+    ['query 100, purged', $$SELECT * FROM sqm_query('large', area(), hours(0, 100), '{0.5,0.95}')$$]], 9);
+CALL bench.target('exact / sqm_query, 100 hours, purged', :exact_100 / bench.ms('query 100, purged'), '>=', 100);
+CALL bench.target('exact / sqm_query, 5 hours, purged', :exact_5 / bench.ms('query 5, purged'), '>=', 30);
+SELECT sqm_set_detail('large', '0') \gset
+:compact;
+CALL bench.target('storage without detail / source table', stored_bytes() / :source_bytes, '<=', 0.24);
+:drop_streams;
 DROP TABLE small;

@@ -9,11 +9,11 @@ if [[ $SCALE == quick ]]; then
 	rows=1000000
 	seconds=1
 fi
-buses=${SQM_DATA:-.}/austin-bus.csv.gz
+
 
 sql() {
 	psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off -v rows="$rows" -v scratch="$SCRATCH" \
-		-c 'SET client_min_messages = warning' "$@"
+		-c 'SET client_min_messages = warning' -f bench/abbreviations.sql "$@"
 }
 
 # The most private memory, in MB, that a backend holds while it copies all rows into a table.
@@ -39,7 +39,7 @@ insert_rate() {
 	SQL
 }
 
-sql -f bench/streams/workload.sql -f bench/streams/reads.sql -f bench/streams/writes.sql \
+sql -f bench/region.sql -f bench/streams/reads.sql -f bench/streams/writes.sql \
 	-f bench/streams/tutorial.sql
 
 for _ in 1 2 3; do
@@ -53,10 +53,22 @@ sql -c "CALL bench.target('single-row inserts / bare rate',
             $(peak_memory monitored) - $(peak_memory triggered), '<=',
             pg_size_bytes(current_setting('maintenance_work_mem')) >> 20)"
 
-if [[ -r $buses ]]; then
-	load_file "$buses" >/dev/null
-	sql -f bench/streams/sparse.sql
-fi
+sql -c 'CREATE TABLE files (name text, exact_ms float4, query_ms float4, copy float4, maintenance float4,
+                            with_detail float4, without_detail float4)'
+while IFS=, read -r name cell_size unit_window srid; do
+	[[ -r ${SQM_DATA:-.}/$name.csv.gz ]] || continue
+	load_file "${SQM_DATA:-.}/$name.csv.gz" >/dev/null </dev/null
+	sql -v name="$name" -v cell_size="$cell_size" -v unit_window="$unit_window" -v srid="$srid" \
+		-f bench/streams/file.sql </dev/null
+done <<-FILES
+	austin-bus,250,5 minutes,32614
+	fires-modis,1,1 day,4326
+	ais-us,0.5,1 minute,4326
+FILES
+sql -c 'TABLE files' -c "INSERT INTO bench.targets (target, measured, relation, goal)
+        SELECT 'Austin: storage ' || what || ' / source table', share, '<=', goal FROM files,
+               LATERAL (VALUES ('with detail', with_detail, 0.3), ('without', without_detail, 0.17)) t(what, share, goal)
+        WHERE name = 'austin-bus'"
 sql -c "SELECT label, round(bench.ms(label)::numeric, 3) AS ms FROM bench.timings GROUP BY 1 ORDER BY 1" \
 	-c 'SELECT *, round((bench.ms(measured) / bench.ms(beside))::numeric, 2) AS "times as long" FROM comparisons' \
 	-c 'TABLE bench.report'

@@ -15,5 +15,6 @@ SELECT sqm_create_stream('traffic', cell_size => 250, unit_window => '1 minute',
                          value_column => 'speed', label_column => 'route', srid => 32614) \gset
 
 CALL race_copy(:'tutorial_rows', '{tutorial_bare,tutorial_streamed}');
-INSERT INTO comparisons VALUES ('copy, tutorial_streamed', 'copy, tutorial_bare');
+CALL bench.target('COPY with the tutorial''s stream / bare',
+                  bench.ms('copy, tutorial_streamed') / bench.ms('copy, tutorial_bare'), '<=', 2);
 SELECT sqm_drop_stream('traffic') \gset

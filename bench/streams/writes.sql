@@ -1,8 +1,3 @@
-\set all_rows :scratch '/all.copy'
-\set some_rows :scratch '/some.copy'
-COPY large TO :'all_rows' (FORMAT binary);
-COPY (SELECT * FROM large WHERE ts < upper(hours(0, 20))) TO :'some_rows' (FORMAT binary);
-
 CREATE TABLE bare (LIKE large);
 CREATE TABLE triggered (LIKE large);
 CREATE TABLE streamed (LIKE large);
@@ -13,30 +8,37 @@ DROP TABLE large;
 CREATE TRIGGER empty AFTER INSERT ON triggered FOR EACH ROW EXECUTE FUNCTION _sqm_capture('0');
 SELECT sqm_create_stream('streamed', 1000, '1 hour', 'streamed') AS a,
        sqm_create_stream('monitored', 1000, '1 hour', 'monitored') AS b \gset
-SELECT count(sqm_create_monitor('box_' || i, 'monitored',
-                                ST_Envelope(ST_Collect(ST_Point(random() * 32000, random() * 32000),
-                                                       ST_Point(random() * 32000, random() * 32000))),
+SELECT count(sqm_create_monitor('disc_' || i, 'monitored',
+                                ST_Buffer(ST_Point(random() * 32000, random() * 32000), 1000 + random() * 9000, 16),
                                 '5 hours'))
 FROM generate_series(1, 50) i \gset
 
--- The commit writes the last sketches, so it is timed too.
-CREATE PROCEDURE race_copy(file text, targets text[]) LANGUAGE plpgsql AS $$
-DECLARE
-    target text;
-    started float8;
-BEGIN
-    FOR round IN 1..5 LOOP
-        FOREACH target IN ARRAY targets LOOP
-            started := bench.cpu_ms();
-            EXECUTE format('COPY %I FROM %L (FORMAT binary)', target, file);
-            COMMIT;
-            INSERT INTO bench.timings VALUES ('copy, ' || target, bench.cpu_ms() - started);
-            EXECUTE format('TRUNCATE %I', target);
-            COMMIT;
-        END LOOP;
-    END LOOP;
-END $$;
 CALL race_copy(:'some_rows', '{bare,triggered,streamed,monitored}');
+INSERT INTO comparisons VALUES ('copy, triggered', 'copy, bare');
 CALL bench.target('COPY with a stream / bare', bench.ms('copy, streamed') / bench.ms('copy, bare'), '<=', 2);
 CALL bench.target('COPY with 50 monitors too / bare',
-                  bench.ms('copy, monitored') / bench.ms('copy, bare'), '<=', 4);
+                  bench.ms('copy, monitored') / bench.ms('copy, bare'), '<=', 1.5);
+
+-- A million rows that are still pending, and then their maintenance.
+CREATE FUNCTION timed(statement text) RETURNS float8 LANGUAGE plpgsql AS $$
+DECLARE
+    started float8 := bench.cpu_ms();
+BEGIN
+    EXECUTE statement;
+    RETURN bench.cpu_ms() - started;
+END $$;
+SELECT sqm_rebuild('streamed') AS a, sqm_rebuild('monitored') AS b \gset
+COPY bare FROM :'some_rows' (FORMAT binary);
+INSERT INTO streamed SELECT * FROM bare WHERE ts < upper(hours(0, 10));
+CREATE INDEX fresh ON streamed USING gist (geom);
+ANALYZE streamed;
+CALL bench.race(ARRAY[
+    ['exact, pending', $$SELECT percentile_disc('{0.5,0.95}'::float8[]) WITHIN GROUP (ORDER BY value)
+                         FROM streamed WHERE ST_Intersects(area(), geom)$$],
+    ['query, pending', $$SELECT * FROM sqm_query('streamed', area(), '(,)', '{0.5,0.95}')$$]], 3);
+CALL bench.target('exact / sqm_query, before maintenance', bench.ms('exact, pending') / bench.ms('query, pending'), '>=', 5);
+DROP INDEX fresh;
+COPY monitored FROM :'some_rows' (FORMAT binary);
+INSERT INTO bench.timings VALUES ('maintenance, monitored', timed($$CALL sqm_maintain('monitored')$$));
+CALL bench.target('maintenance with 50 monitors / bare COPY', bench.ms('maintenance, monitored') / bench.ms('copy, bare'), '<=', 2);
+TRUNCATE bare, streamed, monitored;

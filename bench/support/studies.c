@@ -212,14 +212,14 @@ measure_error(const BoxQuery *query, Sketch *answer)
 static void
 plan_query_alone(Round *round, const Forecast *forecast, Watch *watch, DfeMethod method)
 {
-	const City *city = round->city;
-	const Area *area = watch->area;
-	Candidates	candidates = coordinator_candidates(city, area->box);
-	int			count = candidates.stations.count;
-	double	   *by_station = HOST_ARRAY_ZERO(double, city->station_count);
-	double	   *received = HOST_ARRAY(double, count);
-	double	   *fractions = HOST_ARRAY(double, count);
-	int			piece = round_add_piece(round, 0);
+	const City	   *city = round->city;
+	const CityArea *area = watch->area;
+	Candidates		candidates = coordinator_candidates(city, area->box);
+	int				count = candidates.stations.count;
+	double		   *by_station = HOST_ARRAY_ZERO(double, city->station_count);
+	double		   *received = HOST_ARRAY(double, count);
+	double		   *fractions = HOST_ARRAY(double, count);
+	int				piece = round_add_piece(round, 0);
 
 	for (int cell = 0; cell < city->cell_count; cell++)
 	{
@@ -277,7 +277,7 @@ plan_round(FunctionCallInfo fcinfo)
 	int						 scheme = choice(fcinfo, ARGUMENT_SCHEME, schemes);
 	int						 count = Min(PG_GETARG_INT32(ARGUMENT_QUERIES), MAX_QUERIES);
 	Watch					*watches = HOST_ARRAY_ZERO(Watch, count);
-	Area					*areas = HOST_ARRAY(Area, count);
+	CityArea				*areas = HOST_ARRAY(CityArea, count);
 	double					 strictest = 1;
 	CitySettings			 city = {PG_GETARG_INT32(ARGUMENT_STATIONS),   EXTENT,
 									 PG_GETARG_FLOAT8(ARGUMENT_CELL_SIZE), CITY_DEFAULT_MIN_ERROR,
@@ -289,7 +289,7 @@ plan_round(FunctionCallInfo fcinfo)
 		BoxQuery *query = &workload.queries[i];
 
 		query->cell_size = city.cell_size;
-		areas[i] = (Area){query->box, query, box_relate, NULL};
+		areas[i] = (CityArea){query->box, query, box_relate, NULL};
 		watches[i] =
 			(Watch){.area = &areas[i], .bound = query->bound * PG_GETARG_FLOAT8(ARGUMENT_ALPHA)};
 		strictest = fmin(strictest, watches[i].bound);

@@ -137,3 +137,30 @@ choose_option(const char *choice, const char *name, const char *const *options)
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("%s must be one of %s, not \"%s\"", name, allowed.data, choice));
 }
+
+ArrayType *
+text_array(char *const *strings, int count)
+{
+	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+
+	for (int i = 0; i < count; i++)
+		accumArrayResult(array, strings[i] ? CStringGetTextDatum(strings[i]) : 0,
+						 strings[i] == NULL, TEXTOID, CurrentMemoryContext);
+	return DatumGetArrayTypeP(makeArrayResult(array, CurrentMemoryContext));
+}
+
+List *
+string_elements(ArrayType *array, const char *name)
+{
+	ArrayIterator elements = array_create_iterator(array, 0, NULL);
+	List		 *strings = NIL;
+	Datum		  element;
+	bool		  is_null;
+
+	array_length_without_nulls(array, name);
+	while (array_iterate(elements, &element, &is_null))
+		strings = lappend(strings, ARR_ELEMTYPE(array) == NAMEOID
+									   ? pstrdup(NameStr(*DatumGetName(element)))
+									   : TextDatumGetCString(element));
+	return strings;
+}

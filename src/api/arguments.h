@@ -4,6 +4,7 @@
 
 #include "datatype/timestamp.h"
 #include "fmgr.h"
+#include "nodes/pg_list.h"
 #include "utils/array.h"
 
 /* The argument, which must not be NULL. */
@@ -20,6 +21,12 @@ extern const double *float8_elements(ArrayType *array, const char *name, int *co
 extern const int64	*int8_elements(ArrayType *array, const char *name, int *count);
 
 extern ArrayType *float8_array(const double *values, int count);
+
+/* A NULL string gives a NULL element. */
+extern ArrayType *text_array(char *const *strings, int count);
+
+/* The elements of a text[] or name[], as strings. None may be NULL. */
+extern List *string_elements(ArrayType *array, const char *name);
 
 /* A length of time, with days of 24 hours. Months and years have no length, and are refused. */
 extern int64 interval_microseconds(const Interval *interval, const char *name);

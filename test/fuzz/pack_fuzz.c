@@ -1,5 +1,6 @@
 /* The packs in which a stream keeps its sketches. */
 #include "core/storage/pack.h"
+#include "core/storage/tags.h"
 #include "fuzz.h"
 
 void
@@ -14,9 +15,13 @@ fuzz_seeds(void)
 			Sketch *sketch = varied_sketch(3 * (number + i) + 1);
 
 			pack_append_checksummed(
-				&pack, i / 2 - 1, cell_at(i * number, -1000 * i),
-				i % 3 ? NO_LABEL : (Label){"bus", number % 4}, sketch,
-				(Checksum){random_mix(number), number % 2 * sketch_count(sketch)});
+				&pack,
+				(PackEntry){.layer = i / 2 - 1,
+							.cell = cell_at(i * number, -1000 * i),
+							.label = i % 3 ? NO_LABEL : (Label){"\1\2a", number % 4},
+							.place = number % 3,
+							.counts_nulls = i == 4},
+				sketch, (Checksum){random_mix(number), number % 2 * sketch_count(sketch)});
 		}
 		add_seed(pack.bytes, pack.length);
 	}
@@ -31,7 +36,8 @@ check_same_entries(PackReader a, PackReader b)
 
 		CHECK(second != NULL && first->layer == second->layer && first->cell == second->cell &&
 				  label_compare(first->label, second->label) == 0 &&
-				  first->has_checksum == second->has_checksum &&
+				  first->has_checksum == second->has_checksum && first->place == second->place &&
+				  first->counts_nulls == second->counts_nulls &&
 				  (!first->has_checksum || first->checksum == second->checksum) &&
 				  first->sketch_length == second->sketch_length &&
 				  memcmp(first->sketch, second->sketch, first->sketch_length) == 0,
@@ -57,10 +63,30 @@ merge_entries(PackReader reader)
 	}
 	stop_catching_failures();
 
-	pack_append_checksummed(&pack, CELL_LAYER, 0, NO_LABEL, merged, checksum);
+	pack_append_checksummed(&pack, (PackEntry){0}, merged, checksum);
 	reader = pack_open(pack.bytes, pack.length);
 	entry = pack_next(&reader);
 	question_sketch(sketch_decode(entry->sketch, entry->sketch_length));
+}
+
+static void
+check_tags(PackReader reader)
+{
+	Arity	  arity = {2, 3};
+	TagBuffer buffer = {0};
+
+	for (const PackEntry *entry; (entry = pack_next(&reader)) != NULL;)
+	{
+		Tags first;
+		Tags second;
+
+		tags_decode(arity, entry->label, &first);
+		tags_decode(arity, tags_encode(arity, first.measure, first.labels, ALL_DIMENSIONS, &buffer),
+					&second);
+		CHECK(first.measure == second.measure, "storing changed a measure");
+		for (int d = 0; d < arity.dimensions; d++)
+			CHECK(label_compare(first.labels[d], second.labels[d]) == 0, "storing changed a label");
+	}
 }
 
 void
@@ -74,7 +100,10 @@ fuzz_input(const uint8_t *bytes, size_t length)
 	stop_catching_failures();
 	check_same_entries(pack_open(bytes, length), pack_open(copy.bytes, copy.length));
 
-	/* A pack does not vouch for its sketches: they are checked as they are merged. */
+	/* A pack does not vouch for its tags or its sketches, and the first to fail ends the try. */
 	catch_next_failure();
-	merge_entries(pack_open(bytes, length));
+	if (length % 4 == 0)
+		check_tags(pack_open(bytes, length));
+	else
+		merge_entries(pack_open(bytes, length));
 }

@@ -6,8 +6,12 @@ fuzz_seeds(void)
 {
 	for (int number = 0; number < 70; number++)
 	{
-		Stored stored = store_sketch(varied_sketch(number));
+		Sketch *sketch = varied_sketch(number);
+		Stored	stored = store_sketch(sketch);
 
+		add_seed(stored.bytes, stored.length);
+		sketch_merge_doubtful(sketch, varied_sketch(number + 1));
+		stored = store_sketch(sketch);
 		add_seed(stored.bytes, stored.length);
 	}
 }
@@ -20,6 +24,8 @@ question_and_store(Sketch *sketch)
 
 	question_sketch(sketch);
 	CHECK(sketch_count(read) == sketch_count(sketch), "storing changed the count");
+	CHECK(sketch_doubtful_count(read) == sketch_doubtful_count(sketch),
+		  "storing changed the doubt");
 	if (sketch_count(sketch) > 0)
 		CHECK(compare_readings(sketch_quantile(read, 0.5), sketch_quantile(sketch, 0.5)) == 0,
 			  "storing changed the median");
@@ -46,6 +52,16 @@ fuzz_input(const uint8_t *bytes, size_t length)
 			sketch_merge_encoded(other, bytes, length);
 		CHECK(sketch_count(other) == before + sketch_count(sketch), "the merge lost readings");
 	}
+	question_and_store(other);
+
+	other = sketch_create(SKETCH_DEFAULT_EPSILON);
+	sketch_merge_encoded_doubtful(other, bytes, length);
+	CHECK(sketch_doubtful_count(other) == sketch_count(sketch), "some readings stayed sure");
+	question_and_store(other);
+
+	other = sketch_copy(sketch);
+	sketch_forget_doubt(other);
+	CHECK(store_sketch(other).bytes[0] == 1, "doubt was not forgotten");
 	question_and_store(other);
 
 	if (sketch_count(sketch) < INT64_MAX)

@@ -64,6 +64,9 @@ question_sketch(Sketch *sketch)
 		CHECK(compare_readings(previous, value) <= 0, "%g follows %g", value, previous);
 		CHECK(compare_readings(bounds.low, bounds.high) <= 0, "%g to %g", bounds.low, bounds.high);
 		CHECK(is_share(sketch_error(sketch, phis[i], SKETCH_DEFAULT_CONFIDENCE)), "at %g", phis[i]);
+		CHECK(sketch_doubtful_count(sketch) == 0 ||
+				  sketch_error(sketch, phis[i], 0.9) <= sketch_worst_error(sketch, 0.9),
+			  "the error at %g passes the worst", phis[i]);
 		question_value(sketch, value);
 		previous = value;
 	}

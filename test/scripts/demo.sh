@@ -18,6 +18,7 @@ run_job() {
 	psql -Xq -c 'DROP DATABASE demo_job'
 	expect '^ p(50|95|99) .* yes$' 3
 	expect '^ +0\.(5|95|99) .* yes$' 6
+	expect '^ (triangle|ring|corridor) .* yes ' 3
 }
 
 # The values 1 to 100, at one place and time.

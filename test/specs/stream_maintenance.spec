@@ -49,6 +49,7 @@ step w_truncate	{ TRUNCATE early; }
 step w_detach	{ ALTER TABLE readings DETACH PARTITION early; }
 step w_load		{ CREATE TABLE loaded AS SELECT timestamptz '2024-01-03Z' AS ts, geom, value FROM late; }
 step w_attach	{ ALTER TABLE readings ATTACH PARTITION loaded DEFAULT; }
+step w_forget	{ DO $$ BEGIN PERFORM sqm_set_detail('speeds', '0'); END $$; }
 step w_extend	{ CREATE TABLE fresh PARTITION OF readings DEFAULT; }
 step w_drop		{ DROP TABLE late; }
 step w_unstream	{ SET LOCAL client_min_messages = warning; DO $$ BEGIN PERFORM sqm_drop_stream('speeds', true); END $$; }
@@ -64,7 +65,7 @@ step o_maintain	{ CALL sqm_maintain('speeds'); }
 step o_read		{ TABLE compared; }
 step o_dirty	{ SELECT held(sqm_monitor_sketch('corner', '[2024-01-01Z,2024-01-02Z)')); }
 step o_clean	{ SELECT held(sqm_monitor_sketch('corner', '[2024-01-02Z,2024-01-03Z)')); }
-step o_border	{ SELECT held(sqm_region_sketch('speeds', ST_MakeEnvelope(0, 0, 5, 5), '(,)')); }
+step o_rows		{ SELECT held(sketch) FROM sqm_sketches('speeds', ST_MakeEnvelope(0, 0, 5, 5), above => 0); }
 step o_commit	{ COMMIT; }
 
 session maintainer
@@ -114,8 +115,8 @@ permutation o_snapshot w_detach o_dirty o_commit
 permutation o_snapshot w_drop o_dirty o_clean o_commit
 
 # So is one that would find rows attached since its snapshot. A new, empty partition does no harm.
-permutation w_load o_snapshot w_attach o_border o_commit o_border
-permutation o_snapshot w_extend o_border o_commit
+permutation w_load w_forget o_snapshot w_attach o_rows o_commit o_rows
+permutation w_forget o_snapshot w_extend o_rows o_commit
 
 # A reader that waits for a rename uses the new name.
 permutation w_begin w_rename o_dirty w_commit

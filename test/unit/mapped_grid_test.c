@@ -80,6 +80,33 @@ pick_point(Random *random, const Box *box, Mapping mapping, double cell_size, bo
 	return mapping.backward(NULL, x, y);
 }
 
+static CellRelation
+relate_pixel(MappedGrid *grid, CellId cell, uint32_t pixel)
+{
+	Raster	raster;
+	uint8_t relation;
+
+	mapped_grid_draw_cell(grid, cell, &raster);
+	raster_classify(&raster, &pixel, 1, &relation);
+	return (CellRelation) relation;
+}
+
+static CellRelation
+relate_square(MappedGrid *grid, CellId cell, int level)
+{
+	return mapped_grid_relate_range(
+		grid, cells_of_square(level, cell_at(cell_column(cell) >> level, cell_row(cell) >> level)));
+}
+
+/* Of the points in border cells and in covered cells, how many a pixel or a square settles. */
+static struct
+{
+	int in_border_cells;
+	int by_pixel;
+	int in_covered_cells;
+	int by_square;
+} settled;
+
 static void
 check_region(Random *random, Box box, Mapping mapping, double cell_size)
 {
@@ -93,15 +120,27 @@ check_region(Random *random, Box box, Mapping mapping, double cell_size)
 		double		 y;
 		CellId		 cell;
 		CellRelation relation;
+		CellRelation of_pixel;
+		CellRelation of_square;
 		bool		 is_inside;
 
 		if (!pick_point(random, &box, mapping, cell_size, i % 2, &x, &y) ||
 			!cell_of_point(x, y, cell_size, &cell))
 			continue;
 		relation = mapped_grid_relate_cell(grid, cell);
+		of_pixel = relate_pixel(grid, cell, pixel_of_point(x, y, cell_size));
+		of_square = relate_square(i % 16 > 1 ? grid : forgetful, cell, 1 + i % 7);
 		is_inside = mapping.forward(NULL, &x, &y) && bounds_contain(&box, x, y);
 		CHECK(relation == CELL_BORDER || (relation == CELL_COVERED) == is_inside,
 			  "%g %g at size %g is in a cell of relation %d", x, y, cell_size, relation);
+		CHECK(of_pixel == CELL_BORDER || (of_pixel == CELL_COVERED) == is_inside,
+			  "%g %g at size %g is in a pixel of relation %d", x, y, cell_size, of_pixel);
+		CHECK(of_square == CELL_BORDER || of_square == relation,
+			  "%g %g at size %g is in a square of relation %d", x, y, cell_size, of_square);
+		settled.in_border_cells += relation == CELL_BORDER;
+		settled.by_pixel += relation == CELL_BORDER && of_pixel != CELL_BORDER;
+		settled.in_covered_cells += relation == CELL_COVERED;
+		settled.by_square += of_square == CELL_COVERED;
 		CHECK(i % 8 > 1 || mapped_grid_relate_cell(forgetful, cell) == relation,
 			  "the relation of %g %g depends on what is remembered", x, y);
 		stray_borders += i % 2 == 0 && relation == CELL_BORDER && y > -89;
@@ -126,6 +165,12 @@ cells_agree_with_their_points(void)
 			check_region(&random, boxes[box], to_degrees, sizes[size]);
 			check_region(&random, boxes[box], to_disc, sizes[size]);
 		}
+
+	/* Half of all points are within a tenth of a cell of an edge. */
+	CHECK(settled.by_pixel > settled.in_border_cells / 4, "pixels settle %d of %d",
+		  settled.by_pixel, settled.in_border_cells);
+	CHECK(settled.by_square > settled.in_covered_cells / 4, "squares settle %d of %d",
+		  settled.by_square, settled.in_covered_cells);
 }
 
 int

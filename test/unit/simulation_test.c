@@ -22,7 +22,7 @@ typedef struct Fixture
 	Simulation simulation;
 	int		   readings;
 	Disc	   discs[WATCHES];
-	Area	   areas[WATCHES];
+	CityArea   areas[WATCHES];
 	Watch	   watches[WATCHES];
 	Report	  *reports; /* of the last window */
 } Fixture;
@@ -113,11 +113,11 @@ create_fixture(int readings, double cell_size, uint64_t seed)
 
 		*disc = discs[i];
 		disc->cell_size = cell_size;
-		fixture->areas[i] = (Area){{disc->x - disc->radius, disc->y - disc->radius,
-									disc->x + disc->radius, disc->y + disc->radius},
-								   disc,
-								   disc_relate,
-								   disc_contains};
+		fixture->areas[i] = (CityArea){{disc->x - disc->radius, disc->y - disc->radius,
+										disc->x + disc->radius, disc->y + disc->radius},
+									   disc,
+									   disc_relate,
+									   disc_contains};
 		fixture->watches[i] = (Watch){.area = &fixture->areas[i], .bound = 0.01 + 0.005 * i};
 	}
 	return fixture;

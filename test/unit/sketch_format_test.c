@@ -139,6 +139,8 @@ varied_sketch(Random *random, int trial)
 		sketch_merge(sketch, sketch_of(values + count, 5, 0.2));
 	if (trial % 7 == 0)
 		sketch_add_loss(sketch, (SketchLoss){3, 200, 16});
+	if (trial % 4 == 0)
+		sketch_merge_doubtful(sketch, sketch_of(values + count / 2, count - count / 2 + 5, 0.1));
 	return store_sketch(sketch);
 }
 

@@ -3,6 +3,7 @@
 #include "core/storage/dirty.h"
 #include "core/storage/ledger.h"
 #include "core/storage/pack.h"
+#include "core/storage/tags.h"
 #include "harness.h"
 
 #define WINDOWS 60
@@ -88,7 +89,7 @@ ledger_of_leaves(int leaves, size_t memory_limit)
 			sketch_add(sketch, i);
 			checksum_add(&checksum, checksum_of_value(i));
 		}
-		pack_append_checksummed(&pack, CELL_LAYER, 0, NO_LABEL, sketch, checksum);
+		pack_append_checksummed(&pack, (PackEntry){0}, sketch, checksum);
 		reader = pack_open(pack.bytes, pack.length);
 		ledger_add_sketch(&ledger, (WindowRange){3 * n, 3 * n + 1}, pack_next(&reader));
 	}
@@ -272,11 +273,58 @@ too_many_keys_become_a_range(void)
 	CHECK(!dirty_has(&dirty, -1, 0) && !dirty_has(&dirty, 10, 0), "too wide");
 }
 
+static void
+notes_layout_is_fixed(void)
+{
+	static const uint8_t expected[] = {2, 1, 16, 2, 4, 0, 0, 'a', 4, 0, 0, 'b'};
+	PackWriter			 pack = {0};
+	PackReader			 reader = pack_open(expected, sizeof(expected));
+	const PackEntry		*entry;
+
+	pack_append(&pack, &(PackEntry){.sketch = (const uint8_t *) "a",
+									.sketch_length = 1,
+									.place = 16,
+									.counts_nulls = true});
+	pack_append(&pack, &(PackEntry){.sketch = (const uint8_t *) "b", .sketch_length = 1});
+	CHECK(pack.length == sizeof(expected) && memcmp(pack.bytes, expected, pack.length) == 0,
+		  "other bytes");
+	entry = pack_next(&reader);
+	CHECK(entry->place == 16 && entry->counts_nulls, "a note was lost");
+	entry = pack_next(&reader);
+	CHECK(entry->place == 0 && !entry->counts_nulls, "a note outlived its entry");
+	reader = pack_open((const uint8_t *) "\2\1\21\4\0\0a", 7);
+	CHECK_FAILS(pack_next(&reader), "place is out of range");
+}
+
+static void
+tags_layout_is_fixed(void)
+{
+	const Label labels[] = {{"ab", 2}, NO_LABEL, {"", 0}, {"c", 1}};
+	Arity		arity = {3, 4};
+	TagBuffer	buffer = {0};
+	Label		stored = tags_encode(arity, 2, labels, 0x7, &buffer);
+	Tags		tags;
+
+	CHECK(label_compare(stored, (Label){"\2\3ab\0\1", 6}) == 0, "other bytes");
+	tags_decode(arity, stored, &tags);
+	CHECK(tags.measure == 2 && tags.labels[3].text == NULL, "another measure, or a label too many");
+	for (int d = 0; d < 3; d++)
+		CHECK(label_compare(tags.labels[d], labels[d]) == 0, "label %d differs", d);
+	CHECK(tags_encode(arity, 0, labels, 0x2, &buffer).text == NULL, "no tags take room");
+	CHECK(label_compare(tags_encode((Arity){1, 1}, 0, labels, 1, &buffer), labels[0]) == 0,
+		  "a lone label is not stored as it is");
+	CHECK_FAILS(tags_decode(arity, (Label){"\3", 1}, &tags), "other columns");
+	CHECK_FAILS(tags_decode(arity, (Label){"\0\0\0\0\0\0", 6}, &tags), "other columns");
+	CHECK_FAILS(tags_decode(arity, (Label){"\0\5a", 3}, &tags), "truncated");
+}
+
 int
 main(void)
 {
 	RUN(pack_layout_is_fixed);
 	RUN(checksum_layout_is_fixed);
+	RUN(notes_layout_is_fixed);
+	RUN(tags_layout_is_fixed);
 	RUN(ledgers_find_a_moved_reading);
 	RUN(packs_keep_their_entries);
 	RUN(tier_widths_are_fixed);

@@ -1,12 +1,15 @@
 /* Finding PostGIS in the catalog, and its plain operations on geometries. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
@@ -29,6 +32,11 @@ static const struct
 	Oid			arguments[MAX_ARGUMENTS];
 } signatures[POSTGIS_FUNCTION_COUNT] = {
 	[ST_AS_BINARY] = {"st_asbinary", {GEOMETRY}},
+	[ST_AS_GEOGRAPHY] = {"geography", {GEOMETRY}},
+	[ST_BOUNDARY] = {"st_boundary", {GEOMETRY}},
+	[ST_COLLECTION_EXTRACT] = {"st_collectionextract", {GEOMETRY, INT4OID}},
+	[ST_DISTANCE_ON_GLOBE] = {"st_distance", {GEOGRAPHY, GEOGRAPHY, BOOLOID}},
+	[ST_DWITHIN_ON_GLOBE] = {"st_dwithin", {GEOGRAPHY, GEOGRAPHY, FLOAT8OID, BOOLOID}},
 	[ST_CURVE_TO_LINE] = {"st_curvetoline", {GEOMETRY, FLOAT8OID, INT4OID, INT4OID}},
 	[ST_FORCE_2D] = {"st_force2d", {GEOMETRY}},
 	[ST_FORCE_COLLECTION] = {"st_forcecollection", {GEOMETRY}},
@@ -256,13 +264,84 @@ point_coordinate(PostgisFunction accessor, Datum point, double *coordinate)
 	return true;
 }
 
+/*
+ * Every PostGIS stores a plain point so: 21 bits of SRID, flags, the type, the number of points and
+ * the coordinates. Three calls into PostGIS would cost a writer more than all else that it does.
+ */
+typedef struct StoredPoint
+{
+	uint8  srid[3];
+	uint8  flags;
+	uint32 type;
+	uint32 count;
+} StoredPoint;
+
+#define STORED_BOX_OR_MORE_FLAGS 0x14
+#define WKB_POINT 1
+#define WKB_LINESTRING 2
+
+bool
+stored_point_xy(Datum datum, double *x, double *y, int32 *srid)
+{
+	const struct varlena *stored = (const struct varlena *) DatumGetPointer(datum);
+	StoredPoint			  point;
+
+	if (VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored) ||
+		VARSIZE_ANY_EXHDR(stored) < sizeof(point) + 2 * sizeof(double))
+		return false;
+	memcpy(&point, VARDATA_ANY(stored), sizeof(point));
+	if ((point.flags & STORED_BOX_OR_MORE_FLAGS) != 0 || point.type != WKB_POINT ||
+		point.count != 1 || point.srid[0] > 0x0F)
+		return false;
+	memcpy(x, VARDATA_ANY(stored) + sizeof(point), sizeof(double));
+	memcpy(y, VARDATA_ANY(stored) + sizeof(point) + sizeof(double), sizeof(double));
+	*srid = point.srid[0] << 16 | point.srid[1] << 8 | point.srid[2];
+	return isfinite(*x) && isfinite(*y);
+}
+
+/* They travel as a line, in this machine's WKB. A line needs two points, so the first comes again.
+ */
+void
+points_transform(double *xs, double *ys, size_t count, int32 from_srid, int32 to_srid)
+{
+	uint32		   head[] = {WKB_LINESTRING, (uint32) count + 1};
+	char		   order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+	StringInfoData wkb;
+	Datum		   line;
+	const char	  *moved;
+
+	initStringInfo(&wkb);
+	appendStringInfoSpaces(&wkb, VARHDRSZ);
+	appendStringInfoChar(&wkb, order);
+	appendBinaryStringInfo(&wkb, (const char *) head, sizeof(head));
+	for (size_t i = 0; i <= count; i++)
+		appendBinaryStringInfo(&wkb, (const char *) (double[]){xs[i % count], ys[i % count]},
+							   2 * sizeof(double));
+	SET_VARSIZE(wkb.data, wkb.len);
+	line = geometry_with_srid(
+		FunctionCall1(postgis_function(ST_GEOM_FROM_WKB), PointerGetDatum(wkb.data)), from_srid);
+	moved = VARDATA(DatumGetPointer(
+				FunctionCall1(postgis_function(ST_AS_BINARY), geometry_transform(line, to_srid)))) +
+			1 + sizeof(head);
+	for (size_t i = 0; i < count; i++, moved += 2 * sizeof(double))
+	{
+		memcpy(&xs[i], moved, sizeof(double));
+		memcpy(&ys[i], moved + sizeof(double), sizeof(double));
+	}
+}
+
 bool
 geometry_point_xy(Datum geometry, double *x, double *y)
 {
-	/* A stored point has a short header, which each call would otherwise expand again. */
-	Datum plain = PointerGetDatum(PG_DETOAST_DATUM(geometry));
-	bool  found = geometry_has_type(plain, "ST_Point") && point_coordinate(ST_X, plain, x) &&
-				 point_coordinate(ST_Y, plain, y);
+
+	Datum plain;
+	bool  found;
+
+	if (stored_point_xy(geometry, x, y, &(int32){0}))
+		return true;
+	plain = PointerGetDatum(PG_DETOAST_DATUM(geometry));
+	found = geometry_has_type(plain, "ST_Point") && point_coordinate(ST_X, plain, x) &&
+			point_coordinate(ST_Y, plain, y);
 
 	if (plain != geometry)
 		pfree(DatumGetPointer(plain));

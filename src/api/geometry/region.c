@@ -1,4 +1,4 @@
-/* A region: a quadtree that remembers the verdicts of ST_Intersects. */
+/* A region: the core judges points by its outline, and leaves doubtful ones to ST_Intersects. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -10,8 +10,10 @@
 #include "api/geometry/postgis.h"
 #include "api/geometry/region.h"
 #include "api/geometry/shape.h"
+#include "core/grid/raster_cache.h"
 
 #define MAX_QUADTREE_BYTES ((size_t) 4 * 1024 * 1024)
+#define MAX_RASTER_BYTES ((size_t) 4 * 1024 * 1024)
 
 /* A projected region's own tree only speeds up tests of points, so any cells will do. */
 #define OWN_CELLS_ACROSS 16
@@ -28,13 +30,16 @@ typedef struct Part
 
 struct Region
 {
-	Quadtree	 *tree; /* this and the bounds are in the region's SRID */
+	Outline		 *outline; /* this, the tree and the bounds are in the region's SRID */
+	Quadtree	 *tree;
 	Box			  bounds;
-	MappedGrid	 *mapped; /* NULL unless the grid is in another */
+	MappedGrid	 *mapped;  /* NULL unless the grid is in another */
+	RasterCache	 *rasters; /* NULL until pixels are asked about */
 	Projection	  projection;
 	double		  least_cells; /* one line or ring alone crosses this many */
 	bool		  is_rectangle;
 	bool		  is_polygonal; /* a Polygon or MultiPolygon, as it was given */
+	bool		  may_overlap;	/* a collection with area, in which crossings cannot be counted */
 	Part		 *parts;
 	int			  part_count;
 	MemoryContext scratch;
@@ -110,6 +115,23 @@ postgis_holds_point(void *context, double x, double y)
 }
 
 static bool
+outline_holds_point(void *context, double x, double y)
+{
+	Location location = outline_locate(((Region *) context)->outline, x, y);
+
+	return location == LOCATION_UNSURE ? postgis_holds_point(context, x, y)
+									   : location == LOCATION_INSIDE;
+}
+
+static PointTest
+point_test(const Region *region)
+{
+	if (region->is_rectangle)
+		return rectangle_holds_point;
+	return region->may_overlap ? postgis_holds_point : outline_holds_point;
+}
+
+static bool
 is_rectangle(const Region *region, const Shape *shape)
 {
 	if (!region->is_polygonal || shape->edge_count != 4)
@@ -150,7 +172,6 @@ build_region(Datum geometry, double cell_size)
 	MemoryContext caller;
 	Shape		  shape;
 	Edge		 *edges;
-	Outline		 *outline;
 
 	region->scratch = create_scratch();
 	caller = MemoryContextSwitchTo(region->scratch);
@@ -158,21 +179,21 @@ build_region(Datum geometry, double cell_size)
 	region->is_polygonal =
 		geometry_has_type(geometry, "ST_Polygon") || geometry_has_type(geometry, "ST_MultiPolygon");
 	region->is_rectangle = is_rectangle(region, &shape);
+	region->may_overlap = shape.has_area && list_length(shape.parts) > 1;
 	MemoryContextSwitchTo(caller);
 
 	copy_parts(region, shape.parts);
 	edges = HOST_ARRAY(Edge, shape.edge_count);
 	memcpy(edges, shape.edges, sizeof(Edge) * shape.edge_count);
-	outline = outline_create(edges, shape.edge_count, shape.has_area);
+	region->outline = outline_create(edges, shape.edge_count, shape.has_area);
 	MemoryContextReset(region->scratch);
 
-	region->bounds = outline_bounds(outline);
+	region->bounds = outline_bounds(region->outline);
 	if (cell_size == 0)
 		cell_size = own_cell_size(region->bounds);
 	region->least_cells = shape.longest_span / cell_size;
-	region->tree = quadtree_create(
-		outline, cell_size, region->is_rectangle ? rectangle_holds_point : postgis_holds_point,
-		region, MAX_QUADTREE_BYTES);
+	region->tree =
+		quadtree_create(region->outline, cell_size, point_test(region), region, MAX_QUADTREE_BYTES);
 	return region;
 }
 
@@ -203,13 +224,15 @@ region_to_grid(void *context, double *x, double *y)
 Region *
 region_create_projected(Datum geometry, double cell_size, Projection projection)
 {
-	Region *region = build_region(geometry, 0);
+	bool	is_mapped = projection.region_srid != projection.grid_srid;
+	Region *region = build_region(geometry, is_mapped ? 0 : cell_size);
 	Mapping mapping = {grid_to_region, region_to_grid, &region->projection,
 					   projection.grid_is_in_degrees, projection.region_is_in_degrees};
 
 	region->projection = projection;
-	region->mapped = mapped_grid_create(region->tree, mapping, cell_size,
-										projection.may_be_unwrapped, MAX_QUADTREE_BYTES);
+	if (is_mapped)
+		region->mapped = mapped_grid_create(region->tree, mapping, cell_size,
+											projection.may_be_unwrapped, MAX_QUADTREE_BYTES);
 	return region;
 }
 
@@ -239,12 +262,52 @@ region_relate_cell(Region *region, CellId cell)
 								  : quadtree_relate_cell(region->tree, cell);
 }
 
+CellRelation
+region_relate_square(Region *region, int level, CellId square)
+{
+	if (level == 0)
+		return region_relate_cell(region, square);
+	return region->mapped != NULL
+			   ? mapped_grid_relate_range(region->mapped, cells_of_square(level, square))
+			   : quadtree_relate_range(region->tree, cells_of_square(level, square));
+}
+
+static void
+draw_cell(void *context, CellId cell, Raster *raster)
+{
+	Region *region = context;
+
+	if (region->mapped != NULL)
+		mapped_grid_draw_cell(region->mapped, cell, raster);
+	else
+		quadtree_draw_cell(region->tree, cell, raster);
+}
+
+void
+region_classify_pixels(Region *region, CellId cell, const uint32 *pixels, size_t count,
+					   uint8 *relations)
+{
+	if (region->rasters == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(region));
+
+		region->rasters = raster_cache_create(draw_cell, region, MAX_RASTER_BYTES);
+		MemoryContextSwitchTo(caller);
+	}
+	raster_cache_classify(region->rasters, cell, pixels, count, relations);
+}
+
 static inline bool
 holds_own_point(Region *region, double x, double y)
 {
 	if (region->is_rectangle)
 		return bounds_contain(&region->bounds, x, y);
-	return quadtree_contains(region->tree, x, y);
+
+	/* Only PostGIS can judge these, so its verdicts are worth remembering. */
+	if (region->may_overlap)
+		return quadtree_contains(region->tree, x, y);
+	CHECK_FOR_INTERRUPTS();
+	return outline_holds_point(region, x, y);
 }
 
 bool
@@ -258,27 +321,46 @@ region_contains(Region *region, double x, double y)
 bool
 region_contains_source(Region *region, double x, double y, const SourcePoint *source)
 {
-	const Projection *way = &region->projection;
-	double			  own_x;
-	double			  own_y;
-
 	if (region->mapped == NULL)
 		return holds_own_point(region, x, y);
-	own_x = source->srid != 0 ? source->x : x;
-	own_y = source->srid != 0 ? source->y : y;
-	if (!way->transform(way->context, source->srid != 0 ? source->srid : way->grid_srid,
-						way->region_srid, &own_x, &own_y))
-		return false;
+	return region_contains_position(region, source->srid != 0 ? source : &(SourcePoint){x, y, 0});
+}
 
-	/*
-	 * Cells cannot tell 263 degrees from -97. Unless the region reaches the first, they
-	 * take it for the second, and a border must agree with them.
-	 */
-	if (way->may_be_unwrapped && way->region_is_in_degrees && fabs(own_x) > HALF_CIRCLE &&
-		(own_x < region->bounds.x_min || own_x > region->bounds.x_max) &&
-		grid_to_region(&region->projection, &x, &y))
-		own_x += circles_towards(own_x, x);
-	return holds_own_point(region, own_x, own_y);
+/*
+ * Cells cannot tell 263 degrees from -97. Unless the region reaches the first, they
+ * take it for the second, and a border must agree with them.
+ */
+static double
+longitude_as_cells_have_it(Region *region, SourcePoint point, double longitude)
+{
+	Projection *way = &region->projection;
+
+	if ((longitude < region->bounds.x_min || longitude > region->bounds.x_max) &&
+		way->transform(way->context, point.srid, way->grid_srid, &point.x, &point.y) &&
+		grid_to_region(way, &point.x, &point.y))
+		return longitude + circles_towards(longitude, point.x);
+	return longitude;
+}
+
+bool
+region_contains_position(Region *region, const SourcePoint *source)
+{
+	const Projection *way = &region->projection;
+	int32			  srid = source->srid != 0 ? source->srid : way->grid_srid;
+	double			  x = source->x;
+	double			  y = source->y;
+
+	if (srid != way->region_srid)
+	{
+		if (way->transform == NULL)
+			elog(ERROR, "region has no projection for a point in SRID %d", srid);
+		if (!way->transform(way->context, srid, way->region_srid, &x, &y))
+			return false;
+	}
+	if (region->mapped != NULL && way->may_be_unwrapped && way->region_is_in_degrees &&
+		fabs(x) > HALF_CIRCLE)
+		x = longitude_as_cells_have_it(region, (SourcePoint){source->x, source->y, srid}, x);
+	return holds_own_point(region, x, y);
 }
 
 bool

@@ -12,7 +12,7 @@
 
 typedef struct Region Region;
 
-/* A point as its source has it. With an SRID of 0 it is in the grid's, and x and y are not set. */
+/* A point as its source has it. With an SRID of 0 it is in the grid's. */
 typedef struct SourcePoint
 {
 	double x;
@@ -23,7 +23,7 @@ typedef struct SourcePoint
 /* False for a point that has no finite image. The two SRIDs may be the same. */
 typedef bool (*PointTransform)(void *context, int32 from_srid, int32 to_srid, double *x, double *y);
 
-/* The way from a grid to a region in another SRID. */
+/* The way to a region from a grid or a source in another SRID. */
 typedef struct Projection
 {
 	PointTransform transform;
@@ -44,6 +44,8 @@ extern Box region_check(Datum geometry);
  * its memory under the current context. No call on it leaks into the caller's.
  */
 extern Region *region_create(Datum geometry, double cell_size);
+
+/* If the region is in the grid's SRID, the projection serves only region_contains_position(). */
 extern Region *region_create_projected(Datum geometry, double cell_size, Projection projection);
 
 /* Every point of the grid beyond these is outside. Those of a projected region may be infinite. */
@@ -57,11 +59,31 @@ extern CellRange region_extent(const Region *region);
 
 extern CellRelation region_relate_cell(Region *region, CellId cell);
 
+/*
+ * For the square of cells_of_square(). Outside and covered hold for all its points. A
+ * border may turn out to have no border cell.
+ */
+extern CellRelation region_relate_square(Region *region, int level, CellId square);
+
+/*
+ * A CellRelation for each reading of a border cell, from its pixel_of_point(). Those
+ * given CELL_BORDER need region_contains_position(). All are, until a cell has had
+ * enough readings to pay for a raster.
+ */
+extern void region_classify_pixels(Region *region, CellId cell, const uint32 *pixels, size_t count,
+								   uint8 *relations);
+
 /* For a point in the grid's SRID. One that cannot be transformed to the region's is outside. */
 extern bool region_contains(Region *region, double x, double y);
 
-/* The same for a point that came to the grid from "source", which then decides. */
+/* The same for a point that came to the grid from "source", which decides if it has an SRID. */
 extern bool region_contains_source(Region *region, double x, double y, const SourcePoint *source);
+
+/*
+ * The same from the source alone, whose x and y are set whatever its SRID. One other
+ * than 0 needs a region that was given a projection.
+ */
+extern bool region_contains_position(Region *region, const SourcePoint *source);
 
 /*
  * Visit every cell that is not outside, in blocks. False if there are more than "limit".

@@ -100,9 +100,9 @@ read_geometry(WkbReader *reader, bool is_part)
 		read_path(reader, count);
 	else if (type == WKB_POLYGON || type == WKB_TRIANGLE)
 	{
-		reader->shape.has_area = true;
 		for (uint32 ring = 0; ring < count; ring++)
 			read_path(reader, read_integer(reader));
+		reader->shape.has_area |= reader->shape.edge_count > edges_before;
 	}
 	else
 		for (uint32 member = 0; member < count; member++)

@@ -19,6 +19,7 @@ PG_FUNCTION_INFO_V1(sqm_rank);
 PG_FUNCTION_INFO_V1(sqm_rank_bounds);
 PG_FUNCTION_INFO_V1(sqm_error);
 PG_FUNCTION_INFO_V1(sqm_count);
+PG_FUNCTION_INFO_V1(sqm_count_bounds);
 PG_FUNCTION_INFO_V1(sqm_min);
 PG_FUNCTION_INFO_V1(sqm_max);
 PG_FUNCTION_INFO_V1(sqm_mean);
@@ -79,9 +80,9 @@ sqm_quantiles(PG_FUNCTION_ARGS)
 
 /* The calling function's (low, high) row. */
 static Datum
-bounds_row(FunctionCallInfo fcinfo, Bounds bounds)
+low_high_row(FunctionCallInfo fcinfo, Datum low, Datum high)
 {
-	Datum	  values[] = {Float8GetDatum(bounds.low), Float8GetDatum(bounds.high)};
+	Datum	  values[] = {low, high};
 	bool	  nulls[] = {false, false};
 	TupleDesc row_type = fcinfo->flinfo->fn_extra;
 
@@ -96,6 +97,12 @@ bounds_row(FunctionCallInfo fcinfo, Bounds bounds)
 		MemoryContextSwitchTo(caller);
 	}
 	return HeapTupleGetDatum(heap_form_tuple(row_type, values, nulls));
+}
+
+static Datum
+bounds_row(FunctionCallInfo fcinfo, Bounds bounds)
+{
+	return low_high_row(fcinfo, Float8GetDatum(bounds.low), Float8GetDatum(bounds.high));
 }
 
 Datum
@@ -143,6 +150,18 @@ sqm_count(PG_FUNCTION_ARGS)
 }
 
 Datum
+sqm_count_bounds(PG_FUNCTION_ARGS)
+{
+	bytea	  *stored = PG_GETARG_BYTEA_PP(0);
+	SketchLoss loss;
+	int64	   held =
+		sketch_encoded_count((uint8 *) VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored), &loss);
+
+	return low_high_row(fcinfo, Int64GetDatum(sketch_least_count(held, loss)),
+						Int64GetDatum(sketch_most_count(held, loss)));
+}
+
+Datum
 sqm_min(PG_FUNCTION_ARGS)
 {
 	return quantile_or_null(fcinfo, PG_GETARG_SKETCH(0), 0);
@@ -185,12 +204,14 @@ sqm_inspect(PG_FUNCTION_ARGS)
 {
 	Sketch	  *sketch = PG_GETARG_SKETCH(0);
 	SketchLoss loss = sketch_loss(sketch);
-	char *json = psprintf("{\"version\": %d, \"epsilon\": %s, \"count\": %lld, \"entries\": %zu, "
-						  "\"extra\": %lld, \"missing\": %lld, \"variance\": %s}",
-						  SKETCH_FORMAT_VERSION, double_to_shortest_decimal(sketch_epsilon(sketch)),
-						  (long long) sketch_count(sketch), sketch_entry_count(sketch),
-						  (long long) loss.extra, (long long) loss.missing,
-						  double_to_shortest_decimal(loss.variance));
+	int64	   doubtful = sketch_doubtful_count(sketch);
+	char	  *json = psprintf(
+			 "{\"version\": %d, \"epsilon\": %s, \"count\": %lld, \"entries\": %zu, "
+				  "\"extra\": %lld, \"missing\": %lld, \"variance\": %s%s}",
+			 sketch_format_version(sketch), double_to_shortest_decimal(sketch_epsilon(sketch)),
+			 (long long) sketch_count(sketch), sketch_entry_count(sketch), (long long) loss.extra,
+			 (long long) loss.missing, double_to_shortest_decimal(loss.variance),
+		 doubtful > 0 ? psprintf(", \"doubtful\": %lld", (long long) doubtful) : "");
 
 	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json));
 }

@@ -44,6 +44,12 @@ AS 'MODULE_PATHNAME', 'sqm_count';
 COMMENT ON FUNCTION sqm_count(sqm_sketch) IS
 'The number of readings that a sketch stands for, with their weights and with any that sampling passed over.';
 
+CREATE FUNCTION sqm_count_bounds(sketch sqm_sketch, OUT low bigint, OUT high bigint)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_count_bounds';
+COMMENT ON FUNCTION sqm_count_bounds(sqm_sketch) IS
+'Two numbers between which the true count of readings lies. Where nothing bounds it, as when a node is missing, high is the largest bigint.';
+
 CREATE FUNCTION sqm_min(sketch sqm_sketch)
 RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_min';
@@ -78,4 +84,4 @@ CREATE FUNCTION sqm_inspect(sketch sqm_sketch)
 RETURNS jsonb LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_inspect';
 COMMENT ON FUNCTION sqm_inspect(sqm_sketch) IS
-'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance.';
+'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance. If some of the extra readings are doubtful ones, whose values are kept apart, doubtful is their number.';

@@ -30,12 +30,15 @@ typedef struct Group
 {
 	ArrayType *phis; /* of sqm_quantiles */
 	double	   phi;	 /* of sqm_quantile */
-	double	   epsilon;
 	int		   few_count;
 	bool	   has_sketch;
 	union
 	{
-		double few[FEW_VALUES];
+		struct
+		{
+			double epsilon; /* in a full block, the sketch's own */
+			double few[FEW_VALUES];
+		};
 		Sketch sketch;
 	};
 } Group;
@@ -44,6 +47,8 @@ typedef struct Group
 
 StaticAssertDecl(SHORT_GROUP_SIZE <= 128 && sizeof(Group) <= 256,
 				 "palloc would round a group up to twice its size");
+StaticAssertDecl(offsetof(Group, epsilon) == offsetof(Group, sketch.epsilon),
+				 "a group reads its epsilon in one place, whatever its size");
 
 /* A group on its way from a parallel worker: this, the array of phis, then the stored sketch. */
 typedef struct SerialGroup

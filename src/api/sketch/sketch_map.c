@@ -18,7 +18,8 @@ hash_key(const MapKey *key)
 {
 	uint64_t hash = (uint64_t) key->window * UINT64_C(0x9E3779B97F4A7C15) +
 					(uint64_t) key->revises * UINT64_C(0xC2B2AE3D27D4EB4F) +
-					(uint64_t) (key->layer + key->group) * UINT64_C(0x165667B19E3779F9) +
+					((uint64_t) key->layer + key->group + ((uint64_t) key->place << 8)) *
+						UINT64_C(0x165667B19E3779F9) +
 					(uint64_t) key->cell;
 
 	for (size_t i = 0; i < key->label.length; i++)
@@ -29,6 +30,8 @@ hash_key(const MapKey *key)
 static inline int
 compare_keys(const MapKey *a, const MapKey *b)
 {
+	int order;
+
 	if (a->window != b->window)
 		return a->window < b->window ? -1 : 1;
 	if (a->revises != b->revises)
@@ -39,7 +42,10 @@ compare_keys(const MapKey *a, const MapKey *b)
 		return a->layer < b->layer ? -1 : 1;
 	if (a->cell != b->cell)
 		return a->cell < b->cell ? -1 : 1;
-	return a->label.text == b->label.text ? 0 : label_compare(a->label, b->label);
+	order = a->label.text == b->label.text ? 0 : label_compare(a->label, b->label);
+	if (order != 0)
+		return order;
+	return a->place != b->place ? a->place - b->place : a->counts_nulls - b->counts_nulls;
 }
 
 #define SH_PREFIX map_slots
@@ -97,18 +103,36 @@ map_sketch(SketchMap *map, const MapKey *key)
 }
 
 void
-map_merge_packed(SketchMap *map, const PackEntry *packed)
+map_merge_packed(SketchMap *map, int64_t window, const PackEntry *packed)
 {
-	MapEntry *entry = map_sketched_entry(
-		map, &(MapKey){.layer = packed->layer, .cell = packed->cell, .label = packed->label});
-	int64_t	 before = sketch_count(entry->sketch);
-	Checksum checksum =
+	MapEntry *entry = map_sketched_entry(map, &(MapKey){.window = window,
+														.layer = packed->layer,
+														.cell = packed->cell,
+														.label = packed->label,
+														.place = packed->place,
+														.counts_nulls = packed->counts_nulls});
+	int64_t	  before = sketch_count(entry->sketch);
+	Checksum  checksum =
 		sketch_merge_checksummed(entry->sketch, packed->sketch, packed->sketch_length);
 
 	if (packed->has_checksum)
 		checksum = (Checksum){packed->checksum, sketch_count(entry->sketch) - before};
 	if (packed->layer == CELL_LAYER)
 		checksum_add(&entry->checksum, checksum);
+}
+
+void
+map_merge(SketchMap *into, const SketchMap *from)
+{
+	for (size_t i = 0; i < from->size; i++)
+		if (from->data[i].status == map_slots_SH_IN_USE)
+		{
+			const MapEntry *entry = (const MapEntry *) from->data[i].key;
+			MapEntry	   *merged = map_sketched_entry(into, &entry->key);
+
+			sketch_merge(merged->sketch, entry->sketch);
+			merged->count += entry->count;
+		}
 }
 
 MapEntry *

@@ -12,6 +12,8 @@ typedef struct MapKey
 	Layer	layer;
 	CellId	cell;
 	Label	label;
+	int		place;
+	bool	counts_nulls;
 	int		group; /* for a map that counts by something else as well */
 } MapKey;
 
@@ -20,7 +22,8 @@ typedef struct MapEntry
 	MapKey	 key;
 	Sketch	*sketch;   /* NULL until map_sketch() */
 	Checksum checksum; /* of what came by map_entry_add() and map_merge_packed() */
-	int64_t	 count;	   /* for the map's user */
+	int64_t	 count;	   /* these two are for the map's user */
+	void	*payload;
 } MapEntry;
 
 typedef struct map_slots_hash SketchMap;
@@ -33,8 +36,11 @@ extern Sketch	 *map_sketch(SketchMap *map, const MapKey *key);
 /* The entry, with its sketch. */
 extern MapEntry *map_sketched_entry(SketchMap *map, const MapKey *key);
 
-/* Merge a stored entry under its layer, cell and label. Only the cell layer has checksums. */
-extern void map_merge_packed(SketchMap *map, const PackEntry *packed);
+/* Merge a stored entry under its own key, with its checksum. */
+extern void map_merge_packed(SketchMap *map, int64_t window, const PackEntry *packed);
+
+/* Merge all of another map, under the same keys. */
+extern void map_merge(SketchMap *into, const SketchMap *from);
 
 static inline void
 map_entry_add(MapEntry *entry, double value)
@@ -46,7 +52,14 @@ map_entry_add(MapEntry *entry, double value)
 static inline void
 map_entry_pack(const MapEntry *entry, PackWriter *pack)
 {
-	pack_append_checksummed(pack, entry->key.layer, entry->key.cell, entry->key.label,
+	const MapKey *key = &entry->key;
+
+	pack_append_checksummed(pack,
+							(PackEntry){.layer = key->layer,
+										.cell = key->cell,
+										.label = key->label,
+										.place = key->place,
+										.counts_nulls = key->counts_nulls},
 							entry->sketch, entry->checksum);
 }
 

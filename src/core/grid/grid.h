@@ -47,6 +47,44 @@ range_has_cell(const CellRange *range, CellId cell)
 		   cell_row(cell) >= range->min_row && cell_row(cell) <= range->max_row;
 }
 
+static inline bool
+ranges_meet(const CellRange *a, const CellRange *b)
+{
+	return (a->min_column <= b->max_column) & (a->max_column >= b->min_column) &
+		   (a->min_row <= b->max_row) & (a->max_row >= b->min_row);
+}
+
+static inline bool
+range_has_range(const CellRange *outer, const CellRange *inner)
+{
+	return outer->min_column <= inner->min_column && outer->max_column >= inner->max_column &&
+		   outer->min_row <= inner->min_row && outer->max_row >= inner->max_row;
+}
+
+/*
+ * A square is 2^level cells wide. Its column and row are those of any of its cells,
+ * shifted right by the level, which is at most 31.
+ */
+static inline CellRange
+cells_of_square(int level, CellId square)
+{
+	int64_t width = INT64_C(1) << level;
+	int64_t column = cell_column(square) * width;
+	int64_t row = cell_row(square) * width;
+
+	return (CellRange){(int32_t) column, (int32_t) row, (int32_t) (column + width - 1),
+					   (int32_t) (row + width - 1)};
+}
+
+/* The square, some levels up, that holds a cell or a square. */
+static inline CellId
+square_above(CellId square, int levels)
+{
+	return cell_at(cell_column(square) >> levels, cell_row(square) >> levels);
+}
+
+#define WHOLE_GRID ((CellRange){-GRID_MAX_INDEX, -GRID_MAX_INDEX, GRID_MAX_INDEX, GRID_MAX_INDEX})
+
 /* How often a cell must double in width to hold the range. */
 static inline int
 levels_above(CellRange range)
@@ -110,6 +148,30 @@ static inline int64_t
 window_number(int64_t instant, int64_t width)
 {
 	return instant / width - (instant % width < 0);
+}
+
+/* A cell is 65,536 pixels wide and high. */
+#define PIXEL_BITS 16
+
+/*
+ * floor(65536 * position), for a grid_position() that has a cell. Scaling by a power of two is
+ * exact, whereas position - floor(position) rounds up to 1 just below zero.
+ */
+static inline int64_t
+pixels_from_origin(double position)
+{
+	double	scaled = position * (1 << PIXEL_BITS);
+	int64_t truncated = (int64_t) scaled;
+
+	return truncated - ((double) truncated > scaled);
+}
+
+/* Where in its cell a point lies. It must have one: see cell_of_point(). */
+static inline uint32_t
+pixel_of_point(double x, double y, double size)
+{
+	return (uint32_t) (uint16_t) pixels_from_origin(grid_position(x, size)) << PIXEL_BITS |
+		   (uint16_t) pixels_from_origin(grid_position(y, size));
 }
 
 #endif

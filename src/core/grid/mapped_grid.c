@@ -10,6 +10,9 @@
  */
 #define HALVINGS_WITHIN_CELL 3
 
+/* A range is judged by squares down to this many levels below its own. */
+#define HALVINGS_WITHIN_RANGE 3
+
 #define NO_PATCH UINT32_MAX
 
 /* A square at level n is 2^n cells wide. */
@@ -192,15 +195,22 @@ keep_patch(MappedGrid *grid, const Patch *patch)
 }
 
 /* The square at this level around a cell, which is counted from the corner of the extent. */
+static Box
+square_bounds(const MappedGrid *grid, int64_t column, int64_t row, int level)
+{
+	int64_t width = INT64_C(1) << level;
+	double	left = (double) (grid->extent.min_column + (column & -width));
+	double	bottom = (double) (grid->extent.min_row + (row & -width));
+	double	size = grid->cell_size;
+
+	return (Box){left * size, bottom * size, (left + (double) width) * size,
+				 (bottom + (double) width) * size};
+}
+
 static Square
 classify_square(MappedGrid *grid, int64_t column, int64_t row, int level, uint32_t parent_patch)
 {
-	int64_t		 width = INT64_C(1) << level;
-	double		 left = (double) (grid->extent.min_column + (column & -width));
-	double		 bottom = (double) (grid->extent.min_row + (row & -width));
-	double		 size = grid->cell_size;
-	Box			 box = {left * size, bottom * size, (left + (double) width) * size,
-						(bottom + (double) width) * size};
+	Box			 box = square_bounds(grid, column, row, level);
 	Square		 square = {.patch = NO_PATCH, .is_known = true, .relation = CELL_BORDER};
 	const Patch *inherited = parent_patch != NO_PATCH ? &grid->patches[parent_patch] : NULL;
 	const Patch *patch;
@@ -241,14 +251,15 @@ is_full(const MappedGrid *grid)
 		   grid->max_bytes / 3;
 }
 
-CellRelation
-mapped_grid_relate_cell(MappedGrid *grid, CellId cell)
+/* "parent_patch" is left as the one that the last square on the way inherited. */
+static inline CellRelation
+descend(MappedGrid *grid, CellId cell, uint32_t *parent_patch)
 {
-	int64_t	 column = (int64_t) cell_column(cell) - grid->extent.min_column;
-	int64_t	 row = (int64_t) cell_row(cell) - grid->extent.min_row;
-	size_t	 index = 0;
-	uint32_t parent_patch = NO_PATCH;
+	int64_t column = (int64_t) cell_column(cell) - grid->extent.min_column;
+	int64_t row = (int64_t) cell_row(cell) - grid->extent.min_row;
+	size_t	index = 0;
 
+	*parent_patch = NO_PATCH;
 	if (!range_has_cell(&grid->extent, cell))
 		return CELL_OUTSIDE;
 	if (is_full(grid))
@@ -256,13 +267,117 @@ mapped_grid_relate_cell(MappedGrid *grid, CellId cell)
 	for (int level = grid->root_level;; level--)
 	{
 		if (!grid->squares[index].is_known)
-			grid->squares[index] = classify_square(grid, column, row, level, parent_patch);
+			grid->squares[index] = classify_square(grid, column, row, level, *parent_patch);
 		if (grid->squares[index].relation != CELL_BORDER || level == 0)
 			return (CellRelation) grid->squares[index].relation;
 		if (grid->squares[index].first_child == 0)
 			split_square(grid, index);
-		parent_patch = grid->squares[index].patch;
+		*parent_patch = grid->squares[index].patch;
 		index = grid->squares[index].first_child + 2 * ((column >> (level - 1)) & 1) +
 				((row >> (level - 1)) & 1);
 	}
+}
+
+CellRelation
+mapped_grid_relate_cell(MappedGrid *grid, CellId cell)
+{
+	uint32_t parent_patch;
+
+	return descend(grid, cell, &parent_patch);
+}
+
+typedef struct RangeSearch
+{
+	MappedGrid *grid;
+	CellRange	cells;
+	int			last_level;
+	Verdict		verdict;
+} RangeSearch;
+
+/* Add what a square, given by its first cell, says of the range. */
+static void
+search_square(RangeSearch *search, size_t index, int64_t column, int64_t row, int level,
+			  uint32_t parent_patch)
+{
+	MappedGrid *grid = search->grid;
+	int64_t		width = INT64_C(1) << level;
+	int64_t		left = grid->extent.min_column + column;
+	int64_t		bottom = grid->extent.min_row + row;
+
+	if ((search->verdict.has_parts && search->verdict.relation == CELL_BORDER) ||
+		left > search->cells.max_column || left + width <= search->cells.min_column ||
+		bottom > search->cells.max_row || bottom + width <= search->cells.min_row)
+		return;
+	if (!grid->squares[index].is_known)
+		grid->squares[index] = classify_square(grid, column, row, level, parent_patch);
+	if (grid->squares[index].relation != CELL_BORDER || level <= search->last_level || level == 0)
+	{
+		verdict_add(&search->verdict, (CellRelation) grid->squares[index].relation);
+		return;
+	}
+	if (grid->squares[index].first_child == 0)
+		split_square(grid, index);
+	for (int child = 0; child < 4; child++)
+		search_square(search, grid->squares[index].first_child + child,
+					  column + (child >> 1) * width / 2, row + (child & 1) * width / 2, level - 1,
+					  grid->squares[index].patch);
+}
+
+CellRelation
+mapped_grid_relate_range(MappedGrid *grid, CellRange cells)
+{
+	RangeSearch search = {grid, cells, levels_above(cells) - HALVINGS_WITHIN_RANGE, {0}};
+
+	if (!ranges_meet(&grid->extent, &cells))
+		return CELL_OUTSIDE;
+	if (!range_has_range(&grid->extent, &cells))
+		verdict_add(&search.verdict, CELL_OUTSIDE);
+	if (is_full(grid))
+		forget_squares(grid);
+	search_square(&search, 0, 0, 0, grid->root_level, NO_PATCH);
+	return search.verdict.relation;
+}
+
+/* The same map, of offsets in cells from a point that lies "right" and "up" of its center. */
+static Affine
+affine_in_cells(const Affine *affine, double right, double up, double size)
+{
+	return (Affine){affine->at_center + affine->per_x * right + affine->per_y * up,
+					affine->per_x * size, affine->per_y * size, affine->margin};
+}
+
+/* Whether a place may be in the region under another longitude than the patch gives it. */
+static bool
+has_other_longitudes(const MappedGrid *grid, const Patch *patch)
+{
+	Box region = quadtree_bounds(grid->region);
+
+	return patch->wraps ||
+		   (grid->may_be_unwrapped && (region.x_max > HALF_CIRCLE || region.x_min < -HALF_CIRCLE));
+}
+
+void
+mapped_grid_draw_cell(MappedGrid *grid, CellId cell, Raster *raster)
+{
+	uint32_t	 parent_patch;
+	CellRelation relation = descend(grid, cell, &parent_patch);
+	Box			 box = square_bounds(grid, (int64_t) cell_column(cell) - grid->extent.min_column,
+									 (int64_t) cell_row(cell) - grid->extent.min_row, 0);
+	const Patch *inherited = parent_patch != NO_PATCH ? &grid->patches[parent_patch] : NULL;
+	Patch		 made;
+	const Patch *patch = relation == CELL_BORDER ? patch_for(grid, &box, inherited, &made) : NULL;
+	double		 right;
+	double		 up;
+
+	if (patch == NULL || has_other_longitudes(grid, patch))
+	{
+		raster_fill(raster, relation);
+		return;
+	}
+	right = box.x_min / 2 + box.x_max / 2 - patch->center_x;
+	up = box.y_min / 2 + box.y_max / 2 - patch->center_y;
+	quadtree_draw(grid->region,
+				  &(CellFrame){affine_in_cells(&patch->x, right, up, grid->cell_size),
+							   affine_in_cells(&patch->y, right, up, grid->cell_size)},
+				  raster);
 }

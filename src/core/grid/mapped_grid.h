@@ -17,7 +17,7 @@ typedef struct MappedGrid MappedGrid;
 /*
  * The mapping leads from the grid to the region. With "may_be_unwrapped", points may
  * have come to the grid from longitudes past 180 degrees, which it cannot give back.
- * What is remembered takes at most "max_bytes", which is at least 16 kB.
+ * What is remembered takes at most "max_bytes", which is at least 16 kB, or 128 kB for ranges.
  */
 extern MappedGrid *mapped_grid_create(const Quadtree *region, Mapping mapping, double cell_size,
 									  bool may_be_unwrapped, size_t max_bytes);
@@ -28,5 +28,11 @@ extern Box		 mapped_grid_bounds(const MappedGrid *grid);
 extern CellRange mapped_grid_extent(const MappedGrid *grid);
 
 extern CellRelation mapped_grid_relate_cell(MappedGrid *grid, CellId cell);
+
+/* This looks no closer than an eighth of the range, so a border may have no border cell. */
+extern CellRelation mapped_grid_relate_range(MappedGrid *grid, CellRange cells);
+
+/* A cell that cannot be carried in one piece is all border. */
+extern void mapped_grid_draw_cell(MappedGrid *grid, CellId cell, Raster *raster);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * The edges of a geometry, indexed to answer one question: does any come near a
- * box? Where none does, all of the box lies on the same side of the geometry.
+ * The edges of a geometry, indexed to tell which come near a box, and on which side
+ * of them a point lies. Where none comes near, all of a box lies on the same side.
  */
 #ifndef SQM_CORE_GRID_OUTLINE_H
 #define SQM_CORE_GRID_OUTLINE_H
@@ -32,10 +32,22 @@ typedef enum Contact
 	CONTACT_INSIDE, /* an edge enters the box, or comes within rounding error of it */
 } Contact;
 
+typedef enum Location
+{
+	LOCATION_OUTSIDE,
+	LOCATION_UNSURE, /* within rounding error of a slanted edge */
+	LOCATION_INSIDE,
+} Location;
+
 typedef struct Outline Outline;
 
-/* There is at least one edge, and all are finite. The outline reorders and keeps the array. */
-extern Outline *outline_create(Edge *edges, size_t count, bool has_area);
+typedef void (*EdgeVisitor)(void *context, const Edge *edge);
+
+/*
+ * There is at least one edge, and all are finite. Those of a line or ring come in
+ * its order. The outline keeps the array.
+ */
+extern Outline *outline_create(const Edge *edges, size_t count, bool has_area);
 
 /* False for lines and points, which hold nothing but their edges. */
 extern bool outline_has_area(const Outline *outline);
@@ -44,6 +56,28 @@ extern bool outline_has_area(const Outline *outline);
 extern Box outline_bounds(const Outline *outline);
 
 extern Contact outline_contact(const Outline *outline, const Box *box);
+
+/* Visit each edge that has contact with the box. */
+extern void outline_visit(const Outline *outline, const Box *box, EdgeVisitor visit, void *context);
+
+/*
+ * A point on an edge is inside, and one that is not finite is outside. An outline with
+ * area must have only rings, of polygons that do not overlap.
+ */
+extern Location outline_locate(const Outline *outline, double x, double y);
+
+/* Unlike fmin() and fmax(), these compile to one instruction. */
+static inline double
+lesser(double a, double b)
+{
+	return a < b ? a : b;
+}
+
+static inline double
+greater(double a, double b)
+{
+	return a > b ? a : b;
+}
 
 static inline bool
 edge_is_slanted(const Edge *edge)

@@ -137,6 +137,36 @@ quadtree_relate_box(const Quadtree *tree, const Box *box)
 	return contact == CONTACT_NONE ? CELL_OUTSIDE : CELL_BORDER;
 }
 
+CellRelation
+quadtree_relate_range(const Quadtree *tree, CellRange cells)
+{
+	double size = tree->cell_size;
+	Box	   box;
+
+	if (!ranges_meet(&tree->extent, &cells))
+		return CELL_OUTSIDE;
+	box = (Box){grid_line(cells.min_column, size), grid_line(cells.min_row, size),
+				nextafter(grid_line(cells.max_column + 1.0, size), -INFINITY),
+				nextafter(grid_line(cells.max_row + 1.0, size), -INFINITY)};
+	return quadtree_relate_box(tree, &box);
+}
+
+void
+quadtree_draw(const Quadtree *tree, const CellFrame *frame, Raster *raster)
+{
+	raster_draw(raster, frame, tree->outline, tree->test, tree->region);
+}
+
+void
+quadtree_draw_cell(const Quadtree *tree, CellId cell, Raster *raster)
+{
+	double	  size = tree->cell_size;
+	CellFrame frame = {.x = {(cell_column(cell) + 0.5) * size, size, 0, 0},
+					   .y = {(cell_row(cell) + 0.5) * size, 0, size, 0}};
+
+	quadtree_draw(tree, &frame, raster);
+}
+
 static CellRelation
 classify_square(const Quadtree *tree, int64_t x, int64_t y, int level)
 {

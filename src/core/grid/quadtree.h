@@ -7,16 +7,13 @@
 #define SQM_CORE_GRID_QUADTREE_H
 
 #include "core/grid/grid.h"
-#include "core/grid/outline.h"
+#include "core/grid/raster.h"
 
 typedef struct Quadtree Quadtree;
 
-/* Whether the region, a closed set, holds a point. The tree's answers all come from this. */
-typedef bool (*PointTest)(void *region, double x, double y);
-
 typedef void (*CellVisitor)(void *context, CellRange cells, CellRelation relation);
 
-/* The tree's nodes take at most "max_bytes", which is at least 1024. */
+/* All answers come from "test". The nodes take at most "max_bytes", which is at least 1024. */
 extern Quadtree *quadtree_create(const Outline *outline, double cell_size, PointTest test,
 								 void *region, size_t max_bytes);
 
@@ -27,8 +24,13 @@ extern CellRange quadtree_extent(const Quadtree *tree);
 /* The cells that a box reaches, as far as the grid goes. */
 extern CellRange cells_of_box(Box box, double cell_size);
 
-/* For any box. The tree does not remember this. */
+/* For any box or range. The tree does not remember these. */
 extern CellRelation quadtree_relate_box(const Quadtree *tree, const Box *box);
+extern CellRelation quadtree_relate_range(const Quadtree *tree, CellRange cells);
+
+/* Draw one of the tree's own cells, or any frame in its plane. */
+extern void quadtree_draw_cell(const Quadtree *tree, CellId cell, Raster *raster);
+extern void quadtree_draw(const Quadtree *tree, const CellFrame *frame, Raster *raster);
 
 extern CellRelation quadtree_relate_cell(Quadtree *tree, CellId cell);
 extern bool			quadtree_contains(Quadtree *tree, double x, double y);

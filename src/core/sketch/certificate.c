@@ -2,8 +2,10 @@
  * Quantiles, and what can be proved about them.
  *
  * The readings asked about are those held, less up to "extra" of them, plus up to "missing" others
- * of any value. Every bound here holds for the worst choice of both.
+ * of any value. Every bound here holds for the worst choice of both. A sketch with doubtful
+ * readings is handed on to doubt.c.
  */
+#include "core/sketch/certificate.h"
 #include "core/sketch/sort.h"
 
 /* The entry that answers for a rank, and how many ranks it can be off. */
@@ -18,17 +20,6 @@ sketch_check_phi(double phi)
 {
 	if (!(phi >= 0 && phi <= 1))
 		host_fail(FAIL_PARAMETER, "phi must be between 0 and 1, not %.15g", phi);
-}
-
-/* The rank that percentile_disc picks, rounding included. The count may be any sum of two. */
-static uint64_t
-target_rank(double phi, uint64_t count)
-{
-	double rank = ceil(phi * (double) count);
-
-	if (rank <= 1)
-		return 1;
-	return rank >= (double) count ? count : (uint64_t) rank;
 }
 
 /* At most this many readings are below the entry. */
@@ -89,6 +80,8 @@ sketch_quantile(Sketch *sketch, double phi)
 
 	sketch_check_phi(phi);
 	require_readings(sketch);
+	if (has_doubt(sketch))
+		return doubt_quantile(sketch, phi);
 
 	/* A small group is answered from its buffer, and never needs memory for a summary. */
 	if (sketch->count == (int64_t) count && count <= SKETCH_INLINE_VALUES &&
@@ -106,14 +99,28 @@ sketch_quantile(Sketch *sketch, double phi)
 
 /* How far sampling can have moved a rank, by Hoeffding's inequality. */
 static double
-sampling_ranks(const Sketch *sketch, double confidence)
+sampling_ranks(SketchLoss loss, double confidence)
 {
 	if (!(confidence > 0 && confidence <= 1))
 		host_fail(FAIL_PARAMETER, "confidence must be above 0 and at most 1, not %.15g",
 				  confidence);
-	if (sketch->loss.variance == 0)
+	if (loss.variance == 0)
 		return 0;
-	return sqrt(log(2 / (1 - confidence)) * sketch->loss.variance / 2);
+	return sqrt(log(2 / (1 - confidence)) * loss.variance / 2);
+}
+
+int64_t
+sketch_least_count(int64_t held, SketchLoss loss)
+{
+	return loss.extra < held ? held - loss.extra : 0;
+}
+
+int64_t
+sketch_most_count(int64_t held, SketchLoss loss)
+{
+	if (loss.missing >= SKETCH_UNKNOWN_READINGS || loss.missing > INT64_MAX - held)
+		return INT64_MAX;
+	return held + loss.missing;
 }
 
 /* The most readings that can be extra. */
@@ -125,13 +132,12 @@ extra_held(const Sketch *sketch)
 
 /* The whole error, given the summary's own in ranks. */
 static double
-total_error(const Sketch *sketch, int64_t ranks, double confidence)
+total_error(int64_t held, SketchLoss loss, int64_t ranks, double confidence)
 {
-	double	   sampling = sampling_ranks(sketch, confidence);
-	SketchLoss loss = sketch->loss;
-	double	   count = (double) sketch->count;
-	double	   certain = (double) (sketch->count - extra_held(sketch));
-	double	   error;
+	double sampling = sampling_ranks(loss, confidence);
+	double count = (double) held;
+	double certain = (double) sketch_least_count(held, loss);
+	double error;
 
 	if (certain == 0)
 		return loss.extra > 0 || loss.missing > 0 ? 1 : 0;
@@ -146,10 +152,19 @@ total_error(const Sketch *sketch, int64_t ranks, double confidence)
 }
 
 double
+error_of_loss(int64_t count, SketchLoss loss)
+{
+	return total_error(count, loss, 0, SKETCH_DEFAULT_CONFIDENCE);
+}
+
+double
 sketch_error(Sketch *sketch, double phi, double confidence)
 {
 	sketch_check_phi(phi);
-	return total_error(sketch, sketch->count > 0 ? choose_entry(sketch, phi).error : 0, confidence);
+	if (has_doubt(sketch))
+		return doubt_error(sketch, phi, sampling_ranks(sketch->loss, confidence));
+	return total_error(sketch->count, sketch->loss,
+					   sketch->count > 0 ? choose_entry(sketch, phi).error : 0, confidence);
 }
 
 double
@@ -157,11 +172,13 @@ sketch_worst_error(Sketch *sketch, double confidence)
 {
 	int64_t widest = 0;
 
+	if (has_doubt(sketch))
+		return doubt_worst_error(sketch, sampling_ranks(sketch->loss, confidence));
 	sketch_flush(sketch);
 	for (size_t i = 0; i < sketch->entry_count; i++)
 		if (sketch->entries[i].most - sketch->entries[i].least > widest)
 			widest = sketch->entries[i].most - sketch->entries[i].least;
-	return total_error(sketch, widest - widest / 2, confidence);
+	return total_error(sketch->count, sketch->loss, widest - widest / 2, confidence);
 }
 
 /* The value of the first entry whose lower or upper staircase reaches a rank, at most the count. */
@@ -191,7 +208,7 @@ first_to_reach(const Sketch *sketch, bool upper, uint64_t rank)
 Bounds
 sketch_quantile_bounds(Sketch *sketch, double phi, double confidence)
 {
-	double	 sampling = ceil(sampling_ranks(sketch, confidence));
+	double	 sampling = ceil(sampling_ranks(sketch->loss, confidence));
 	uint64_t count = sketch->count;
 	uint64_t extra = extra_held(sketch);
 	uint64_t missing = sketch->loss.missing;
@@ -200,6 +217,8 @@ sketch_quantile_bounds(Sketch *sketch, double phi, double confidence)
 	Bounds	 bounds = {-INFINITY, INFINITY};
 
 	sketch_check_phi(phi);
+	if (has_doubt(sketch))
+		return doubt_quantile_bounds(sketch, phi, sampling);
 	if (count == 0)
 		return bounds;
 	sketch_flush(sketch);
@@ -218,16 +237,18 @@ sketch_quantile_bounds(Sketch *sketch, double phi, double confidence)
 Bounds
 sketch_rank_bounds(Sketch *sketch, double value, double confidence)
 {
-	double	sampling = sampling_ranks(sketch, confidence);
+	double	sampling = sampling_ranks(sketch->loss, confidence);
 	int64_t extra = extra_held(sketch);
 	double	missing = (double) sketch->loss.missing;
 	double	count = (double) (sketch->count - extra) + missing;
 	Entry	held;
 
+	if (has_doubt(sketch))
+		return doubt_rank_bounds(sketch, value, sampling);
 	if (count == 0)
 		return (Bounds){0, 1};
 	sketch_flush(sketch);
-	held = summary_at(sketch, key_from_value(value == 0 ? 0 : value));
+	held = summary_at(sketch, key_through(value));
 	return (Bounds){fmax(0, ((double) (held.least - extra) - sampling) / count),
 					fmin(1, ((double) held.most + missing + sampling) / count)};
 }

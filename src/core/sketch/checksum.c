@@ -6,7 +6,8 @@ bool
 sketch_is_exact(Sketch *sketch)
 {
 	sketch_flush(sketch);
-	return summary_is_exact(sketch->entries, sketch->entry_count);
+	return summary_is_exact(sketch->entries, sketch->entry_count) &&
+		   (!has_doubt(sketch) || sketch_is_exact(sketch->doubtful));
 }
 
 Checksum
@@ -16,6 +17,8 @@ sketch_checksum(Sketch *sketch)
 
 	if (!sketch_is_exact(sketch))
 		return checksum;
+	if (has_doubt(sketch))
+		checksum = sketch_checksum(sketch->doubtful);
 	for (size_t i = 0; i < sketch->entry_count; i++)
 	{
 		Step step = entry_step(sketch->entries, i);

@@ -54,13 +54,11 @@ take_epsilon(ByteReader *reader)
 static int
 take_header(ByteReader *reader, Part *part)
 {
-	int		version = take_byte(reader);
 	int		flags;
 	int64_t entries;
 
-	if (version != SKETCH_FORMAT_VERSION)
-		host_fail(FAIL_CORRUPT, "invalid sketch: its version is %d, and only %d is known", version,
-				  SKETCH_FORMAT_VERSION);
+	if (take_byte(reader) != VERSION_PLAIN)
+		corrupt("one of its summaries is not in version 1");
 	flags = take_byte(reader);
 	*part = (Part){.count = take_count(reader), .epsilon = SKETCH_DEFAULT_EPSILON};
 	entries = (flags & SHAPE_MASK) == SHAPE_DISTINCT ? part->count : take_count(reader);
@@ -127,8 +125,8 @@ take_next_code(ByteReader *reader, int64_t previous)
 	return code;
 }
 
-/* The reader is a copy, so that it can stay in registers. */
-static void
+/* The reader is a copy, so that it can stay in registers. It is returned, past the steps. */
+static ByteReader
 take_steps(ByteReader reader, int flags, Part *part, Step *steps)
 {
 	int		 coding = flags & CODING_MASK;
@@ -166,8 +164,7 @@ take_steps(ByteReader reader, int flags, Part *part, Step *steps)
 	}
 	if (least != count)
 		corrupt("its counts disagree");
-	if (bytes_left(&reader) > 0)
-		corrupt("there are bytes after its end");
+	return reader;
 }
 
 static ByteReader
@@ -176,44 +173,51 @@ reader_for(const uint8_t *bytes, size_t length)
 	return (ByteReader){bytes, bytes + length, "sketch"};
 }
 
-void
-sketch_merge_encoded(Sketch *into, const uint8_t *bytes, size_t length)
+static void
+require_end(ByteReader reader)
 {
-	ByteReader reader = reader_for(bytes, length);
-	Part	   part;
-	int		   flags = take_header(&reader, &part);
-
-	take_steps(reader, flags, &part, sketch_reserve_steps(into, part.entry_count));
-	sketch_accept_part(into, &part);
+	if (bytes_left(&reader) > 0)
+		corrupt("there are bytes after its end");
 }
 
-Checksum
-sketch_merge_checksummed(Sketch *into, const uint8_t *bytes, size_t length)
+/* Reads up to the header of the sure readings. */
+static int64_t
+take_doubtful_count(ByteReader *reader)
 {
-	ByteReader reader = reader_for(bytes, length);
-	Part	   part;
-	int		   flags = take_header(&reader, &part);
-	Step	  *steps = sketch_reserve_steps(into, part.entry_count);
-	Checksum   checksum = {0};
+	ByteReader ahead = *reader;
+	int		   version = take_byte(&ahead);
+	int64_t	   count;
 
-	take_steps(reader, flags, &part, steps);
-	if ((flags & SHAPE_MASK) < SHAPE_SUMMARY)
-		for (size_t i = 0; i < part.entry_count; i++)
-			checksum_add(&checksum, checksum_of_key(steps[i].key, steps[i].least));
-	sketch_accept_part(into, &part);
-	return checksum;
+	if (version == VERSION_PLAIN)
+		return 0;
+	if (version != VERSION_WITH_DOUBT)
+		host_fail(FAIL_CORRUPT, "invalid sketch: its version is %d, and only %d and %d are known",
+				  version, VERSION_PLAIN, VERSION_WITH_DOUBT);
+	count = take_count(&ahead);
+	if (count == 0)
+		corrupt("it is in version 2, but has no doubtful readings");
+	*reader = ahead;
+	return count;
 }
 
-Sketch *
-sketch_decode(const uint8_t *bytes, size_t length)
+/* A count or an extra of the sure readings, with the doubtful ones. */
+static int64_t
+with_doubtful(int64_t count, int64_t doubtful)
 {
-	ByteReader reader = reader_for(bytes, length);
-	Part	   part;
-	int		   flags = take_header(&reader, &part);
-	Sketch	  *sketch = sketch_create(part.epsilon);
-	Entry	  *entries = HOST_ARRAY(Entry, part.entry_count);
+	if (doubtful > INT64_MAX - count)
+		corrupt("a count is too large");
+	return count + doubtful;
+}
 
-	take_steps(reader, flags, &part, entries);
+static Sketch *
+take_summary(ByteReader *reader)
+{
+	Part	part;
+	int		flags = take_header(reader, &part);
+	Sketch *sketch = sketch_create(part.epsilon);
+	Entry  *entries = HOST_ARRAY(Entry, part.entry_count);
+
+	*reader = take_steps(*reader, flags, &part, entries);
 	for (size_t i = 1; i < part.entry_count; i++)
 	{
 		entries[i].least += entries[i - 1].least;
@@ -228,14 +232,120 @@ sketch_decode(const uint8_t *bytes, size_t length)
 	return sketch;
 }
 
+Sketch *
+sketch_decode(const uint8_t *bytes, size_t length)
+{
+	ByteReader reader = reader_for(bytes, length);
+	int64_t	   doubtful = take_doubtful_count(&reader);
+	Sketch	  *sketch = take_summary(&reader);
+
+	if (doubtful > 0)
+	{
+		SketchLoss loss;
+
+		sketch->doubtful = take_summary(&reader);
+		loss = sketch->doubtful->loss;
+		if (sketch->doubtful->count != doubtful)
+			corrupt("its counts disagree");
+		if (loss.extra != 0 || loss.missing != 0 || loss.variance != 0)
+			corrupt("its doubtful readings have a loss of their own");
+		sketch->count = with_doubtful(sketch->count, doubtful);
+		sketch->loss.extra = with_doubtful(sketch->loss.extra, doubtful);
+	}
+	require_end(reader);
+	return sketch;
+}
+
+/* Such a sketch is decoded before it is merged, so that damage to its second half changes nothing.
+ */
+static bool
+stored_has_doubt(ByteReader reader)
+{
+	return take_doubtful_count(&reader) > 0;
+}
+
+static void
+merge_decoded(Sketch *into, const uint8_t *bytes, size_t length, void (*merge)(Sketch *, Sketch *))
+{
+	Sketch *sketch = sketch_decode(bytes, length);
+
+	merge(into, sketch);
+	sketch_free(sketch);
+}
+
+void
+sketch_merge_encoded(Sketch *into, const uint8_t *bytes, size_t length)
+{
+	ByteReader reader = reader_for(bytes, length);
+	Part	   part;
+	int		   flags;
+
+	if (stored_has_doubt(reader))
+	{
+		merge_decoded(into, bytes, length, sketch_merge);
+		return;
+	}
+	flags = take_header(&reader, &part);
+	require_end(take_steps(reader, flags, &part, sketch_reserve_steps(into, part.entry_count)));
+	sketch_accept_part(into, &part);
+}
+
+void
+sketch_merge_encoded_doubtful(Sketch *into, const uint8_t *bytes, size_t length)
+{
+	ByteReader reader = reader_for(bytes, length);
+	Part	   part;
+	int		   flags;
+
+	if (stored_has_doubt(reader))
+	{
+		merge_decoded(into, bytes, length, sketch_merge_doubtful);
+		return;
+	}
+	flags = take_header(&reader, &part);
+	require_end(
+		take_steps(reader, flags, &part, sketch_reserve_doubtful_steps(into, part.entry_count)));
+	sketch_accept_doubtful_part(into, &part);
+}
+
+Checksum
+sketch_merge_checksummed(Sketch *into, const uint8_t *bytes, size_t length)
+{
+	ByteReader reader = reader_for(bytes, length);
+	Part	   part;
+	int		   flags;
+	Step	  *steps;
+	Checksum   checksum = {0};
+
+	if (stored_has_doubt(reader))
+	{
+		Sketch *sketch = sketch_decode(bytes, length);
+
+		checksum = sketch_checksum(sketch);
+		sketch_merge(into, sketch);
+		sketch_free(sketch);
+		return checksum;
+	}
+	flags = take_header(&reader, &part);
+	steps = sketch_reserve_steps(into, part.entry_count);
+	require_end(take_steps(reader, flags, &part, steps));
+	if ((flags & SHAPE_MASK) < SHAPE_SUMMARY)
+		for (size_t i = 0; i < part.entry_count; i++)
+			checksum_add(&checksum, checksum_of_key(steps[i].key, steps[i].least));
+	sketch_accept_part(into, &part);
+	return checksum;
+}
+
 int64_t
 sketch_encoded_count(const uint8_t *bytes, size_t length, SketchLoss *loss)
 {
 	ByteReader reader = reader_for(bytes, length);
+	int64_t	   doubtful = take_doubtful_count(&reader);
 	Part	   part;
 
 	take_header(&reader, &part);
+	part.loss.extra = with_doubtful(part.loss.extra, doubtful);
 	if (loss != NULL)
 		*loss = part.loss;
-	return part.count;
+	return with_doubtful(part.count, doubtful);
 }

@@ -53,7 +53,7 @@ choose_coding(const Entry *entries, size_t count)
 static int
 choose_shape(const Sketch *sketch)
 {
-	if (sketch->count == sketch->entry_count)
+	if (sure_count(sketch) == sketch->entry_count)
 		return SHAPE_DISTINCT;
 	if (summary_is_exact(sketch->entries, sketch->entry_count))
 		return SHAPE_EXACT;
@@ -90,7 +90,8 @@ put_epsilon(uint8_t *out, double epsilon)
 static uint8_t *
 put_header(uint8_t *out, const Sketch *sketch, int coding, int shape)
 {
-	SketchLoss loss = sketch->loss;
+	SketchLoss loss = sure_loss(sketch);
+	int64_t	   count = sure_count(sketch);
 	int		   flags = coding | shape;
 
 	if (sketch->epsilon != SKETCH_DEFAULT_EPSILON)
@@ -100,15 +101,15 @@ put_header(uint8_t *out, const Sketch *sketch, int coding, int shape)
 	if (loss.extra != 0 || loss.missing != 0 || loss.variance != 0)
 		flags |= FLAG_LOSS;
 
-	*out++ = SKETCH_FORMAT_VERSION;
+	*out++ = VERSION_PLAIN;
 	*out++ = flags;
-	out = put_varint(out, sketch->count);
+	out = put_varint(out, count);
 	if (shape != SHAPE_DISTINCT)
 		out = put_varint(out, sketch->entry_count);
 	if (flags & FLAG_EPSILON)
 		out = put_epsilon(out, sketch->epsilon);
 	if (flags & FLAG_WITHHELD)
-		out = put_double(out, fmin(sketch->withheld, sketch->epsilon * (double) sketch->count));
+		out = put_double(out, fmin(sketch->withheld, sketch->epsilon * (double) count));
 	if (flags & FLAG_LOSS)
 		out = put_double(put_varint(put_varint(out, loss.extra), loss.missing), loss.variance);
 
@@ -118,16 +119,11 @@ put_header(uint8_t *out, const Sketch *sketch, int coding, int shape)
 	return out;
 }
 
-size_t
-sketch_encoded_limit(Sketch *sketch)
+/* Version 1 of a flushed sketch, leaving out its doubtful readings. */
+static uint8_t *
+put_summary(uint8_t *out, const Sketch *sketch)
 {
-	return MAX_HEADER_BYTES + sketch_entry_count(sketch) * MAX_ENTRY_BYTES;
-}
-
-size_t
-sketch_encode(Sketch *sketch, uint8_t *out)
-{
-	size_t	 count = sketch_entry_count(sketch);
+	size_t	 count = sketch->entry_count;
 	int		 coding = choose_coding(sketch->entries, count);
 	int		 shape = choose_shape(sketch);
 	uint8_t *next = put_header(out, sketch, coding, shape);
@@ -151,5 +147,42 @@ sketch_encode(Sketch *sketch, uint8_t *out)
 		if (shape >= SHAPE_SUMMARY)
 			next = put_signed_varint(next, step.most - step.least);
 	}
+	return next;
+}
+
+int
+sketch_format_version(const Sketch *sketch)
+{
+	return has_doubt(sketch) ? VERSION_WITH_DOUBT : VERSION_PLAIN;
+}
+
+size_t
+sketch_encoded_limit(Sketch *sketch)
+{
+	size_t entries = sketch_entry_count(sketch);
+	size_t headers =
+		has_doubt(sketch) ? 1 + VARINT_MAX_BYTES + 2 * MAX_HEADER_BYTES : MAX_HEADER_BYTES;
+
+	/* Each of two summaries may be within the limit, and their total not. */
+	if (entries > SKETCH_MAX_ENTRIES)
+		host_fail(FAIL_LIMIT, "a sketch holds at most %d entries, not %zu", SKETCH_MAX_ENTRIES,
+				  entries);
+	return headers + entries * MAX_ENTRY_BYTES;
+}
+
+size_t
+sketch_encode(Sketch *sketch, uint8_t *out)
+{
+	uint8_t *next = out;
+
+	sketch_flush(sketch);
+	if (has_doubt(sketch))
+	{
+		*next++ = VERSION_WITH_DOUBT;
+		next = put_varint(next, sketch->doubtful->count);
+	}
+	next = put_summary(next, sketch);
+	if (has_doubt(sketch))
+		next = put_summary(next, sketch->doubtful);
 	return (size_t) (next - out);
 }

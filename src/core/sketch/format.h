@@ -6,12 +6,19 @@
  *
  * A value is stored as a code, an integer that rises with it, and each code after the first as its
  * distance from the one before.
+ *
+ * That is version 1. A sketch with doubt, and no other, is in version 2:
+ *
+ *   version, doubtful count, the sure readings and the loss in version 1, the doubtful in version 1
  */
 #ifndef SQM_CORE_SKETCH_FORMAT_H
 #define SQM_CORE_SKETCH_FORMAT_H
 
 #include "core/bytes.h"
 #include "core/sketch/summary.h"
+
+#define VERSION_PLAIN 1
+#define VERSION_WITH_DOUBT 2
 
 /* Codings up to MAX_DECIMALS are the number of decimal places that the code holds. */
 #define CODING_MASK 0x07

@@ -49,6 +49,19 @@ key_from_value(double value)
 	return isnan(value) ? KEY_NAN : key_from_number(value);
 }
 
+/* The last key at or below a value, and the last below it, in SQL's order: its zeros are equal. */
+static inline Key
+key_through(double value)
+{
+	return key_from_value(value == 0 ? 0 : value);
+}
+
+static inline Key
+key_below(double value)
+{
+	return key_from_value(value == 0 ? -0.0 : value) - 1;
+}
+
 static inline double
 key_value(Key key)
 {

@@ -90,6 +90,12 @@ search_use_path(SearchPath path)
 	chosen_path = path;
 }
 
+SearchPath
+search_chosen_path(void)
+{
+	return chosen_path;
+}
+
 /* Fill a level's last node with keys that end any search, one at least. Returns its nodes. */
 static size_t
 pad_level(Key *level, size_t length)

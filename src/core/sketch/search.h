@@ -19,6 +19,9 @@ extern bool search_path_available(SearchPath path);
 /* The path must be available. */
 extern void search_use_path(SearchPath path);
 
+/* What was last chosen, for the other vector code that follows the same setting. */
+extern SearchPath search_chosen_path(void);
+
 /* A key's bucket is 2i + 1 if it equals entry i, and 2i if it falls just before that entry. */
 extern void search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t count,
 						   uint32_t *buckets);

@@ -1,5 +1,5 @@
 /* Creating sketches, and buffering what they are given until there is a batch of it. */
-#include "core/sketch/summary.h"
+#include "core/sketch/certificate.h"
 
 /* A batch is at least this long, and long enough to pay for a pass over the summary. */
 #define MIN_VALUE_BATCH 1024
@@ -47,6 +47,8 @@ sketch_copy(Sketch *sketch)
 void
 sketch_free(Sketch *sketch)
 {
+	if (sketch->doubtful != NULL)
+		sketch_free(sketch->doubtful);
 	if (sketch->values != sketch->inline_values)
 		host_free(sketch->values);
 	host_free(sketch->entries);
@@ -61,6 +63,8 @@ sketch_flush(Sketch *sketch)
 		summary_absorb_steps(sketch, true);
 	if (sketch->value_count > 0)
 		summary_absorb_values(sketch, true);
+	if (sketch->doubtful != NULL)
+		sketch_flush(sketch->doubtful);
 }
 
 static int64_t
@@ -217,11 +221,11 @@ sketch_add_loss(Sketch *sketch, SketchLoss loss)
 static void
 merge_promises(Sketch *sketch, const Part *part)
 {
-	if (sketch->count == 0)
+	if (sure_count(sketch) == 0)
 		sketch->epsilon = part->epsilon;
 	else if (part->epsilon > sketch->epsilon)
 	{
-		sketch->withheld += (part->epsilon - sketch->epsilon) * (double) sketch->count;
+		sketch->withheld += (part->epsilon - sketch->epsilon) * (double) sure_count(sketch);
 		sketch->epsilon = part->epsilon;
 	}
 	sketch->withheld += part->withheld + (sketch->epsilon - part->epsilon) * (double) part->count;
@@ -237,40 +241,163 @@ sketch_accept_part(Sketch *sketch, const Part *part)
 	if (part->count == 0)
 		return;
 	merge_promises(sketch, part);
-	sum_add(&sketch->sum, part->sum.total, part->sum.scaled ? 1 / SUM_SCALE : 1);
+	sum_add_sum(&sketch->sum, part->sum);
 	sketch->count = count;
 	sketch->step_count += part->entry_count;
+}
+
+static Sketch *
+doubtful_sketch(Sketch *sketch)
+{
+	if (sketch->doubtful == NULL)
+	{
+		Sketch *doubtful = host_alloc_beside(sketch->owner, sizeof(Sketch));
+
+		sketch_init(doubtful, doubtful, sketch->epsilon);
+		sketch->doubtful = doubtful;
+	}
+	return sketch->doubtful;
+}
+
+void
+sketch_add_doubtful(Sketch *sketch, double value)
+{
+	int64_t count = add_counts(sketch->count, 1);
+	int64_t extra = add_counts(sketch->loss.extra, 1);
+
+	sketch_add(doubtful_sketch(sketch), value);
+	sketch->count = count;
+	sketch->loss.extra = extra;
+}
+
+Step *
+sketch_reserve_doubtful_steps(Sketch *sketch, uint32_t count)
+{
+	return sketch_reserve_steps(doubtful_sketch(sketch), count);
+}
+
+void
+sketch_accept_doubtful_part(Sketch *sketch, const Part *part)
+{
+	int64_t count = add_counts(sketch->count, part->count);
+	Part	readings = *part;
+
+	/* The part's own extra readings are among those that are now doubted. */
+	sketch_add_loss(sketch, (SketchLoss){part->count, part->loss.missing, part->loss.variance});
+	readings.loss = (SketchLoss){0};
+	sketch_accept_part(sketch->doubtful, &readings);
+	sketch->count = count;
+}
+
+/* Write the steps of a flushed sketch's own summary, and describe them. */
+static Part
+export_summary(const Sketch *sketch, Step *steps)
+{
+	for (size_t i = 0; i < sketch->entry_count; i++)
+	{
+		check_cancel_at(i);
+		steps[i] = entry_step(sketch->entries, i);
+	}
+	return (Part){sure_count(sketch), sketch->entry_count, sketch->epsilon,
+				  sketch->withheld,	  sketch->sum,		   sure_loss(sketch)};
+}
+
+static void
+merge_summary(Sketch *into, const Sketch *from)
+{
+	Part part = export_summary(from, sketch_reserve_steps(into, from->entry_count));
+
+	sketch_accept_part(into, &part);
+}
+
+static void
+merge_summary_as_doubtful(Sketch *into, const Sketch *from)
+{
+	Part part = export_summary(from, sketch_reserve_doubtful_steps(into, from->entry_count));
+
+	sketch_accept_doubtful_part(into, &part);
 }
 
 void
 sketch_merge(Sketch *into, Sketch *from)
 {
-	Part  part;
-	Step *steps;
-
 	sketch_flush(from);
-	part = (Part){from->count,	  from->entry_count, from->epsilon,
-				  from->withheld, from->sum,		 from->loss};
-	steps = sketch_reserve_steps(into, part.entry_count);
-	for (size_t i = 0; i < part.entry_count; i++)
+	if (has_doubt(from))
+		merge_summary_as_doubtful(into, from->doubtful);
+	merge_summary(into, from);
+}
+
+void
+sketch_merge_doubtful(Sketch *into, Sketch *from)
+{
+	sketch_flush(from);
+	if (has_doubt(from))
+		merge_summary_as_doubtful(into, from->doubtful);
+	merge_summary_as_doubtful(into, from);
+}
+
+Sketch *
+sketch_pooled(Sketch *sketch)
+{
+	Sketch *pooled = sketch_create(sketch->epsilon);
+
+	sketch_flush(sketch);
+	merge_summary(pooled, sketch);
+	if (has_doubt(sketch))
+		merge_summary(pooled, sketch->doubtful);
+	pooled->loss = (SketchLoss){0};
+	return pooled;
+}
+
+void
+sketch_forget_doubt(Sketch *sketch)
+{
+	Sketch	  *doubtful = sketch->doubtful;
+	int64_t	   sure = sure_count(sketch);
+	SketchLoss loss = sure_loss(sketch);
+	bool	   drops = false;
+	Part	   part;
+
+	if (!has_doubt(sketch))
+		return;
+
+	/*
+	 * With no other loss the two ways tie, and keeping the readings keeps the count. A NaN is
+	 * always kept, since the upper bound for missing readings stops at Infinity.
+	 */
+	if (doubtful->count <= INT64_MAX - loss.missing && !isnan(sketch_max(doubtful)))
 	{
-		check_cancel_at(i);
-		steps[i] = entry_step(from->entries, i);
+		loss.missing += doubtful->count;
+		drops = error_of_loss(sure, loss) < error_of_loss(sketch->count, sketch->loss);
 	}
-	sketch_accept_part(into, &part);
+	if (!drops)
+	{
+		sketch_flush(doubtful);
+		part = export_summary(doubtful, sketch_reserve_steps(sketch, doubtful->entry_count));
+	}
+	sketch->doubtful = NULL;
+	sketch->count = sure;
+	if (drops)
+		sketch->loss = loss;
+	else
+		sketch_accept_part(sketch, &part);
+	sketch_free(doubtful);
 }
 
 void
 sketch_compact(Sketch *sketch, double epsilon)
 {
 	sketch_check_epsilon(epsilon);
-	if (epsilon < sketch->epsilon)
+	if (epsilon < sketch_epsilon(sketch))
 		host_fail(FAIL_PARAMETER, "epsilon must be at least the sketch's own %.15g, not %.15g",
-				  sketch->epsilon, epsilon);
+				  sketch_epsilon(sketch), epsilon);
 	sketch_flush(sketch);
-	sketch->epsilon = epsilon;
-	sketch->withheld = 0;
-	summary_compact(sketch);
+	for (Sketch *each = sketch; each != NULL; each = each->doubtful)
+	{
+		each->epsilon = epsilon;
+		each->withheld = 0;
+		summary_compact(each);
+	}
 }
 
 int64_t
@@ -279,18 +406,31 @@ sketch_count(const Sketch *sketch)
 	return sketch->count;
 }
 
+int64_t
+sketch_doubtful_count(const Sketch *sketch)
+{
+	return sketch->count - sure_count(sketch);
+}
+
 double
 sketch_epsilon(const Sketch *sketch)
 {
-	return sketch->epsilon;
+	if (!has_doubt(sketch))
+		return sketch->epsilon;
+	return fmax(sketch->doubtful->epsilon, sure_count(sketch) > 0 ? sketch->epsilon : 0);
 }
 
 double
 sketch_mean_epsilon(const Sketch *sketch)
 {
+	double withheld = sketch->withheld;
+
 	if (sketch->count == 0)
 		return sketch->epsilon;
-	return sketch->epsilon - sketch->withheld / (double) sketch->count;
+	if (has_doubt(sketch))
+		withheld += (sketch->epsilon - sketch_mean_epsilon(sketch->doubtful)) *
+					(double) sketch->doubtful->count;
+	return sketch->epsilon - withheld / (double) sketch->count;
 }
 
 SketchLoss
@@ -303,7 +443,7 @@ size_t
 sketch_entry_count(Sketch *sketch)
 {
 	sketch_flush(sketch);
-	return sketch->entry_count;
+	return (size_t) sketch->entry_count + (has_doubt(sketch) ? sketch->doubtful->entry_count : 0);
 }
 
 size_t
@@ -312,5 +452,6 @@ sketch_memory(const Sketch *sketch)
 	size_t values = sketch->values == sketch->inline_values ? 0 : sketch->value_capacity;
 
 	return sizeof(Sketch) + values * sizeof(Key) + sketch->entry_capacity * sizeof(Entry) +
-		   sketch->step_capacity * sizeof(Step);
+		   sketch->step_capacity * sizeof(Step) +
+		   (sketch->doubtful != NULL ? sketch_memory(sketch->doubtful) : 0);
 }

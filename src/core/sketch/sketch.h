@@ -3,6 +3,10 @@
  *
  * A sketch grows in the memory region in which it was created. It buffers what
  * it is given, so reading one may change its layout, never its meaning.
+ *
+ * Beside its sure readings it may hold doubtful ones, any of which may not belong. They are in its
+ * count and in its "extra", so a caller that knows nothing of doubt still reasons truly. Their
+ * values are kept apart, which proves far more than their number would.
  */
 #ifndef SQM_CORE_SKETCH_H
 #define SQM_CORE_SKETCH_H
@@ -14,7 +18,9 @@
 #define SKETCH_MIN_EPSILON 0.00001
 #define SKETCH_MAX_EPSILON 0.5
 #define SKETCH_DEFAULT_CONFIDENCE 0.99
-#define SKETCH_FORMAT_VERSION 1
+
+/* This many missing readings, or more, stand for a number that nobody knows. */
+#define SKETCH_UNKNOWN_READINGS (INT64_C(1) << 40)
 
 typedef struct Sketch Sketch;
 
@@ -37,11 +43,19 @@ extern void	   sketch_add_weighted(Sketch *sketch, double value, int64_t weight)
 extern void	   sketch_add_loss(Sketch *sketch, SketchLoss loss);
 extern void	   sketch_merge(Sketch *into, Sketch *from);
 
+/* All that "from" holds becomes doubtful. Its missing readings and variance carry over. */
+extern void sketch_merge_doubtful(Sketch *into, Sketch *from);
+extern void sketch_add_doubtful(Sketch *sketch, double value);
+
+/* Leave format 1: doubtful readings become extra or missing, whichever proves the smaller error. */
+extern void sketch_forget_doubt(Sketch *sketch);
+
 /* Shrink as far as a promise of "epsilon" allows. A tighter promise is refused. */
 extern void sketch_compact(Sketch *sketch, double epsilon);
 
-/* Facts. The count is of the readings held, extra ones included. */
+/* Facts. The count is of the readings held, extra and doubtful ones included. */
 extern int64_t	  sketch_count(const Sketch *sketch);
+extern int64_t	  sketch_doubtful_count(const Sketch *sketch);
 extern double	  sketch_epsilon(const Sketch *sketch);
 extern SketchLoss sketch_loss(const Sketch *sketch);
 extern size_t	  sketch_memory(const Sketch *sketch);
@@ -58,6 +72,10 @@ extern double sketch_error(Sketch *sketch, double phi, double confidence);
 extern double sketch_worst_error(Sketch *sketch, double confidence);
 extern Bounds sketch_rank_bounds(Sketch *sketch, double value, double confidence);
 
+/* The true count lies between these. The high one is INT64_MAX if nothing bounds it. */
+extern int64_t sketch_least_count(int64_t held, SketchLoss loss);
+extern int64_t sketch_most_count(int64_t held, SketchLoss loss);
+
 /* Statistics of the readings held, of which there must be some. */
 extern double sketch_min(Sketch *sketch);
 extern double sketch_max(Sketch *sketch);
@@ -72,12 +90,14 @@ extern int64_t sketch_count_below(Sketch *sketch, double value);
 extern int64_t sketch_count_at_most(Sketch *sketch, double value);
 
 /* The stored form. "out" needs room for sketch_encoded_limit() bytes; the length is returned. */
+extern int	   sketch_format_version(const Sketch *sketch);
 extern size_t  sketch_encoded_limit(Sketch *sketch);
 extern size_t  sketch_encode(Sketch *sketch, uint8_t *out);
 extern Sketch *sketch_decode(const uint8_t *bytes, size_t length);
 
 /* Merge a stored sketch, validating it, without the cost of a Sketch of its own. */
 extern void sketch_merge_encoded(Sketch *into, const uint8_t *bytes, size_t length);
+extern void sketch_merge_encoded_doubtful(Sketch *into, const uint8_t *bytes, size_t length);
 
 /* The count and the loss of a stored sketch, from its header alone. */
 extern int64_t sketch_encoded_count(const uint8_t *bytes, size_t length, SketchLoss *loss);

@@ -27,7 +27,11 @@ mean_within(Sum sum, double weight, double low, double high)
 double
 sketch_mean(Sketch *sketch)
 {
-	return mean_within(sketch->sum, (double) sketch->count, sketch_min(sketch), sketch_max(sketch));
+	Sum sum = sketch->sum;
+
+	if (has_doubt(sketch))
+		sum_add_sum(&sum, sketch->doubtful->sum);
+	return mean_within(sum, (double) sketch->count, sketch_min(sketch), sketch_max(sketch));
 }
 
 /* 0.29 of 100 is 28.999... in binary, and that sliver of a trimmed outlier could swamp a mean. */
@@ -54,6 +58,14 @@ sketch_trimmed_mean(Sketch *sketch, double low, double high)
 				  "low and high must have 0 <= low < high <= 1, not %.15g and %.15g", low, high);
 	if (low == 0 && high == 1)
 		return sketch_mean(sketch);
+	if (has_doubt(sketch))
+	{
+		Sketch *pooled = sketch_pooled(sketch);
+		double	mean = sketch_trimmed_mean(pooled, low, high);
+
+		sketch_free(pooled);
+		return mean;
+	}
 	sketch_flush(sketch);
 	for (size_t i = 0; i < sketch->entry_count && reached < end; i++)
 	{
@@ -78,14 +90,21 @@ sketch_finite_range(Sketch *sketch, Bounds *range)
 {
 	size_t first;
 	size_t end;
+	Bounds doubtful = {INFINITY, -INFINITY};
 
+	if (has_doubt(sketch) && sketch_finite_range(sketch->doubtful, &doubtful))
+		*range = doubtful;
 	sketch_flush(sketch);
 	first = summary_entries_through(sketch, KEY_MINUS_INFINITY);
 	end = summary_entries_through(sketch, KEY_INFINITY - 1);
 	if (first == end)
-		return false;
+		return doubtful.low <= doubtful.high;
 	*range =
 		(Bounds){key_value(sketch->entries[first].key), key_value(sketch->entries[end - 1].key)};
+	if (doubtful.low < range->low)
+		range->low = doubtful.low;
+	if (doubtful.high > range->high)
+		range->high = doubtful.high;
 	return true;
 }
 
@@ -96,17 +115,24 @@ count_through(Sketch *sketch, Key key)
 
 	sketch_flush(sketch);
 	held = summary_at(sketch, key);
+	if (has_doubt(sketch))
+	{
+		Entry doubtful = summary_at(sketch->doubtful, key);
+
+		held.least += doubtful.least;
+		held.most += doubtful.most;
+	}
 	return held.least + (held.most - held.least) / 2;
 }
 
 int64_t
 sketch_count_below(Sketch *sketch, double value)
 {
-	return count_through(sketch, key_from_value(value == 0 ? -0.0 : value) - 1);
+	return count_through(sketch, key_below(value));
 }
 
 int64_t
 sketch_count_at_most(Sketch *sketch, double value)
 {
-	return count_through(sketch, key_from_value(value == 0 ? 0 : value));
+	return count_through(sketch, key_through(value));
 }

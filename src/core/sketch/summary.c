@@ -133,8 +133,8 @@ void
 summary_compact(Sketch *sketch)
 {
 	if (!must_stay_exact(sketch, sketch->entries, sketch->entry_count))
-		sketch->entry_count =
-			compress(budget_for(sketch, sketch->count, 1), sketch->entries, sketch->entry_count);
+		sketch->entry_count = compress(budget_for(sketch, sure_count(sketch), 1), sketch->entries,
+									   sketch->entry_count);
 }
 
 static Intake

@@ -60,14 +60,15 @@ typedef struct Sum
 
 struct Sketch
 {
+	double epsilon; /* first, so that an aggregate's state can share it */
+
 	/* Readings not yet in the summary. */
 	Key		*values;
 	uint32_t value_count;
 	uint32_t value_capacity;
 
-	int64_t count; /* of all readings, buffered ones included */
-	Sum		sum;
-	double	epsilon;
+	int64_t count; /* of all readings, buffered and doubtful ones included */
+	Sum		sum;   /* of the sure ones */
 
 	/* Ranks of error that parts with a tighter epsilon withhold from epsilon * count. */
 	double withheld;
@@ -81,7 +82,10 @@ struct Sketch
 	uint32_t step_count;
 	uint32_t step_capacity;
 
-	SketchLoss loss;
+	SketchLoss loss; /* its extra includes the doubtful readings */
+
+	/* NULL, or a sketch with no loss or doubt of its own. The summary above holds none of these. */
+	Sketch *doubtful;
 
 	/* The block from the host that holds this struct. The other blocks live as long as it does. */
 	const void *owner;
@@ -101,6 +105,29 @@ typedef struct Part
 	SketchLoss loss;
 } Part;
 
+static inline bool
+has_doubt(const Sketch *sketch)
+{
+	return sketch->doubtful != NULL && sketch->doubtful->count > 0;
+}
+
+/* The readings of the sketch's own summary and buffers. */
+static inline int64_t
+sure_count(const Sketch *sketch)
+{
+	return sketch->count - (sketch->doubtful != NULL ? sketch->doubtful->count : 0);
+}
+
+/* The loss besides doubt. */
+static inline SketchLoss
+sure_loss(const Sketch *sketch)
+{
+	SketchLoss loss = sketch->loss;
+
+	loss.extra -= sketch->count - sure_count(sketch);
+	return loss;
+}
+
 /* For a sketch that is part of "owner", a larger block from the host. */
 extern void sketch_init(Sketch *sketch, const void *owner, double epsilon);
 
@@ -110,6 +137,13 @@ extern void sketch_flush(Sketch *sketch);
 /* Merge in two moves: write a part's steps to the room returned, then accept the part. */
 extern Step *sketch_reserve_steps(Sketch *sketch, uint32_t count);
 extern void	 sketch_accept_part(Sketch *sketch, const Part *part);
+
+/* The same two moves, for a part whose readings are all to be doubtful. */
+extern Step *sketch_reserve_doubtful_steps(Sketch *sketch, uint32_t count);
+extern void	 sketch_accept_doubtful_part(Sketch *sketch, const Part *part);
+
+/* A new sketch of all the readings held, in one summary, with no loss. */
+extern Sketch *sketch_pooled(Sketch *sketch);
 
 /*
  * Empty a buffer into the summary: wholly or, if the host interrupts, not at all. Unless "trim" is
@@ -170,6 +204,12 @@ sum_add(Sum *sum, double value, double weight)
 		*sum = (Sum){sum->total * SUM_SCALE, true};
 	}
 	sum->total += value * SUM_SCALE * weight;
+}
+
+static inline void
+sum_add_sum(Sum *sum, Sum more)
+{
+	sum_add(sum, more.total, more.scaled ? 1 / SUM_SCALE : 1);
 }
 
 /* The common case of sketch_add(), for callers that count nanoseconds. False if it did nothing. */

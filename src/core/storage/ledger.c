@@ -63,25 +63,37 @@ begin_piece(Ledger *ledger, int64_t first)
 	ledger->pieces_in_last = 1;
 }
 
-void
-ledger_add_sketch(Ledger *ledger, WindowRange leaf, const PackEntry *entry)
+static LedgerRun *
+post_held(Ledger *ledger, WindowRange leaf, Checksum amount)
 {
-	Sketch	  *sketch = sketch_decode(entry->sketch, entry->sketch_length);
-	Checksum   checksum = pack_entry_checksum(entry, sketch);
-	LedgerRun *run;
-
 	if (leaf.first > ledger->end)
 		begin_piece(ledger, ledger->end);
 	if (leaf.end > ledger->end)
+	{
 		begin_piece(ledger, leaf.first);
-	ledger->end = leaf.end;
+		ledger->end = leaf.end;
+	}
+	post(&ledger->runs[ledger->count - 1], leaf, amount);
+	return &ledger->runs[ledger->count - 1];
+}
 
-	run = &ledger->runs[ledger->count - 1];
-	post(run, leaf,
-		 (Checksum){checksum.sum * key_factor(leaf, entry->cell, entry->label),
-					sketch_count(sketch)});
-	run->lacks_checksum |= checksum.readings != sketch_count(sketch);
+void
+ledger_add_sketch(Ledger *ledger, WindowRange leaf, const PackEntry *entry)
+{
+	Sketch	*sketch = sketch_decode(entry->sketch, entry->sketch_length);
+	Checksum checksum = pack_entry_checksum(entry, sketch);
+	Checksum amount = {checksum.sum * key_factor(leaf, entry->cell, entry->label),
+					   sketch_count(sketch)};
+
+	post_held(ledger, leaf, amount)->lacks_checksum |= checksum.readings != sketch_count(sketch);
 	sketch_free(sketch);
+}
+
+void
+ledger_add_reading(Ledger *ledger, WindowRange leaf, CellId cell, Label label, double value)
+{
+	post_held(ledger, leaf,
+			  (Checksum){checksum_of_value(value).sum * key_factor(leaf, cell, label), 1});
 }
 
 void

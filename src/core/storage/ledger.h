@@ -36,6 +36,8 @@ extern Ledger ledger_create(size_t memory_limit);
 
 /* First all the sketches, in order of leaf. Then the readings, in any order. */
 extern void ledger_add_sketch(Ledger *ledger, WindowRange leaf, const PackEntry *entry);
+extern void ledger_add_reading(Ledger *ledger, WindowRange leaf, CellId cell, Label label,
+							   double value);
 extern void ledger_end_sketches(Ledger *ledger);
 extern void ledger_take_reading(Ledger *ledger, WindowRange leaf, CellId cell, Label label,
 								double value);

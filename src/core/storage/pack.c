@@ -1,12 +1,14 @@
 /* Writing and reading packs. */
 #include "core/storage/pack.h"
 
-/* A pack is of the first version until it holds a checksum, so any node can read those without. */
+/* A pack has the lowest version that can hold it, so any node can read those without notes. */
 #define PLAIN_VERSION 1
-#define CHECKSUM_VERSION 2
+#define NOTED_VERSION 2
 
-/* No entry has this head, since no sketch is empty. A flag would cost small entries a byte. */
-#define CHECKSUM_HEAD 0
+/* Notes on the next entry. No entry has such a head, since no sketch is empty. */
+#define CHECKSUM_NOTE 0
+#define PLACE_NOTE 1
+#define NULLS_NOTE 2
 
 /* An entry's head is its sketch's length, above two flags for what follows. */
 #define HAS_NEW_LAYER 1
@@ -26,7 +28,7 @@ label_compare(Label a, Label b)
 static size_t
 header_limit(Label label)
 {
-	return 2 + sizeof(uint64_t) + 5 * VARINT_MAX_BYTES + label.length;
+	return 5 + sizeof(uint64_t) + 5 * VARINT_MAX_BYTES + label.length;
 }
 
 static void
@@ -52,11 +54,14 @@ put_entry(PackWriter *pack, const PackEntry *entry)
 		pack->layer = CELL_LAYER;
 		pack->cell = 0;
 	}
+	if (entry->has_checksum || entry->place > 0 || entry->counts_nulls)
+		pack->bytes[0] = NOTED_VERSION;
 	if (entry->has_checksum)
-	{
-		pack->bytes[0] = CHECKSUM_VERSION;
-		out = put_uint64(put_varint(out, CHECKSUM_HEAD), entry->checksum);
-	}
+		out = put_uint64(put_varint(out, CHECKSUM_NOTE), entry->checksum);
+	if (entry->place > 0)
+		out = put_varint(put_varint(out, PLACE_NOTE), entry->place);
+	if (entry->counts_nulls)
+		out = put_varint(out, NULLS_NOTE);
 	flags = (entry->layer != pack->layer ? HAS_NEW_LAYER : 0) | (entry->label.text ? HAS_LABEL : 0);
 	out = put_varint(out, (uint64_t) entry->sketch_length << FLAG_BITS | flags);
 	if (flags & HAS_NEW_LAYER)
@@ -83,22 +88,23 @@ pack_append(PackWriter *pack, const PackEntry *entry)
 }
 
 void
-pack_append_checksummed(PackWriter *pack, Layer layer, CellId cell, Label label, Sketch *sketch,
-						Checksum checksum)
+pack_append_checksummed(PackWriter *pack, PackEntry entry, Sketch *sketch, Checksum checksum)
 {
-	bool	 is_stored = checksum.readings == sketch_count(sketch) && !sketch_is_exact(sketch);
 	uint8_t *scratch;
 
-	reserve(pack, header_limit(label) + sketch_encoded_limit(sketch));
-	scratch = pack->bytes + pack->length + header_limit(label);
-	put_entry(pack, &(PackEntry){layer, cell, label, scratch, sketch_encode(sketch, scratch),
-								 is_stored, checksum.sum});
+	entry.has_checksum = checksum.readings == sketch_count(sketch) && !sketch_is_exact(sketch);
+	entry.checksum = checksum.sum;
+	reserve(pack, header_limit(entry.label) + sketch_encoded_limit(sketch));
+	entry.sketch = scratch = pack->bytes + pack->length + header_limit(entry.label);
+	entry.sketch_length = sketch_encode(sketch, scratch);
+	put_entry(pack, &entry);
 }
 
 void
 pack_append_sketch(PackWriter *pack, Layer layer, CellId cell, Label label, Sketch *sketch)
 {
-	pack_append_checksummed(pack, layer, cell, label, sketch, (Checksum){0});
+	pack_append_checksummed(pack, (PackEntry){.layer = layer, .cell = cell, .label = label}, sketch,
+							(Checksum){0});
 }
 
 PackReader
@@ -107,7 +113,7 @@ pack_open(const uint8_t *bytes, size_t length)
 	PackReader reader = {.bytes = {bytes, length > 0 ? bytes + length : bytes, "sketch pack"}};
 
 	reader.version = length > 0 ? take_byte(&reader.bytes) : PLAIN_VERSION;
-	if (reader.version != PLAIN_VERSION && reader.version != CHECKSUM_VERSION)
+	if (reader.version != PLAIN_VERSION && reader.version != NOTED_VERSION)
 		host_fail(FAIL_CORRUPT, "invalid sketch pack: version %d is unknown", reader.version);
 	return reader;
 }
@@ -122,6 +128,27 @@ take_step(ByteReader *bytes, int32_t from)
 	return (int32_t) (from + step);
 }
 
+/* Returns the entry's head, which follows them. */
+static uint64_t
+take_notes(ByteReader *bytes, uint64_t head, PackEntry *entry)
+{
+	if (head == CHECKSUM_NOTE)
+	{
+		entry->has_checksum = true;
+		entry->checksum = take_uint64(bytes);
+		head = take_varint(bytes);
+	}
+	if (head == PLACE_NOTE)
+	{
+		entry->place = take_byte(bytes);
+		if (entry->place < 1 || entry->place > MAX_PLACES)
+			host_fail(FAIL_CORRUPT, "invalid sketch pack: a place is out of range");
+		head = take_varint(bytes);
+	}
+	entry->counts_nulls = head == NULLS_NOTE;
+	return entry->counts_nulls ? take_varint(bytes) : head;
+}
+
 const PackEntry *
 pack_next(PackReader *reader)
 {
@@ -133,12 +160,10 @@ pack_next(PackReader *reader)
 	if (bytes_left(bytes) == 0)
 		return NULL;
 	head = take_varint(bytes);
-	entry->has_checksum = head == CHECKSUM_HEAD && reader->version == CHECKSUM_VERSION;
-	if (entry->has_checksum)
-	{
-		entry->checksum = take_uint64(bytes);
-		head = take_varint(bytes);
-	}
+	entry->has_checksum = entry->counts_nulls = false;
+	entry->place = 0;
+	if (reader->version == NOTED_VERSION)
+		head = take_notes(bytes, head, entry);
 	if (head >> FLAG_BITS == 0)
 		host_fail(FAIL_CORRUPT, "invalid sketch pack: an entry has no sketch");
 	if (head & HAS_NEW_LAYER)

@@ -23,6 +23,9 @@ typedef struct Label
  * short. */
 #define LABEL_MAX_BYTES 65536
 
+/* A cell with more distinct positions than this keeps none. */
+#define MAX_PLACES 16
+
 typedef struct PackEntry
 {
 	Layer		   layer;
@@ -32,6 +35,8 @@ typedef struct PackEntry
 	size_t		   sketch_length;
 	bool		   has_checksum; /* stored only if the sketch is not exact */
 	uint64_t	   checksum;
+	int			   place; /* above zero if all its readings are at that one of the cell's places */
+	bool		   counts_nulls; /* its sketch has a zero for each reading whose measure is NULL */
 } PackEntry;
 
 typedef struct PackWriter
@@ -57,9 +62,9 @@ extern void pack_append(PackWriter *pack, const PackEntry *entry);
 extern void pack_append_sketch(PackWriter *pack, Layer layer, CellId cell, Label label,
 							   Sketch *sketch);
 
-/* Also stores the checksum, if that covers the sketch and cannot be derived from it. */
-extern void pack_append_checksummed(PackWriter *pack, Layer layer, CellId cell, Label label,
-									Sketch *sketch, Checksum checksum);
+/* The entry gives the key. The checksum is stored if it covers the sketch and cannot be derived. */
+extern void pack_append_checksummed(PackWriter *pack, PackEntry entry, Sketch *sketch,
+									Checksum checksum);
 
 /* An entry points into the bytes, and is overwritten by the next. NULL at the end. */
 extern PackReader		pack_open(const uint8_t *bytes, size_t length);

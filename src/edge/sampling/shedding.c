@@ -96,16 +96,16 @@ stratify(ReadingArrays *arrays, Writer *writer, Strata *cells, Strata *borders, 
 	{
 		MapKey key = {.window = reading.window, .cell = reading.cell};
 
-		*seed = random_mix(*seed + (uint64) reading.time) ^ bits_of(reading.value) ^
+		*seed = random_mix(*seed + (uint64) reading.time) ^ bits_of(reading.values[0]) ^
 				random_mix((uint64) reading.cell);
-		add_value(cells, &key, reading.value);
+		add_value(cells, &key, reading.values[0]);
 		if (cached->monitors == NIL)
 			continue;
 		foreach (cell, monitors_bordering(cached, reading.cell))
 			if (monitor_holds(lfirst(cell), &reading))
 			{
 				key.layer = BORDER_LAYER(lfirst(cell));
-				add_value(borders, &key, reading.value);
+				add_value(borders, &key, reading.values[0]);
 				(*in_borders)++;
 			}
 	}

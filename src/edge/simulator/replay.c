@@ -98,10 +98,12 @@ sort_reading(void *context, const Reading *reading)
 	Sorter		   *sorter = context;
 	TupleTableSlot *slot = ExecClearTuple(sorter->slot);
 
+	if (!reading_has(reading, 0))
+		return true;
 	slot->tts_values[KEY_TIME] = Int64GetDatum(reading->time);
 	slot->tts_values[KEY_X] = Float8GetDatum(reading->x);
 	slot->tts_values[KEY_Y] = Float8GetDatum(reading->y);
-	slot->tts_values[KEY_VALUE] = Float8GetDatum(reading->value);
+	slot->tts_values[KEY_VALUE] = Float8GetDatum(reading->values[0]);
 	memset(slot->tts_isnull, false, KEYS);
 	tuplesort_puttupleslot(sorter->sort, ExecStoreVirtualTuple(slot));
 	sketch_add(sorter->xs, reading->x);

@@ -39,7 +39,7 @@ served_monitors(const Writer *writer)
 	ListCell *cell;
 
 	foreach (cell, writer_monitors(writer))
-		if (((Monitor *) lfirst(cell))->label.text == NULL)
+		if (((Monitor *) lfirst(cell))->stored_label.text == NULL)
 			served = lappend(served, lfirst(cell));
 	return served;
 }
@@ -47,8 +47,8 @@ served_monitors(const Writer *writer)
 static Watch *
 watches_of(List *monitors, const Stream *stream)
 {
-	Watch *watches = HOST_ARRAY_ZERO(Watch, list_length(monitors));
-	Area  *areas = HOST_ARRAY(Area, list_length(monitors));
+	Watch	 *watches = HOST_ARRAY_ZERO(Watch, list_length(monitors));
+	CityArea *areas = HOST_ARRAY(CityArea, list_length(monitors));
 
 	for (int i = 0; i < list_length(monitors); i++)
 	{
@@ -58,8 +58,8 @@ watches_of(List *monitors, const Stream *stream)
 		watches[i].bound = monitor->bound;
 		if (region == NULL)
 			continue;
-		areas[i] = (Area){region_bounds(region), region, relate_cell,
-						  region_is_box(region) ? NULL : contains_point};
+		areas[i] = (CityArea){region_bounds(region), region, relate_cell,
+							  region_is_box(region) ? NULL : contains_point};
 		watches[i].area = &areas[i];
 	}
 	return watches;

@@ -18,7 +18,8 @@ take_element(ArrayColumn *column, int position, void *element)
 bool
 arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading)
 {
-	reading->label = arrays->label;
+	reading->labels[0] = arrays->label;
+	reading->present = 1;
 	reading->source = (SourcePoint){0};
 	while (arrays->position < arrays->count)
 	{
@@ -28,7 +29,7 @@ arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading)
 
 		whole &= take_element(&arrays->xs, position, &reading->x);
 		whole &= take_element(&arrays->ys, position, &reading->y);
-		has_value = take_element(&arrays->values, position, &reading->value);
+		has_value = take_element(&arrays->values, position, &reading->values[0]);
 		CHECK_FOR_INTERRUPTS();
 		if (whole && has_value && reading_locate(reading, writer_stream(writer)))
 			return true;

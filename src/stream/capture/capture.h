@@ -3,7 +3,7 @@
  *
  *   trigger.c   makes a Reading of the new row, and invalidates the key of the old
  *   late.c      holds it until the commit, if its window is sealed; weigh.c then decides
- *   writer.c    adds it to a sketch in memory, and appends those to pending
+ *   writer.c    gathers it in memory, as detail or in a sketch, and appends those to pending
  *
  * Why a write is counted once. The trigger fires once for each row, on the relation that holds
  * it. What it captures is written by the same subtransaction as the row, so they commit or roll

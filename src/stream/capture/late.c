@@ -13,14 +13,20 @@
 #include "stream/capture/late_log.h"
 
 uint64
-reading_fingerprint(const Reading *reading)
+reading_fingerprint(const Stream *stream, const Reading *reading)
 {
 	uint64 place = random_mix(random_mix((uint64) reading->time + random_mix(bits_of(reading->x))) +
 							  bits_of(reading->y));
-	uint64 content = random_mix((uint64) key_from_value(reading->value));
+	uint64 content = reading->present;
 
-	if (reading->label.text != NULL)
-		content ^= hash_bytes((const uint8 *) reading->label.text, (int) reading->label.length);
+	for (int m = 0; m < stream->arity.measures; m++)
+		content = random_mix(content + (uint64) key_from_value(reading->values[m]));
+	for (const Label *label = reading->labels; label < reading->labels + stream->arity.dimensions;
+		 label++)
+		content =
+			random_mix(content + (label->text != NULL
+									  ? hash_bytes((const uint8 *) label->text, (int) label->length)
+									  : 0));
 	return (place & ~CONTENT_MASK) | (content & CONTENT_MASK);
 }
 
@@ -128,6 +134,13 @@ log_for_change(int64 stream_id)
 	return log;
 }
 
+/* An entry is logged up to its last value, and then each label with its text. */
+static size_t
+fixed_bytes(Arity arity)
+{
+	return offsetof(LateEntry, reading.values) + arity.measures * sizeof(double);
+}
+
 static void
 add_entry(const Stream *stream, LateEntry entry)
 {
@@ -142,13 +155,19 @@ add_entry(const Stream *stream, LateEntry entry)
 				   PG_INT32_MAX, stream->name));
 	initStringInfo(&bytes);
 	appendStringInfoSpaces(&bytes, VARHDRSZ);
-	appendBinaryStringInfo(&bytes, (const char *) &entry, sizeof(entry));
-	if (reading->label.text != NULL)
-		appendBinaryStringInfo(&bytes, reading->label.text, (int) reading->label.length);
+	appendBinaryStringInfo(&bytes, (const char *) &entry, (int) fixed_bytes(stream->arity));
+	for (const Label *label = reading->labels; label < reading->labels + stream->arity.dimensions;
+		 label++)
+	{
+		appendBinaryStringInfo(&bytes, (const char *) label, sizeof(Label));
+		if (label->text != NULL)
+			appendBinaryStringInfo(&bytes, label->text, (int) label->length);
+	}
 	SET_VARSIZE(bytes.data, bytes.len);
 	tuplestore_putvalues(log->added, entry_shape(), (Datum[]){PointerGetDatum(bytes.data)},
 						 (bool[]){false});
 	pfree(bytes.data);
+	log->arity = stream->arity;
 	log->state.added.end++;
 	range_include(&log->state.added_windows, reading->window);
 }
@@ -162,7 +181,7 @@ late_insert(const Stream *stream, const Reading *reading)
 void
 late_update(const Stream *stream, const Reading *reading, int64 old_window)
 {
-	add_entry(stream, (LateEntry){*reading, ARRIVAL_UPDATED, old_window});
+	add_entry(stream, (LateEntry){ARRIVAL_UPDATED, old_window, *reading});
 }
 
 void
@@ -185,9 +204,15 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 		if (bms_is_member((int) position, log->undone))
 			continue;
 		bytes = VARDATA_ANY(DatumGetPointer(slot_getattr(slot, 1, &is_null)));
-		memcpy(&entry, bytes, sizeof(entry));
-		if (entry.reading.label.text != NULL)
-			entry.reading.label.text = bytes + sizeof(entry);
+		memcpy(&entry, bytes, fixed_bytes(log->arity));
+		bytes += fixed_bytes(log->arity);
+		for (Label *label = entry.reading.labels;
+			 label < entry.reading.labels + log->arity.dimensions; label++)
+		{
+			memcpy(label, bytes, sizeof(Label));
+			label->text = label->text != NULL ? bytes + sizeof(Label) : NULL;
+			bytes += sizeof(Label) + label->length;
+		}
 		visit(context, &entry, position - added.first);
 	}
 	ExecDropSingleTupleTableSlot(slot);
@@ -227,7 +252,7 @@ late_remove(const Stream *stream, const Reading *reading)
 		log->removed = host_realloc(log->removed, sizeof(uint64) * 2 * log->removed_capacity);
 		log->removed_capacity *= 2;
 	}
-	log->removed[removed->end++] = reading_fingerprint(reading);
+	log->removed[removed->end++] = reading_fingerprint(stream, reading);
 }
 
 void
@@ -272,7 +297,7 @@ late_add_table(const Stream *stream, Oid oid, WindowRange windows, Arrival arriv
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(per_row);
 		outcome = row_read(reader, row, &reading);
-		if (outcome == ROW_READ && range_holds(windows, reading.window))
+		if (outcome == ROW_READ && reading.present != 0 && range_holds(windows, reading.window))
 			add_entry(stream, (LateEntry){.reading = reading, .arrival = arrival});
 		else if (outcome == ROW_UNKNOWN && range_holds(windows, reading.window))
 			writer_lose(writer_open(stream->id), reading.window);

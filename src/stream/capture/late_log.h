@@ -26,6 +26,7 @@ typedef struct LateState
 
 typedef struct LateLog
 {
+	Arity			 arity;
 	LateState		 state;
 	List			*saved;	  /* the state before each run of changes at one level */
 	Tuplestorestate *added;	  /* of LateEntry; it spills to disk */
@@ -37,15 +38,15 @@ typedef struct LateLog
 
 typedef struct LateEntry
 {
-	Reading reading;
 	Arrival arrival;
 	int64	old_window; /* of ARRIVAL_UPDATED */
+	Reading reading;
 } LateEntry;
 
-/* The high bits stand for a reading's time and position, and the rest for its value and label. */
+/* The high bits stand for a reading's time and position, and the rest for its values and labels. */
 #define CONTENT_MASK UINT64CONST(0xFFFFFF)
 
-extern uint64 reading_fingerprint(const Reading *reading);
+extern uint64 reading_fingerprint(const Stream *stream, const Reading *reading);
 
 /* Visit the live additions in order. "position" counts from the first of the stretch. */
 typedef void (*LateVisitor)(void *context, const LateEntry *entry, int64 position);

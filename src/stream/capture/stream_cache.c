@@ -52,6 +52,22 @@ retire_stale_streams(void)
 	}
 }
 
+/* A group may have too many regions for each writer to hold, so it is rolled up from detail. */
+static void
+read_monitors(CachedStream *cached)
+{
+	cached->sketched_before = cached->stream->detail_from;
+	cached->last_layer = cached->stream->last_layer;
+	foreach_ptr (Monitor, monitor, stream_monitors(cached->stream))
+	{
+		monitor->stored_label = label_to_stored(cached->stream, criteria_label(&monitor->criteria));
+		if (monitor->is_group)
+			cached->sketched_before = BEFORE_ALL_WINDOWS;
+		else
+			cached->monitors = lappend(cached->monitors, monitor);
+	}
+}
+
 static void
 read_cached_stream(CachedStream *cached)
 {
@@ -59,11 +75,11 @@ read_cached_stream(CachedStream *cached)
 	cached->stream = stream_by_id(cached->stream_id);
 	if (cached->stream != NULL && cached->stream->definition_view == cached->definition_view)
 	{
-		cached->monitors = stream_monitors(cached->stream);
-		foreach_ptr (Monitor, monitor, cached->monitors)
-			monitor->stored_label = label_to_stored(cached->stream, monitor->label);
+		cached->sketched_before = BEFORE_ALL_WINDOWS;
 		if (OidIsValid(cached->source))
 			cached->layout = stream_layout(cached->stream);
+		else
+			read_monitors(cached);
 		cached->relations = known_relations(cached->stream_id);
 	}
 	PopActiveSnapshot();
@@ -124,9 +140,6 @@ cached_stream_acquire(int64 stream_id)
 			continue;
 		/* Taking the lock also takes in the changes of a definer who held it. */
 		LockRelationOid(cached->definition_view, STREAM_WRITE_LOCK);
-		if (TransactionIdIsValid(cached->only_for) &&
-			cached->only_for != GetTopTransactionIdIfAny())
-			cached->is_current = false;
 		if (cached->is_current)
 			return cached;
 	}
@@ -155,39 +168,15 @@ stream_cache_invalidate(const Stream *stream)
 	CommandCounterIncrement();
 }
 
-/* A write to the source must not fail for a monitor's sake. The next transaction tries again. */
-static void
-check_projection(CachedStream *cached, Monitor *monitor)
-{
-	ErrorData *fault;
-
-	if (monitor->geometry == 0 || monitor->region != NULL || monitor->is_unprojectable ||
-		!OidIsValid(cached->source))
-		return;
-	fault = stream_region_fault(cached->stream, monitor->geometry);
-	if (fault == NULL)
-		return;
-	monitor->is_unprojectable = true;
-	cached->only_for = GetTopTransactionId();
-	ereport(
-		WARNING, errcode(fault->sqlerrcode),
-		errmsg("monitor \"%s\" cannot place the rows written: %s", monitor->name, fault->message),
-		errdetail("Until that is repaired, maintenance fails, and so do reads of the monitor."));
-}
-
 static List *
 find_bordering(CachedStream *cached, CellId cell)
 {
 	List *bordering = NIL;
 
 	foreach_ptr (Monitor, monitor, cached->monitors)
-	{
-		check_projection(cached, monitor);
-		if (monitor->is_unprojectable ||
-			(monitor->geometry != 0 &&
-			 region_relate_cell(monitor_region(monitor, cached->stream), cell) == CELL_BORDER))
+		if (monitor->geometry != 0 &&
+			region_relate_cell(monitor_region(monitor, cached->stream), cell) == CELL_BORDER)
 			bordering = lappend(bordering, monitor);
-	}
 	return bordering;
 }
 
@@ -198,7 +187,7 @@ forget_cells(CachedStream *cached)
 		cached->border_memory =
 			AllocSetContextCreate(cached->memory, "sqm border cells", ALLOCSET_DEFAULT_SIZES);
 	cached->border_cells = NULL;
-	cached->border_lists = NIL;
+
 	MemoryContextReset(cached->border_memory);
 }
 
@@ -211,7 +200,7 @@ monitors_bordering(CachedStream *cached, CellId cell)
 	List		 *bordering;
 
 	if (known != NULL && known->count > 0)
-		return list_nth(cached->border_lists, (int) known->count - 1);
+		return known->payload;
 
 	if (cached->border_cells == NULL || map_size(cached->border_cells) >= MAX_REMEMBERED_CELLS)
 		forget_cells(cached);
@@ -219,8 +208,9 @@ monitors_bordering(CachedStream *cached, CellId cell)
 	if (cached->border_cells == NULL)
 		cached->border_cells = map_create(cached->stream->epsilon);
 	bordering = find_bordering(cached, cell);
-	cached->border_lists = lappend(cached->border_lists, bordering);
-	map_entry(cached->border_cells, &key)->count = list_length(cached->border_lists);
+	known = map_entry(cached->border_cells, &key);
+	known->payload = bordering;
+	known->count = 1;
 	MemoryContextSwitchTo(caller);
 	return bordering;
 }

@@ -11,16 +11,18 @@ typedef struct CachedStream
 	Oid			  definition_view;
 	Oid			  source;
 	bool		  is_current;
-	TransactionId only_for; /* if set, it has a fault that a later transaction may find repaired */
 
 	Stream *stream;
 	Layout *layout;	   /* NULL without a source */
 	List   *relations; /* the OIDs of the source's tables */
-	List   *monitors;
+
+	/* Only a stream without a source is written as sketches, and only that needs its monitors. */
+	int64 sketched_before;
+	List *monitors;	  /* no groups */
+	int32 last_layer; /* 0 with a source */
 
 	MemoryContext border_memory;
-	SketchMap	 *border_cells; /* each count is a position in border_lists, plus one */
-	List		 *border_lists;
+	SketchMap	 *border_cells; /* each payload is a List of monitors, once the count is 1 */
 } CachedStream;
 
 /*
@@ -39,9 +41,9 @@ extern List *monitors_bordering(CachedStream *cached, CellId cell);
 static inline bool
 monitor_holds(const Monitor *monitor, const Reading *reading)
 {
-	return (monitor->label.text == NULL ||
-			label_compare(monitor->stored_label, reading->label) == 0) &&
-		   region_contains_source(monitor->region, reading->x, reading->y, &reading->source);
+	return (monitor->stored_label.text == NULL ||
+			label_compare(monitor->stored_label, reading->labels[0]) == 0) &&
+		   region_contains(monitor->region, reading->x, reading->y);
 }
 
 #endif

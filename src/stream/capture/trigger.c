@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
+#include "utils/float.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -18,6 +19,7 @@
 typedef struct Capture
 {
 	int64	   stream_id;
+	Arity	   arity;
 	RowReader *reader;
 	Footprint *footprint;
 	Period	   overdue; /* where a delete may deserve a warning */
@@ -58,6 +60,7 @@ begin_capture(const TriggerData *trigger)
 	if (session_loads_dump() && stream_is_restored(cached->stream))
 		return capture;
 
+	capture->arity = cached->stream->arity;
 	capture->overdue = overdue_period(cached->stream);
 	capture->footprint = footprint_of(capture->stream_id);
 	capture->reader =
@@ -66,22 +69,28 @@ begin_capture(const TriggerData *trigger)
 }
 
 static bool
-is_same_reading(const Reading *a, const Reading *b)
+is_same_reading(Arity arity, const Reading *a, const Reading *b)
 {
-	return a->time == b->time && a->x == b->x && a->y == b->y && a->source.srid == b->source.srid &&
-		   a->source.x == b->source.x && a->source.y == b->source.y &&
-		   (a->value == b->value || (isnan(a->value) && isnan(b->value))) &&
-		   label_compare(a->label, b->label) == 0;
+	bool is_same = a->time == b->time && a->x == b->x && a->y == b->y &&
+				   a->source.srid == b->source.srid && a->source.x == b->source.x &&
+				   a->source.y == b->source.y && a->present == b->present;
+
+	for (int m = 0; m < arity.measures; m++)
+		is_same &= float8_eq(a->values[m], b->values[m]);
+	for (int d = 0; d < arity.dimensions; d++)
+		is_same &= label_compare(a->labels[d], b->labels[d]) == 0;
+	return is_same;
 }
 
 static bool
-is_unchanged(const RowVersion *before, const RowVersion *after)
+is_unchanged(Arity arity, const RowVersion *before, const RowVersion *after)
 {
 	if (before->outcome != after->outcome || after->outcome == ROW_UNKNOWN)
 		return false;
 	if (after->outcome == ROW_SKIPPED)
 		return before->reading.skip_cause == after->reading.skip_cause;
-	return after->outcome == ROW_FILTERED || is_same_reading(&before->reading, &after->reading);
+	return after->outcome == ROW_FILTERED ||
+		   is_same_reading(arity, &before->reading, &after->reading);
 }
 
 static bool
@@ -223,6 +232,45 @@ read_version(const Capture *capture, TupleTableSlot *slot, RowVersion *row)
 	row->outcome = slot != NULL ? row_read(capture->reader, slot, &row->reading) : ROW_FILTERED;
 }
 
+/* A row with no value is kept only so that plain SQL can count it, and that leaves sealed windows
+ * alone. */
+static void
+skip_if_valueless(const Writer *writer, RowVersion *row)
+{
+	if (row->outcome != ROW_READ || row->reading.present != 0 || !is_sealed(writer, row))
+		return;
+	row->outcome = ROW_SKIPPED;
+	row->reading.skip_cause = SKIP_NULL_VALUE;
+}
+
+static bool
+lacks_value(const RowVersion *row)
+{
+	return row->outcome == ROW_READ && row->reading.present == 0;
+}
+
+/* Most rows are new ones of unsealed windows, in a transaction that has removed none. */
+static bool
+capture_plain_insert(Capture *capture, TupleTableSlot *slot, RowVersion *row)
+{
+	Footprint  *footprint = capture->footprint;
+	Writer	   *writer = writer_open(capture->stream_id);
+	WindowRange plain = NO_WINDOWS;
+
+	if (writer != NULL && range_is_empty(footprint->removed) && !footprint->is_moving_sealed_row)
+		plain = windows_from(stream_unsealed_from(writer_stream(writer)));
+	row->outcome = row_read_deferring(capture->reader, slot, plain, &row->reading);
+	if (row->outcome == ROW_UNLOCATED)
+		writer_add_unlocated(writer, &row->reading);
+	else if (row->outcome == ROW_READ && row->reading.present != 0 &&
+			 range_holds(plain, row->reading.window))
+		writer_add(writer, &row->reading);
+	else
+		return false;
+	range_include(&footprint->added, row->reading.window);
+	return true;
+}
+
 static void
 capture_row(Capture *capture, const TriggerData *trigger)
 {
@@ -234,13 +282,20 @@ capture_row(Capture *capture, const TriggerData *trigger)
 	RowVersion after;
 	Writer	  *writer;
 
+	if (is_insert && capture_plain_insert(capture, trigger->tg_trigslot, &after))
+		return;
 	footprint->is_moving_sealed_row = false;
 	read_version(capture, is_insert ? NULL : trigger->tg_trigslot, &before);
-	read_version(capture, is_insert ? trigger->tg_trigslot : trigger->tg_newslot, &after);
-	if ((is_unchanged(&before, &after) && !ends_move) ||
+	if (!is_insert)
+		read_version(capture, trigger->tg_newslot, &after);
+	if ((is_unchanged(capture->arity, &before, &after) && !ends_move) ||
 		(writer = writer_open(capture->stream_id)) == NULL)
 		return;
 
+	skip_if_valueless(writer, &before);
+	skip_if_valueless(writer, &after);
+	if (lacks_value(&after) && !lacks_value(&before))
+		writer_skip(writer, SKIP_NULL_VALUE);
 	if (is_insert)
 		capture_insert(capture, writer, &after, ends_move);
 	else if (is_update)

@@ -111,7 +111,7 @@ match_moved(void *context, const LateEntry *entry, int64 position)
 	Weighing *weighing = context;
 
 	weighing->is_matched[position] =
-		take_removed(weighing, reading_fingerprint(&entry->reading), 0);
+		take_removed(weighing, reading_fingerprint(weighing->stream, &entry->reading), 0);
 }
 
 static void
@@ -128,7 +128,8 @@ match_changed(void *context, const LateEntry *entry, int64 position)
 			writer_report(weighing->writer, PROBLEM_SEALED_ROWS_CHANGED, entry->old_window, 0);
 	}
 	else if (entry->arrival != ARRIVAL_INSERTED ||
-			 !take_removed(weighing, reading_fingerprint(&entry->reading), CONTENT_MASK))
+			 !take_removed(weighing, reading_fingerprint(weighing->stream, &entry->reading),
+						   CONTENT_MASK))
 	{
 		weighing->unmatched_added += entry->arrival == ARRIVAL_INSERTED;
 		return;
@@ -179,35 +180,55 @@ verdict_key(const Weighing *weighing, const LateEntry *entry)
 	return key;
 }
 
-static void
-take_held_entry(void *held, WindowRange windows, const PackEntry *entry)
+typedef struct Sketching
 {
-	if (entry->layer == CELL_LAYER)
-		sketch_merge_encoded(
-			map_sketch(held, &(MapKey){.cell = entry->cell, .label = entry->label}), entry->sketch,
-			entry->sketch_length);
+	const Stream *stream;
+	SketchMap	 *sketches;
+	MapKey		  key; /* all but its cell and label */
+} Sketching;
+
+static Sketch *
+sketch_of(Sketching *sketching, CellId cell, Label tags)
+{
+	sketching->key.cell = cell;
+	sketching->key.label = tags;
+	return map_sketch(sketching->sketches, &sketching->key);
 }
 
 static void
-take_held_row(void *held, const PendingRow *row)
+take_entry(void *sketching, WindowRange windows, const PackEntry *entry)
 {
-	PackReader		 pack = pack_open(row->pack, row->length);
-	const PackEntry *entry;
+	sketch_merge_encoded(sketch_of(sketching, entry->cell, entry->label), entry->sketch,
+						 entry->sketch_length);
+}
 
-	while ((entry = pack_next(&pack)) != NULL)
-		take_held_entry(held, ALL_WINDOWS, entry);
+static void
+take_value(void *sketching, int64 window, CellId cell, Label tags, double value)
+{
+	sketch_add(sketch_of(sketching, cell, tags), value);
+}
+
+static bool
+take_run(void *sketching, const CellRun *run)
+{
+	run_visit_values(((Sketching *) sketching)->stream, run, take_value, sketching);
+	return true;
 }
 
 static SketchMap *
 read_held(const Stream *stream, WindowRange leaf)
 {
-	SketchMap *held = map_create(stream->epsilon);
+	Sketching held = {.stream = stream, .sketches = map_create(stream->epsilon)};
+	Descent	  descent = {.stream = stream,
+						 .top_level = LEAVES_ONLY,
+						 .visit_entry = take_entry,
+						 .visit_run = take_run,
+						 .context = &held};
 
-	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, take_held_entry, held},
-				leaf);
-	pending_read(stream, leaf, take_held_row, held);
-	writers_read(stream, leaf, take_held_row, held);
-	return held;
+	descend(&descent, leaf);
+	pending_read(stream, leaf, descend_into_pending, &descent);
+	writers_read(stream, leaf, descend_into_pending, &descent);
+	return held.sketches;
 }
 
 static int64
@@ -276,12 +297,11 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 	if ((weighing->is_matched[position] && key.group != ARRIVAL_REPLACING) ||
 		(key.group == ARRIVAL_INSERTED && !range_holds(weighing->purged, entry->reading.window)))
 		return;
-	key.cell = entry->reading.cell;
-	key.label = entry->reading.label;
 	caller = MemoryContextSwitchTo(weighing->batch_memory);
 	if (weighing->batch == NULL)
 		weighing->batch = map_create(weighing->stream->epsilon);
-	sketch_add(map_sketch(weighing->batch, &key), entry->reading.value);
+	reading_visit_values(weighing->stream, &entry->reading, take_value,
+						 &(Sketching){weighing->stream, weighing->batch, key});
 	MemoryContextSwitchTo(caller);
 	if (MemoryContextMemAllocated(weighing->batch_memory, false) > batch_memory_limit())
 		judge_batch(weighing);

@@ -12,6 +12,7 @@
 #include "stream/capture/footprint.h"
 #include "stream/capture/sealing.h"
 #include "stream/capture/writer.h"
+#include "stream/capture/located.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
 
@@ -22,7 +23,8 @@ struct Writer
 	bool			 holds_change_lock;
 	uint32			 steps;
 	MemoryContext	 memory; /* of what follows */
-	SketchMap		*sketches;
+	LocatedReadings *located;
+	SketchMap		*sketches; /* of the readings for which no detail is kept */
 	SketchMap		*invalidations;
 	int64			 skipped;
 	int64			 skipped_in_fault; /* less the skipped rows that were repaired or deleted */
@@ -37,8 +39,8 @@ static MemoryContext writers_memory = NULL;
 static bool
 is_empty(const Writer *writer)
 {
-	return writer->sketches == NULL && writer->invalidations == NULL && writer->skipped == 0 &&
-		   writer->skipped_in_fault == 0 && writer->problems == NULL;
+	return writer->located == NULL && writer->sketches == NULL && writer->invalidations == NULL &&
+		   writer->skipped == 0 && writer->skipped_in_fault == 0 && writer->problems == NULL;
 }
 
 static void
@@ -59,12 +61,21 @@ emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
 			entries[i + 1]->key.revises == key->revises)
 			continue;
-		visit(context, &(PendingRow){key->window, writer->cached->stream->last_layer, key->revises,
-									 0, pack.bytes, pack.length});
+		visit(context, &(PendingRow){key->window, writer->cached->last_layer, key->revises, 0,
+									 pack.bytes, pack.length});
 		pack.length = 0;
 	}
 	host_free(pack.bytes);
 	host_free(entries);
+}
+
+static void
+emit_readings(const Writer *writer, WindowRange windows, PendingVisitor visit, void *context)
+{
+	if (writer->located != NULL)
+		located_emit(writer->located, writer_stream(writer), windows, visit, context);
+	if (writer->sketches != NULL)
+		emit_sketches(writer, windows, visit, context);
 }
 
 static void
@@ -129,8 +140,10 @@ static void
 append_all(Writer *writer)
 {
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
-	if (writer->sketches != NULL)
-		emit_sketches(writer, ALL_WINDOWS, append_row, writer);
+	for (int64 i = writer->located ? located_skipped(writer->located, writer_stream(writer)) : 0;
+		 i > 0; i--)
+		writer_skip(writer, SKIP_NO_TRANSFORM);
+	emit_readings(writer, ALL_WINDOWS, append_row, writer);
 	if (writer->invalidations != NULL)
 		emit_invalidations(writer, ALL_WINDOWS, append_invalidations, writer);
 	if (writer->skipped > 0)
@@ -148,6 +161,7 @@ append_all(Writer *writer)
 static void
 forget_gathered(Writer *writer)
 {
+	writer->located = NULL;
 	writer->sketches = writer->invalidations = writer->problems = NULL;
 	writer->skipped = writer->skipped_in_fault = 0;
 	MemoryContextReset(writer->memory);
@@ -266,7 +280,7 @@ writer_open(int64 stream_id)
 		return NULL;
 	if (writer == NULL)
 		return create_writer(cached);
-	if (cached->stream->last_layer != writer->cached->stream->last_layer)
+	if (cached->last_layer != writer->cached->last_layer)
 		writer_flush(writer);
 	writer->cached = cached;
 	return writer;
@@ -291,8 +305,7 @@ writer_open_scratch(int64 stream_id)
 void
 writer_close_scratch(Writer *scratch, WindowRange windows, PendingVisitor visit, void *context)
 {
-	if (scratch->sketches != NULL)
-		emit_sketches(scratch, windows, visit, context);
+	emit_readings(scratch, windows, visit, context);
 	MemoryContextDelete(scratch->memory);
 	pfree(scratch);
 }
@@ -346,37 +359,53 @@ Sketch *
 writer_sketch(Writer *writer, Layer layer, int64 window, CellId cell, Label label)
 {
 	limit_memory(writer);
-	return entry_for(writer, &(MapKey){window, NOT_A_REVISION, layer, cell, label, 0})->sketch;
+	return entry_for(writer, &(MapKey){.window = window,
+									   .revises = NOT_A_REVISION,
+									   .layer = layer,
+									   .cell = cell,
+									   .label = label})
+		->sketch;
 }
 
+/* The readings of sqm_ingest have one measure and one label. */
 static void
-add_to_border(Writer *writer, const Reading *reading, int64 revises, const Monitor *monitor)
+add_to_sketches(Writer *writer, const Reading *reading)
 {
-	MapKey key = {reading->window, revises, BORDER_LAYER(monitor), reading->cell, NO_LABEL, 0};
+	MapKey key = {.window = reading->window,
+				  .revises = NOT_A_REVISION,
+				  .cell = reading->cell,
+				  .label = reading->labels[0]};
+	List  *bordering = NIL;
 
-	if (monitor->is_unprojectable)
+	if (writer->cached->monitors != NIL)
+		bordering = monitors_bordering(writer->cached, reading->cell);
+	map_entry_add(entry_for(writer, &key), reading->values[0]);
+	key.label = NO_LABEL;
+	foreach_ptr (Monitor, monitor, bordering)
 	{
-		/* The invalidation has the row read again. In a sealed window it is ignored, and the loss
-		 * stays. */
-		sketch_add_loss(entry_for(writer, &key)->sketch, (SketchLoss){.missing = 1});
-		writer_invalidate(writer, reading->window, reading->cell);
+		key.layer = BORDER_LAYER(monitor);
+		if (monitor_holds(monitor, reading))
+			sketch_add(entry_for(writer, &key)->sketch, reading->values[0]);
 	}
-	else if (monitor_holds(monitor, reading))
-		sketch_add(entry_for(writer, &key)->sketch, reading->value);
 }
 
+/* Detail needs no sketch and no knowledge of monitors: maintenance makes those from it. */
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
 {
-	MapKey key = {reading->window, revises, CELL_LAYER, reading->cell, reading->label, 0};
-	List  *bordering = NIL;
+	MemoryContext caller;
 
 	limit_memory(writer);
-	if (writer->cached->monitors != NIL)
-		bordering = monitors_bordering(writer->cached, reading->cell);
-	map_entry_add(entry_for(writer, &key), reading->value);
-	foreach_ptr (Monitor, monitor, bordering)
-		add_to_border(writer, reading, revises, monitor);
+	if (reading->window < writer->cached->sketched_before)
+	{
+		add_to_sketches(writer, reading);
+		return;
+	}
+	caller = MemoryContextSwitchTo(writer->memory);
+	if (writer->located == NULL)
+		writer->located = located_create();
+	located_add(writer->located, writer_stream(writer), reading, revises);
+	MemoryContextSwitchTo(caller);
 }
 
 void
@@ -386,35 +415,40 @@ writer_add(Writer *writer, const Reading *reading)
 }
 
 void
+writer_add_unlocated(Writer *writer, const Reading *reading)
+{
+	MemoryContext caller;
+
+	limit_memory(writer);
+	caller = MemoryContextSwitchTo(writer->memory);
+	if (writer->located == NULL)
+		writer->located = located_create();
+	located_add_unlocated(writer->located, writer_stream(writer), reading);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+add_extra_value(void *writer, int64 window, CellId cell, Label tags, double value)
+{
+	MapEntry *entry = entry_for(
+		writer,
+		&(MapKey){.window = window, .revises = NOT_A_REVISION, .cell = cell, .label = tags});
+
+	map_entry_add(entry, value);
+	sketch_add_loss(entry->sketch, (SketchLoss){.extra = 1});
+}
+
+void
 writer_add_in_doubt(Writer *writer, const Reading *reading)
 {
-	SketchLoss doubt = {.extra = 1};
-	MapKey key = {reading->window, NOT_A_REVISION, CELL_LAYER, reading->cell, reading->label, 0};
-
-	writer_add(writer, reading);
-	sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
-	key.label = NO_LABEL;
-	foreach_ptr (Monitor, monitor, monitors_bordering(writer->cached, reading->cell))
-	{
-		key.layer = BORDER_LAYER(monitor);
-		if (monitor_holds(monitor, reading))
-			sketch_add_loss(entry_for(writer, &key)->sketch, doubt);
-	}
+	limit_memory(writer);
+	reading_visit_values(writer_stream(writer), reading, add_extra_value, writer);
 }
 
 void
 writer_revise(Writer *writer, const Reading *reading, int64 old_window)
 {
 	add_reading(writer, reading, Max(old_window, reading->window));
-}
-
-void
-writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor)
-{
-	limit_memory(writer);
-	if (region_relate_cell(monitor_region(monitor, writer_stream(writer)), reading->cell) ==
-		CELL_BORDER)
-		add_to_border(writer, reading, NOT_A_REVISION, monitor);
 }
 
 void
@@ -504,8 +538,8 @@ void
 writers_read(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
 {
 	foreach_ptr (Writer, writer, writers)
-		if (writer->cached->stream_id == stream->id && writer->sketches != NULL)
-			emit_sketches(writer, windows, visit, context);
+		if (writer->cached->stream_id == stream->id)
+			emit_readings(writer, windows, visit, context);
 }
 
 void

@@ -27,6 +27,9 @@ extern List			*writer_monitors(const Writer *writer);
 
 extern void writer_add(Writer *writer, const Reading *reading);
 
+/* One that is ROW_UNLOCATED. */
+extern void writer_add_unlocated(Writer *writer, const Reading *reading);
+
 /* Add a reading that the stream may hold already. */
 extern void writer_add_in_doubt(Writer *writer, const Reading *reading);
 
@@ -39,9 +42,6 @@ extern void writer_report(Writer *writer, Problem problem, int64 window, int64 r
 
 /* The same for a row of a sealed window that could not be read. */
 extern void writer_lose(Writer *writer, int64 window);
-
-/* Add the reading to one monitor's border alone, if it lies there. */
-extern void writer_add_to_border(Writer *writer, const Reading *reading, Monitor *monitor);
 
 /*
  * The sketch that this transaction gathers for one key, to add or merge into. It

@@ -26,7 +26,7 @@ static const char *const statements[] = {
 	"(SELECT oid FROM pg_class WHERE relnamespace IN (SELECT relnamespace FROM pg_class WHERE oid IN (" CHANGED
 	")))",
 	[TOUCH_LABEL_TYPE] = STREAMS
-	"anchor::oid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'label' AND atttypid IN ("
+	"anchor::oid IN (SELECT attrelid FROM pg_attribute WHERE attname ~ '^label' AND atttypid IN ("
 	"WITH RECURSIVE renamed AS (SELECT objid FROM pg_event_trigger_ddl_commands() "
 	"UNION SELECT oid FROM pg_type JOIN renamed ON typbasetype = objid) TABLE renamed))",
 	[TOUCH_FORMER_NAME] = WITH_TABLES

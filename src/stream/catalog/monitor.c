@@ -12,6 +12,41 @@
 
 #define SELECT_MONITORS "SELECT * FROM @._sqm_monitors "
 
+/* It holds before the update too, when there is no such column. */
+#define IS_NO_GROUP "(region IS NOT NULL OR to_jsonb(_sqm_monitors) ->> 'measure' IS NULL) "
+
+/* A match is stored as its dimension's digit, and then "=" and the label unless that is NULL. */
+static Criteria
+criteria_from_row(const SqlRow *row)
+{
+	Criteria criteria = {.measure = DatumGetInt32(row_value(row, "measure")),
+						 .group_by = DatumGetInt32(row_value(row, "group_by")),
+						 .matched = DatumGetInt32(row_value(row, "matched"))};
+
+	if (row_is_null(row, "measure"))
+		return criteria_of_label(
+			row_is_null(row, "label") ? NO_LABEL : label_from_text(row_value(row, "label")));
+	foreach_ptr (char, match,
+				 string_elements(DatumGetArrayTypeP(row_value(row, "matches")), "matches"))
+		criteria_add_match(&criteria, match[0] - '0',
+						   match[1] == '\0' ? NO_LABEL : (Label){match + 2, strlen(match + 2)});
+	return criteria;
+}
+
+static ArrayType *
+matches_array(const Criteria *criteria)
+{
+	char **texts = HOST_ARRAY(char *, list_length(criteria->matches));
+	int	   count = 0;
+
+	foreach_ptr (const Match, match, criteria->matches)
+		texts[count++] = match->label.text == NULL
+							 ? psprintf("%d", match->dimension)
+							 : psprintf("%d=%.*s", match->dimension, (int) match->label.length,
+										match->label.text);
+	return text_array(texts, count);
+}
+
 static void *
 monitor_from_row(const SqlRow *row)
 {
@@ -27,7 +62,8 @@ monitor_from_row(const SqlRow *row)
 		.span = row_interval(row, "span"),
 		.phis = DatumGetArrayTypeP(row_value(row, "phis")),
 		.bound = row_float8(row, "bound"),
-		.label = row_is_null(row, "label") ? NO_LABEL : label_from_text(row_value(row, "label")),
+		.criteria = criteria_from_row(row),
+		.is_group = !row_is_null(row, "measure"),
 	};
 	return monitor;
 }
@@ -70,6 +106,15 @@ monitor_by_name(const char *name)
 }
 
 List *
+stream_groups(const Stream *stream)
+{
+	return rows_as(CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 AND NOT " IS_NO_GROUP
+											   "ORDER BY layer",
+							   SQL_INT8(stream->id)),
+				   monitor_from_row);
+}
+
+List *
 stream_monitors(const Stream *stream)
 {
 	return rows_as(
@@ -83,11 +128,11 @@ stream_monitors(const Stream *stream)
 Monitor *
 monitor_watching(const Stream *stream, Datum geometry, Label label)
 {
-	return only_monitor(
-		CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 AND label IS NOT DISTINCT FROM $2 "
-									"AND region::bytea IS NOT DISTINCT FROM $3::bytea "
-									"ORDER BY layer LIMIT 1",
-					SQL_INT8(stream->id), SQL_LABEL(label), SQL_GEOMETRY(geometry)));
+	return only_monitor(CATALOG_SQL(
+		SELECT_MONITORS "WHERE stream = $1 AND label IS NOT DISTINCT FROM $2 "
+						"AND region::bytea IS NOT DISTINCT FROM $3::bytea AND " IS_NO_GROUP
+						"ORDER BY layer LIMIT 1",
+		SQL_INT8(stream->id), SQL_LABEL(label), SQL_GEOMETRY(geometry)));
 }
 
 int64
@@ -100,6 +145,9 @@ monitor_count(const Stream *stream)
 void
 monitor_save(const Monitor *monitor)
 {
+	const Criteria *criteria = &monitor->criteria;
+	Label			label = monitor->is_group ? NO_LABEL : criteria_label(criteria);
+
 	CATALOG_SQL(
 		"INSERT INTO @._sqm_monitors (id, name, stream, view, layer, region, span, phis, "
 		"bound, label) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) "
@@ -107,7 +155,12 @@ monitor_save(const Monitor *monitor)
 		SQL_INT8(monitor->id), SQL_TEXT(monitor->name), SQL_INT8(monitor->stream_id),
 		SQL_OID(monitor->view), SQL_INT4(monitor->number), SQL_GEOMETRY(monitor->geometry),
 		SQL_INTERVAL(monitor->span), SQL_POINTER(FLOAT8ARRAYOID, monitor->phis),
-		SQL_FLOAT8(monitor->bound), SQL_LABEL(monitor->label));
+		SQL_FLOAT8(monitor->bound), SQL_LABEL(label));
+	if (monitor->is_group)
+		CATALOG_SQL(
+			"UPDATE @._sqm_monitors SET (measure, group_by, matched, matches) = ($2, $3, $4, $5) WHERE id = $1",
+			SQL_INT8(monitor->id), SQL_INT4(criteria->measure), SQL_INT4(criteria->group_by),
+			SQL_INT4(criteria->matched), SQL_POINTER(TEXTARRAYOID, matches_array(criteria)));
 }
 
 void
@@ -125,7 +178,7 @@ monitors_as_mirrors(int64 stream_id, bool with_definitions)
 		"                                             'hex'), 32), "
 		"                                 CASE WHEN $2 THEN watched END), '{}')::text "
 		"FROM @._sqm_monitors, jsonb_build_object('region', region::text, 'label', label) watched "
-		"WHERE stream = $1",
+		"WHERE stream = $1 AND " IS_NO_GROUP,
 		SQL_INT8(stream_id), SQL_BOOL(with_definitions))));
 }
 

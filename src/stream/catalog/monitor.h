@@ -6,6 +6,7 @@
 
 #include "core/storage/pack.h"
 #include "api/geometry/region.h"
+#include "stream/catalog/criteria.h"
 #include "stream/catalog/stream.h"
 
 typedef struct Monitor
@@ -19,17 +20,18 @@ typedef struct Monitor
 	Interval  *span;
 	ArrayType *phis;
 	double	   bound;
-	Label	   label;			 /* NO_LABEL is all labels */
-	Label	   stored_label;	 /* as readings have it */
-	Region	  *region;			 /* made on first use, by monitor_region() */
-	bool	   is_unprojectable; /* a writer could not load the region's projection */
+	Criteria   criteria;
+	bool	   is_group;	 /* its regions are the rows of a table, which its view names */
+	Label	   stored_label; /* for writers of sketches: its label as readings have it */
+	Region	  *region;		 /* made on first use, by monitor_region() */
 } Monitor;
 
 /* These read under the active snapshot, and check no rights. The first two may return NULL. */
 extern Monitor *monitor_by_id(int64 id);
 extern Monitor *monitor_find(const char *name);
 extern Monitor *monitor_by_name(const char *name);
-extern List	   *stream_monitors(const Stream *stream);
+extern List	   *stream_monitors(const Stream *stream); /* groups too */
+extern List	   *stream_groups(const Stream *stream);
 
 /* The oldest that has exactly this region and label, or NULL. */
 extern Monitor *monitor_watching(const Stream *stream, Datum geometry, Label label);
@@ -37,6 +39,20 @@ extern int64	monitor_count(const Stream *stream);
 
 extern void monitor_save(const Monitor *monitor);
 extern void monitor_delete(int64 id);
+
+/* A region of a group that has rollups. They are stored under its slot, in place of a cell. */
+typedef struct RolledRegion
+{
+	CellId	  slot;
+	CellRange extent;
+	Datum	  geometry; /* 0 until rolled_region_geometry() */
+} RolledRegion;
+
+/* That of one slot, or with NULL all, in order of slot. */
+extern List *rolled_regions(const Monitor *group, const CellId *slot);
+extern Datum rolled_region_geometry(const Monitor *group, CellId slot);
+extern void	 rolled_region_insert(const Monitor *group, const RolledRegion *region);
+extern void	 rolled_region_delete(const Monitor *group, CellId slot);
 
 /* What _sqm_node_mirror is sent, as text. */
 extern Datum monitors_as_mirrors(int64 stream_id, bool with_definitions);

@@ -111,6 +111,11 @@ hold_sketch_tables(void)
 	hold_table("_sqm_pending");
 	hold_table("_sqm_marks");
 	hold_table("_sqm_blocks");
+	if (extension_awaits_update())
+		return;
+	hold_table("_sqm_detail");
+	hold_table("_sqm_places");
+	hold_table("_sqm_regions");
 }
 
 Snapshot

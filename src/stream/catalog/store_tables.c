@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "access/relscan.h"
 
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
@@ -27,6 +28,8 @@ static const struct
 	[PENDING_TABLE] = {"_sqm_pending", "_sqm_pending_pkey", 7},
 	[INVALIDATIONS_TABLE] = {"_sqm_marks", "_sqm_marks_pkey", 5},
 	[BLOCKS_TABLE] = {"_sqm_blocks", "_sqm_blocks_pkey", 7},
+	[DETAIL_TABLE] = {"_sqm_detail", "_sqm_detail_pkey", 7},
+	[PLACES_TABLE] = {"_sqm_places", "_sqm_places_pkey", 3},
 };
 
 static Relation
@@ -96,17 +99,24 @@ delete_by_sql(const TableCursor *cursor)
 	pfree(sql);
 }
 
-TableCursor
-cursor_open(StoreTable table, const int64 *key, int count)
+/* A scan has a fixed number of keys, so a shorter key repeats its last. */
+static void
+set_keys(ScanKeyData *keys, int key_count, const int64 *key, int count)
+{
+	for (int i = 0; i < key_count; i++)
+		if (i < count - 1)
+			ScanKeyInit(&keys[i], i + 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(key[i]));
+		else
+			ScanKeyInit(&keys[i], count, BTGreaterEqualStrategyNumber, F_INT8GE,
+						Int64GetDatum(key[count - 1]));
+}
+
+static TableCursor
+begin_scan(StoreTable table, ScanKeyData *keys, int count)
 {
 	TableCursor cursor = {.table = open_table(table, AccessShareLock)};
-	ScanKeyData keys[MAX_STORE_COLUMNS];
 
 	check_not_rewritten(RelationGetRelid(cursor.table));
-	for (int i = 0; i < count; i++)
-		ScanKeyInit(&keys[i], i + 1,
-					i < count - 1 ? BTEqualStrategyNumber : BTGreaterEqualStrategyNumber,
-					i < count - 1 ? F_INT8EQ : F_INT8GE, Int64GetDatum(key[i]));
 	push_snapshot_with_own_writes();
 	cursor.snapshot = RegisterSnapshot(GetActiveSnapshot());
 	PopActiveSnapshot();
@@ -115,6 +125,47 @@ cursor_open(StoreTable table, const int64 *key, int count)
 	cursor.scan =
 		systable_beginscan_ordered(cursor.table, cursor.index, cursor.snapshot, count, keys);
 	return cursor;
+}
+
+TableCursor
+cursor_open(StoreTable table, const int64 *key, int count)
+{
+	ScanKeyData keys[MAX_STORE_COLUMNS];
+
+	set_keys(keys, count, key, count);
+	return begin_scan(table, keys, count);
+}
+
+TableCursor
+cursor_open_range(StoreTable table, const int64 *key, int count, int64 greatest)
+{
+	ScanKeyData keys[MAX_STORE_COLUMNS];
+
+	set_keys(keys, count, key, count);
+	ScanKeyInit(&keys[count], count, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(greatest));
+	return begin_scan(table, keys, count + 1);
+}
+
+void
+cursor_seek(TableCursor *cursor, const int64 *key, int count)
+{
+	IndexScanDesc scan = cursor->scan->iscan;
+	ScanKeyData	  keys[MAX_STORE_COLUMNS];
+
+	set_keys(keys, scan->numberOfKeys, key, count);
+	index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
+}
+
+void
+cursor_seek_range(TableCursor *cursor, const int64 *key, int count, int64 greatest)
+{
+	IndexScanDesc scan = cursor->scan->iscan;
+	ScanKeyData	  keys[MAX_STORE_COLUMNS];
+
+	set_keys(keys, scan->numberOfKeys, key, count);
+	ScanKeyInit(&keys[scan->numberOfKeys - 1], count, BTLessEqualStrategyNumber, F_INT8LE,
+				Int64GetDatum(greatest));
+	index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
 }
 
 static void

@@ -1,5 +1,5 @@
 /*
- * Direct access to the three tables that hold sketches and invalidations, for less than
+ * Direct access to the tables that hold sketches, detail and invalidations, for less than
  * a planned statement costs. Each has bigint columns, led by its primary key,
  * and ends in one variable-length column.
  */
@@ -14,6 +14,8 @@ typedef enum StoreTable
 	PENDING_TABLE,
 	INVALIDATIONS_TABLE,
 	BLOCKS_TABLE,
+	DETAIL_TABLE,
+	PLACES_TABLE,
 } StoreTable;
 
 #define MAX_STORE_COLUMNS 7
@@ -52,5 +54,15 @@ extern void table_delete_from(StoreTable table, const int64 *key, int count);
 
 /* How much memory one step of capture or maintenance may fill before it writes out. */
 extern size_t batch_memory_limit(void);
+
+/* Start again at another key, of no more columns than the cursor was opened with. */
+extern void cursor_seek(TableCursor *cursor, const int64 *key, int count);
+
+/*
+ * The same up to a greatest value of the last column, and for a seek with fewer columns than the
+ * cursor has keys. An index scan tests all the rest of a page at once, which this spares it.
+ */
+extern TableCursor cursor_open_range(StoreTable table, const int64 *key, int count, int64 greatest);
+extern void cursor_seek_range(TableCursor *cursor, const int64 *key, int count, int64 greatest);
 
 #endif

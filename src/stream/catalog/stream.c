@@ -48,6 +48,7 @@ former_columns(const SqlRow *row)
 		columns->names[role] = is_null ? NULL : TextDatumGetCString(name);
 	}
 	columns->filter = row_text(row, "source_filter");
+	strlcpy(columns->kinds, row_text(row, "source_kinds"), sizeof(columns->kinds));
 	return columns;
 }
 
@@ -87,6 +88,14 @@ stream_from_row(const SqlRow *row)
 		.maintained_at =
 			row_is_null(row, "maintained_at") ? DT_NOBEGIN : row_int8(row, "maintained_at"),
 	};
+	stream->arity = row_is_null(row, "measures")
+						? (Arity){1, 1}
+						: (Arity){DatumGetInt32(row_value(row, "measures")),
+								  DatumGetInt32(row_value(row, "dimensions"))};
+	stream->detail_for =
+		extension_awaits_update() ? palloc0(sizeof(Interval)) : row_interval(row, "detail_for");
+	stream->detail_from =
+		age_is_zero(stream->detail_for) ? AFTER_ALL_WINDOWS : horizon(row, "detail_from");
 	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
 	return stream;
 }
@@ -158,8 +167,11 @@ stream_insert(const Stream *stream, const Interval *unit_window)
 				SQL_INTERVAL(stream->coarsen_to), SQL_INTERVAL(stream->retention));
 	if (!extension_awaits_update())
 		CATALOG_SQL(
-			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding() WHERE id = $1",
-			SQL_INT8(stream->id));
+			"UPDATE @._sqm_streams SET label_encoding = getdatabaseencoding(), "
+			"detail_for = $2, detail_from = $3, measures = $4, dimensions = $5 WHERE id = $1",
+			SQL_INT8(stream->id), SQL_INTERVAL(stream->detail_for),
+			SQL_HORIZON(stream->detail_from), SQL_INT4(stream->arity.measures),
+			SQL_INT4(stream->arity.dimensions));
 }
 
 /* Naming a unique column here would lock the row against whoever records a failure. */
@@ -184,15 +196,23 @@ stream_save_source(const Stream *stream)
 	const SourceColumns *former =
 		stream->former_columns ? stream->former_columns : &(SourceColumns){0};
 
-	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, name = $12, "
-				"former_names = NULL, source_filter = $5, source_columns = "
-				"CASE WHEN $6 IS NOT NULL THEN ARRAY[$6, $7, $8, $9, $10, $11] END WHERE id = $1",
+	CATALOG_SQL("UPDATE @._sqm_streams SET anchor = $2, source = $3, timezone = $4, name = $5, "
+				"former_names = NULL, source_filter = $6, source_kinds = $7, source_columns = $8 "
+				"WHERE id = $1",
 				SQL_INT8(stream->id), SQL_OID(stream->definition_view), SQL_OID(stream->source),
-				SQL_TEXT(stream->timezone), SQL_TEXT(former->filter),
-				SQL_TEXT(former->names[COLUMN_VALUE]), SQL_TEXT(former->names[COLUMN_TIME]),
-				SQL_TEXT(former->names[COLUMN_GEOM]), SQL_TEXT(former->names[COLUMN_X]),
-				SQL_TEXT(former->names[COLUMN_Y]), SQL_TEXT(former->names[COLUMN_LABEL]),
-				SQL_TEXT(stream->name));
+				SQL_TEXT(stream->timezone), SQL_TEXT(stream->name), SQL_TEXT(former->filter),
+				{TEXTOID, CStringGetTextDatum(former->kinds), false},
+				SQL_POINTER(TEXTARRAYOID, stream->former_columns
+											  ? text_array(former->names, SOURCE_COLUMNS)
+											  : NULL));
+}
+
+void
+stream_save_detail(const Stream *stream)
+{
+	CATALOG_SQL("UPDATE @._sqm_streams SET detail_for = $2, detail_from = $3 WHERE id = $1",
+				SQL_INT8(stream->id), SQL_INTERVAL(stream->detail_for),
+				SQL_HORIZON(stream->detail_from));
 }
 
 void

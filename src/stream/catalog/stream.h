@@ -6,6 +6,7 @@
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 
+#include "core/storage/tags.h"
 #include "core/storage/tiers.h"
 
 typedef enum SourceColumn
@@ -16,36 +17,61 @@ typedef enum SourceColumn
 	COLUMN_X,
 	COLUMN_Y,
 	COLUMN_LABEL,
-	SOURCE_COLUMNS,
+	MORE_MEASURES, /* the value is the first measure, and the label the first dimension */
+	MORE_DIMENSIONS = MORE_MEASURES + MAX_MEASURES - 1,
+	SOURCE_COLUMNS = MORE_DIMENSIONS + MAX_DIMENSIONS - 1,
 } SourceColumn;
+
+static inline SourceColumn
+measure_column(int measure)
+{
+	return measure == 0 ? COLUMN_VALUE : MORE_MEASURES + measure - 1;
+}
+
+static inline SourceColumn
+dimension_column(int dimension)
+{
+	return dimension == 0 ? COLUMN_LABEL : MORE_DIMENSIONS + dimension - 1;
+}
+
+/* What a dimension's labels are in JSON, as it is stored. */
+typedef enum LabelKind
+{
+	LABEL_STRING = 's',
+	LABEL_NUMBER = 'n',
+	LABEL_BOOLEAN = 'b',
+} LabelKind;
 
 /* What a stream reads of its source, as text, which outlasts the source. */
 typedef struct SourceColumns
 {
 	char *names[SOURCE_COLUMNS];
-	char *filter; /* with every name qualified, or NULL */
-	Oid	  table;  /* InvalidOid once detached */
+	char  kinds[MAX_DIMENSIONS + 1]; /* a LabelKind for each dimension */
+	char *filter;					 /* with every name qualified, or NULL */
+	Oid	  table;					 /* InvalidOid once detached */
 } SourceColumns;
 
 typedef struct Stream
 {
-	int64		   id;
-	char		  *name;
-	Oid			   definition_view;
-	Oid			   source; /* InvalidOid if detached, or fed by sqm_ingest */
-	Oid			   owner;
-	double		   cell_size;
-	int32		   srid;
-	double		   epsilon;
-	int64		   unit_window;	   /* microseconds */
-	char		  *timezone;	   /* see source/zone.h */
-	int			   label_encoding; /* see source/label.h */
+	int64  id;
+	char  *name;
+	Oid	   definition_view;
+	Oid	   source; /* InvalidOid if detached, or fed by sqm_ingest */
+	Oid	   owner;
+	double cell_size;
+	int32  srid;
+	double epsilon;
+	Arity  arity;		/* one dimension, whose labels are all NULL, if 0.1.0 made it without any */
+	int64  unit_window; /* microseconds */
+	char  *timezone;	/* see source/zone.h */
+	int	   label_encoding;		   /* see source/label.h */
 	SourceColumns *former_columns; /* NULL unless it is detached */
 
 	Interval *seal_after; /* each NULL if not set */
 	Interval *coarsen_after;
 	Interval *retention;
 	Interval *coarsen_to;
+	Interval *detail_for;	/* NULL is until sealed */
 	int64	  coarse_width; /* in windows */
 	Tiers	  tiers;
 
@@ -53,7 +79,8 @@ typedef struct Stream
 	int64		coarsened_before;
 	int64		expired_before;
 	int64		tiered_before;
-	int32		last_layer; /* the newest monitor's */
+	int64		detail_from; /* between leaves; AFTER_ALL_WINDOWS if it keeps no detail */
+	int32		last_layer;	 /* the newest monitor's */
 	int64		skipped;
 	TimestampTz maintained_at;
 } Stream;
@@ -64,6 +91,8 @@ typedef struct Period
 	TimestampTz start;
 	TimestampTz end;
 } Period;
+
+#define ALL_TIME ((Period){DT_NOBEGIN, DT_NOEND})
 
 /* These read under the active snapshot, and check no rights. The first two may return NULL. */
 extern Stream *stream_by_id(int64 id);
@@ -83,6 +112,7 @@ extern void stream_insert(const Stream *stream, const Interval *unit_window);
 /* These need a lock on the stream. The first stores its ages and state, the second its name too. */
 extern void stream_save(const Stream *stream);
 extern void stream_save_source(const Stream *stream);
+extern void stream_save_detail(const Stream *stream);
 extern void stream_delete(int64 id);
 
 /* Before a source is renamed, so that another table that takes its name can be told. */
@@ -117,5 +147,11 @@ extern void stream_check_bound(const Stream *stream, double bound);
 
 /* A condition for CATALOG_SQL: that some text is the id of no stream. */
 #define IS_NO_STREAM(text) "NOT EXISTS (SELECT FROM @._sqm_streams WHERE id::text = " text ") "
+
+static inline bool
+age_is_zero(const Interval *age)
+{
+	return age != NULL && age->time == 0 && age->day == 0 && age->month == 0;
+}
 
 #endif

@@ -28,7 +28,13 @@ CREATE TABLE _sqm_streams (
     former_names text[], -- of the source
     -- What a detached stream used to read.
     source_columns text[],
-    source_filter text
+    source_filter text,
+    source_kinds text,
+    -- A dump of 0.1.0 has no detail.
+    detail_for interval DEFAULT '0',
+    detail_from bigint,
+    measures int NOT NULL DEFAULT 1,
+    dimensions int NOT NULL DEFAULT 1
 );
 COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
 
@@ -53,7 +59,12 @@ CREATE TABLE _sqm_monitors (
     span interval NOT NULL,
     phis float8[] NOT NULL,
     bound float8 NOT NULL,
-    label text
+    label text,
+    -- Only a group has these. Columns are numbered from 0, and a set of them is a mask.
+    measure int,
+    group_by int,
+    matched int,
+    matches text[]
 );
 COMMENT ON TABLE _sqm_monitors IS 'Internal: the settings of each monitor.';
 
@@ -100,6 +111,41 @@ CALL _sqm_keep_table('_sqm_monitors');
 CALL _sqm_keep_table('_sqm_pending');
 CALL _sqm_keep_table('_sqm_marks');
 CALL _sqm_keep_table('_sqm_blocks');
+
+CREATE TABLE _sqm_detail (
+    stream bigint,
+    srid bigint,
+    unit_window bigint,
+    last_cell bigint,
+    first_cell bigint,
+    id bigint,
+    chunk bytea NOT NULL,
+    PRIMARY KEY (stream, srid, unit_window, last_cell, first_cell, id)
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE _sqm_detail ALTER chunk SET STORAGE EXTERNAL;
+COMMENT ON TABLE _sqm_detail IS 'Internal: the located readings of all streams, in chunks.';
+CALL _sqm_keep_table('_sqm_detail');
+
+CREATE TABLE _sqm_places (
+    stream bigint,
+    cell bigint,
+    places bytea NOT NULL,
+    PRIMARY KEY (stream, cell)
+);
+COMMENT ON TABLE _sqm_places IS 'Internal: the positions in each cell that has had only a few.';
+CALL _sqm_keep_table('_sqm_places');
+
+CREATE TABLE _sqm_regions (
+    monitor bigint,
+    slot bigint,
+    low_cell bigint NOT NULL,
+    high_cell bigint NOT NULL,
+    region geometry NOT NULL,
+    PRIMARY KEY (monitor, slot)
+);
+COMMENT ON TABLE _sqm_regions IS 'Internal: the regions of monitor groups that have rollups.';
+CALL _sqm_keep_table('_sqm_regions');
+CALL _sqm_cascade('_sqm_monitors', '_sqm_regions', 'monitor');
 
 CREATE TABLE _sqm_followed (
     stream bigint,

@@ -30,10 +30,13 @@ extern void forget_stream(int64 stream_id);
 extern void forget_monitor(int64 monitor_id);
 
 /* set_source.c: check a source's columns against the definition view, and take in its rows. */
-extern void start_following(Stream *stream);
+extern void start_following(Stream *stream, bool backfills);
 
 /* Give a stream, which has no source relations, a new definition view that names no source. */
 extern void store_as_detached(Stream *stream, SourceColumns *columns);
+
+/* stream.c: fill in the names of the measures or the dimensions. Returns how many there are. */
+extern int take_field_names(ArrayType *array, bool of_measures, char *columns[SOURCE_COLUMNS]);
 
 /* rescue.c */
 extern void rescue_register_hook(void);
@@ -44,15 +47,34 @@ extern void rescue_prepare(Oid table);
 /* Detach the stream under a new name. False if it has no sealed history to keep. */
 extern bool rescue_stream(Stream *stream);
 
+/* monitor.c: the parts of creating a monitor that a group shares. */
+extern void take_monitor_settings(FunctionCallInfo fcinfo, int span, int phis, int bound,
+								  const Stream *stream, Monitor *monitor);
+extern Oid	create_monitor(Stream *stream, Monitor *monitor, const RegionTable *regions);
+
+/* read_monitor.c: it checks the reader, and that the first argument names the right kind. */
+extern Monitor *readable_monitor(FunctionCallInfo fcinfo, bool is_group);
+
+/* query.c and sketches.c: parts of a question, from the arguments at some positions. 0 is none. */
+extern void		take_effort(FunctionCallInfo fcinfo, int bound, int deadline, double started,
+							Question *question);
+extern Criteria criteria_argument(FunctionCallInfo fcinfo, const Fields *fields, int measure,
+								  int group_by, int matching);
+extern Times	steps_argument(FunctionCallInfo fcinfo, const Question *question, int step,
+							   int timezone);
+
+/* results.c */
 extern Period period_argument(FunctionCallInfo fcinfo, int position, const char *name);
+extern Times  periods_argument(FunctionCallInfo fcinfo, int position);
 extern Datum  period_to_range(Period period);
+extern Datum  square_polygon(const Stream *stream, int level, CellId square);
 
 /* NULL if the answer has no readings and lacks none. */
 extern NullableDatum answer_sketch(const Answer *answer);
 
-/* Return one row of sqm_answer for each phi from the calling function. */
-extern Datum return_answer_rows(FunctionCallInfo fcinfo, const Answer *answer, const double *phis,
-								int count, double bound);
+/* One row of sqm_answer for each phi. Unless the key is 0, it goes first in each. */
+extern void return_answer_rows(FunctionCallInfo fcinfo, Datum key, const Answer *answer,
+							   const double *phis, int count, double bound);
 
 /* Add a row to the result of a function that has called InitMaterializedSRF(). */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);

@@ -19,6 +19,9 @@ forget_stream(int64 stream_id)
 	source_forget(stream_id);
 	for (size_t i = 0; i < lengthof(tables); i++)
 		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);
+	if (!extension_awaits_update())
+		detail_delete(stream_id, ALL_WINDOWS);
+	places_delete(stream_id);
 	stream_delete(stream_id);
 	PopActiveSnapshot();
 }

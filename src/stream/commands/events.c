@@ -11,6 +11,8 @@
 #include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_type.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
@@ -78,42 +80,26 @@ invalidate_all_windows(const Stream *stream)
 	return true;
 }
 
-/* A mirror keeps the label that its coordinator asked for. */
-static void
-relabel_monitors(Stream *stream, const AlterEnumStmt *rename)
-{
-	Label old_label = {rename->oldVal, strlen(rename->oldVal)};
-	List *monitors = stream_monitors(stream);
-
-	/* Late readings of sealed windows must be rolled up while their label still matches. */
-	if (stream->sealed_before > stream->expired_before && monitors != NIL)
-	{
-		require_read_committed();
-		settle_stream(stream);
-	}
-	foreach_ptr (Monitor, monitor, monitors)
-	{
-		if (label_compare(monitor->label, old_label) != 0 ||
-			strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0)
-			continue;
-		monitor->label = (Label){rename->newVal, strlen(rename->newVal)};
-		monitor_save(monitor);
-	}
-	stream_cache_invalidate(stream);
-}
-
 static void
 warn_of_old_labels(const Stream *stream, const AlterEnumStmt *rename)
 {
-	if (stream->sealed_before > stream->expired_before)
-		ereport(WARNING, errmsg("sealed windows of stream \"%s\" keep the label \"%s\"",
-								stream->name, rename->oldVal));
 	if (stream_nodes(stream) != NIL)
 		ereport(WARNING,
 				errmsg("the nodes of stream \"%s\" keep the label \"%s\"", stream->name,
 					   rename->oldVal),
 				errdetail("Monitors of the new label lack those readings."),
-				errhint("Rename it on each node too. Their sealed windows will still keep it."));
+				errhint("Rename it on each node too."));
+}
+
+static bits8
+dimensions_of_type(const Stream *stream, Oid type)
+{
+	Layout *layout = stream_layout(stream);
+	bits8	dimensions = 0;
+
+	for (int d = 0; d < stream->arity.dimensions; d++)
+		dimensions |= (layout->types[dimension_column(d)] == type) << d;
+	return dimensions;
 }
 
 /* Sketches hold labels as text. Writers that are under way may still use the old name. */
@@ -126,9 +112,13 @@ relabel(Stream *stream, const Node *command)
 	stream = stream_by_id(stream->id);
 	if (is_whole(stream))
 	{
-		relabel_monitors(stream, (const AlterEnumStmt *) command);
-		invalidate_all_windows(stream);
-		warn_of_old_labels(stream, (const AlterEnumStmt *) command);
+		const AlterEnumStmt *rename = (const AlterEnumStmt *) command;
+		Oid type = typenameTypeId(NULL, makeTypeNameFromNameList(rename->typeName));
+
+		relabel_stream(stream, dimensions_of_type(stream, type),
+					   (Label){rename->oldVal, strlen(rename->oldVal)},
+					   (Label){rename->newVal, strlen(rename->newVal)});
+		warn_of_old_labels(stream, rename);
 	}
 	PopActiveSnapshot();
 }

@@ -2,6 +2,8 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
 #include "api/arguments.h"
@@ -94,6 +96,56 @@ check_source(const Checkup *checkup)
 	report_findings(checkup, CHECK_EVENT_TRIGGERS);
 }
 
+typedef struct GroupCheckup
+{
+	const Checkup *checkup;
+	const Monitor *group;
+	List		  *remedies;
+} GroupCheckup;
+
+/* A region that has rollups was checked when it got them. */
+static void
+find_bad_regions(void *argument)
+{
+	GroupCheckup *found = argument;
+	RegionTable	  table = group_table(found->group);
+	const char	 *relation = qualified_relation_name(table.relation);
+	const char	 *geom = quote_identifier(table.geom_column);
+
+	foreach_ptr (GroupRegion, region, group_regions(found->group, NIL))
+	{
+		char *row;
+
+		if (region->fault == NULL && (rolled_regions(found->group, &region->slot) != NIL ||
+									  group_region_check(region, found->checkup->stream)))
+			continue;
+		row = psprintf("WHERE %s%s%s", quote_identifier(table.key_column),
+					   region->name != NULL ? "::text = " : " IS NULL",
+					   region->name != NULL ? quote_literal_cstr(region->name) : "");
+		found->remedies = lappend(
+			found->remedies,
+			region->fault->hint != NULL && strstr(region->fault->hint, "ST_MakeValid") != NULL
+				? psprintf("UPDATE %s SET %s = ST_MakeValid(%s) %s", relation, geom, geom, row)
+				: psprintf("SELECT * FROM %s %s", relation, row));
+	}
+}
+
+/* The keys of a group's regions are for those who may read it. */
+static void
+check_group(const Checkup *checkup, const Monitor *group)
+{
+	GroupCheckup found = {checkup, group, NIL};
+
+	if (get_rel_name(group->view) == NULL ||
+		pg_class_aclcheck(group->view, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		return;
+	if (run_guarded(checkup->stream->owner, find_bad_regions, &found) != NULL)
+		report(checkup, "regions_unreadable", NO_WINDOWS,
+			   psprintf("TABLE %s", qualified_relation_name(group->view)));
+	foreach_ptr (char, remedy, found.remedies)
+		report(checkup, "region_invalid", NO_WINDOWS, remedy);
+}
+
 static bool
 maintenance_is_absent(const Stream *stream)
 {
@@ -136,6 +188,8 @@ sqm_stream_health(PG_FUNCTION_ARGS)
 	else if (get_rel_name(stream->source) != NULL)
 		check_source(&checkup);
 	report_findings(&checkup, CHECK_RECORDS);
+	foreach_ptr (const Monitor, group, stream_groups(stream))
+		check_group(&checkup, group);
 	check_upkeep(&checkup);
 	return (Datum) 0;
 }

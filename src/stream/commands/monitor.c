@@ -14,22 +14,14 @@
 #define MAX_MONITORS 10000
 #define MAX_PHIS 10000
 
-/* Each function takes these in a row, from some position. */
-enum
-{
-	ARG_REGION,
-	ARG_SPAN,
-	ARG_PHIS,
-	ARG_BOUND,
-};
-
 /* Check those that are given, and put them into the monitor. */
-static void
-take_settings(FunctionCallInfo fcinfo, int first, const Stream *stream, Monitor *monitor)
+void
+take_monitor_settings(FunctionCallInfo fcinfo, int span, int phis, int bound, const Stream *stream,
+					  Monitor *monitor)
 {
-	if (!PG_ARGISNULL(first + ARG_SPAN))
+	if (!PG_ARGISNULL(span))
 	{
-		monitor->span = PG_GETARG_INTERVAL_P(first + ARG_SPAN);
+		monitor->span = PG_GETARG_INTERVAL_P(span);
 		if (positive_interval_microseconds(monitor->span, "span") % stream->unit_window != 0)
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -38,26 +30,37 @@ take_settings(FunctionCallInfo fcinfo, int first, const Stream *stream, Monitor 
 					interval_text(DatumGetIntervalP(microseconds_to_interval(stream->unit_window))),
 					interval_text(monitor->span)));
 	}
-	if (!PG_ARGISNULL(first + ARG_PHIS))
+	if (!PG_ARGISNULL(phis))
 	{
 		int count;
 
-		monitor->phis = PG_GETARG_ARRAYTYPE_P(first + ARG_PHIS);
+		monitor->phis = PG_GETARG_ARRAYTYPE_P(phis);
 		checked_phis(monitor->phis, &count);
 		if (count < 1 || count > MAX_PHIS)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("phis must have 1 to %d elements, not %d", MAX_PHIS, count));
 	}
-	if (!PG_ARGISNULL(first + ARG_BOUND))
+	if (!PG_ARGISNULL(bound))
 	{
-		monitor->bound = PG_GETARG_FLOAT8(first + ARG_BOUND);
+		monitor->bound = PG_GETARG_FLOAT8(bound);
 		stream_check_bound(stream, monitor->bound);
 	}
-	if (!PG_ARGISNULL(first + ARG_REGION))
+}
+
+/* The region comes first, and then the rest in their order. */
+static void
+take_settings(FunctionCallInfo fcinfo, int region, const Stream *stream, Monitor *monitor)
+{
+	take_monitor_settings(fcinfo, region + 1, region + 2, region + 3, stream, monitor);
+	if (!PG_ARGISNULL(region) && monitor->is_group)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("region must be NULL, because \"%s\" is a monitor group", monitor->name),
+				errhint("Change the rows of its table."));
+	if (!PG_ARGISNULL(region))
 	{
 		ErrorData *fault;
 
-		monitor->geometry = stream_region_geometry(stream, PG_GETARG_DATUM(first + ARG_REGION));
+		monitor->geometry = stream_region_geometry(stream, PG_GETARG_DATUM(region));
 		stream_check_region_srid(stream, monitor->geometry);
 		fault = stream_region_fault(stream, monitor->geometry);
 		if (fault != NULL)
@@ -65,30 +68,36 @@ take_settings(FunctionCallInfo fcinfo, int first, const Stream *stream, Monitor 
 	}
 }
 
-/* The stream must be settled: pending rows hold borders for the present monitors only. */
+/*
+ * Without a source, writers make sketches and work out each monitor's border, so they must be
+ * waited for. Other writers know nothing of monitors.
+ */
+static Stream *
+lock_for_monitors(Stream *stream)
+{
+	return stream_lock(stream,
+					   OidIsValid(stream->source) ? STREAM_MAINTAIN_LOCK : STREAM_DEFINE_LOCK);
+}
+
 static void
 start_rolling_up(Stream *stream, Monitor *monitor)
 {
-	monitor->number = ++stream->last_layer;
-	stream_save(stream);
-	monitor_save(monitor);
-	stream_cache_invalidate(stream);
-	backfill_monitor(stream, monitor_by_id(monitor->id));
+	backfill_monitor(stream, monitor);
 	try_to_mirror_monitors(stream, stream_nodes(stream));
 }
 
 static Oid
-create_view(const char *name, const Stream *stream)
+create_view(const char *name, const char *select, const Stream *stream)
 {
 	Oid schema = RangeVarGetCreationNamespace(makeRangeVar(NULL, pstrdup(name), -1));
 
 	if (isAnyTempNamespace(schema))
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("a monitor cannot be created in a temporary schema"));
-	if (!orphan_adopt_view(schema, name, stream))
-		view_sql(GetUserId(), psprintf("CREATE VIEW %s AS %s",
-									   quote_qualified_identifier(get_namespace_name(schema), name),
-									   monitor_view_select(name, stream->definition_view)));
+	if (!orphan_adopt_view(schema, name, select, stream))
+		view_sql(GetUserId(),
+				 psprintf("CREATE VIEW %s AS %s",
+						  quote_qualified_identifier(get_namespace_name(schema), name), select));
 	return get_relname_relid(name, schema);
 }
 
@@ -101,6 +110,39 @@ check_room(const Stream *stream, const char *name)
 	if (monitor_count(stream) >= MAX_MONITORS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a stream can have at most %d monitors", MAX_MONITORS));
+}
+
+/* A region that goes bad later only shows in sqm_health. */
+static void
+check_regions(const Monitor *group, const Stream *stream)
+{
+	foreach_ptr (GroupRegion, region, group_regions(group, NIL))
+		if (!group_region_check(region, stream))
+			ereport(ERROR, errcode(region->fault->sqlerrcode),
+					errmsg("regions has a row that cannot be monitored, with the key %s: %s",
+						   region->name != NULL ? psprintf("\"%s\"", region->name) : "NULL",
+						   region->fault->message),
+					region->fault->hint != NULL ? errhint("%s", region->fault->hint) : 0);
+}
+
+Oid
+create_monitor(Stream *stream, Monitor *monitor, const RegionTable *regions)
+{
+	const char *name = monitor->name;
+
+	stream = lock_for_monitors(stream);
+	PushActiveSnapshot(GetLatestSnapshot());
+	check_room(stream, name);
+	monitor->view =
+		create_view(name,
+					regions != NULL ? group_view_select(name, regions, stream->definition_view)
+									: monitor_view_select(name, stream->definition_view),
+					stream);
+	if (regions != NULL)
+		check_regions(monitor, stream);
+	start_rolling_up(stream, monitor);
+	PopActiveSnapshot();
+	return monitor->view;
 }
 
 PG_FUNCTION_INFO_V1(sqm_create_monitor);
@@ -120,26 +162,17 @@ sqm_create_monitor(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(6))
 	{
 		stream_check_has_labels(stream);
-		monitor.label = label_from_text(PG_GETARG_DATUM(6));
+		monitor.criteria = criteria_of_label(label_from_text(PG_GETARG_DATUM(6)));
 	}
-
-	stream = stream_lock(stream, STREAM_DEFINE_LOCK);
-	PushActiveSnapshot(GetLatestSnapshot());
-	check_room(stream, name);
-	monitor.view = create_view(name, stream);
-	settle_stream(stream);
-	start_rolling_up(stream, &monitor);
-	PopActiveSnapshot();
-	PG_RETURN_OID(monitor.view);
+	PG_RETURN_OID(create_monitor(stream, &monitor, NULL));
 }
 
-/* The stream must be settled. */
 static void
 warn_of_lost_borders(const Stream *stream, const Monitor *monitor)
 {
-	WindowRange sealed = windows_before(stream_unsealed_from(stream));
+	WindowRange sealed = windows_before(Min(stream_unsealed_from(stream), stream->detail_from));
 
-	if (first_stored_window(stream, CELL_LAYER, sealed) >= sealed.end)
+	if (first_stored_window(stream, sealed) >= sealed.end)
 		return;
 	ereport(
 		WARNING, errcode(ERRCODE_WARNING),
@@ -165,7 +198,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 	Datum	 former_region;
 
 	take_settings(fcinfo, 1, stream, &(Monitor){0});
-	stream = stream_lock(stream, STREAM_DEFINE_LOCK);
+	stream = lock_for_monitors(stream);
 	PushActiveSnapshot(GetLatestSnapshot());
 	monitor = monitor_by_name(name);
 	if (monitor->stream_id != stream->id)
@@ -176,17 +209,16 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 
 	/* Sealed windows could never get their exact borders back, so the same region keeps its own. */
 	if (monitor->geometry == former_region ||
-		(former_region != 0 && datum_image_eq(former_region, monitor->geometry, false, -1)))
+		(former_region != 0 && monitor->geometry != 0 &&
+		 datum_image_eq(former_region, monitor->geometry, false, -1)))
 	{
 		monitor_save(monitor);
 		stream_cache_invalidate(stream);
 	}
 	else
 	{
-		settle_stream(stream);
-		warn_of_lost_borders(stream, monitor);
-		monitor_layers_delete(monitor);
 		start_rolling_up(stream, monitor);
+		warn_of_lost_borders(stream, monitor);
 	}
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

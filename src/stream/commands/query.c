@@ -24,29 +24,37 @@ is_given(FunctionCallInfo fcinfo, int position)
 	return position > 0 && !PG_ARGISNULL(position);
 }
 
+void
+take_effort(FunctionCallInfo fcinfo, int bound, int deadline, double started, Question *question)
+{
+	question->bound = is_given(fcinfo, bound) ? PG_GETARG_FLOAT8(bound) : question->stream->epsilon;
+	stream_check_bound(question->stream, question->bound);
+	question->deadline = NO_DEADLINE;
+	if (is_given(fcinfo, deadline))
+		question->deadline = started + (double) positive_interval_microseconds(
+										   PG_GETARG_INTERVAL_P(deadline), "deadline") /
+										   1e6;
+}
+
 static Question
 read_question(FunctionCallInfo fcinfo, Signature at)
 {
 	double	 started = monotonic_seconds();
 	Stream	*stream = stream_argument(fcinfo, 0, "stream");
-	Question question = {.stream = stream, .bound = stream->epsilon, .deadline = NO_DEADLINE};
+	Question question = {
+		.stream = stream,
+	};
 
 	stream_check_reader(stream);
 	question.period = period_argument(fcinfo, at.during, "during");
 	if (is_given(fcinfo, at.region))
 		question.geometry = stream_region_geometry(stream, PG_GETARG_DATUM(at.region));
-	if (is_given(fcinfo, at.bound))
-		question.bound = PG_GETARG_FLOAT8(at.bound);
-	stream_check_bound(stream, question.bound);
+	take_effort(fcinfo, at.bound, at.deadline, started, &question);
 	if (is_given(fcinfo, at.label))
 	{
 		stream_check_has_labels(stream);
-		question.label = label_from_text(PG_GETARG_DATUM(at.label));
+		question.criteria = criteria_of_label(label_from_text(PG_GETARG_DATUM(at.label)));
 	}
-	if (is_given(fcinfo, at.deadline))
-		question.deadline = started + (double) positive_interval_microseconds(
-										  PG_GETARG_INTERVAL_P(at.deadline), "deadline") /
-										  1e6;
 	return question;
 }
 
@@ -73,7 +81,9 @@ sqm_query(PG_FUNCTION_ARGS)
 		checked_phis(DatumGetArrayTypeP(required_argument(fcinfo, 3, "phis")), &count);
 	Answer answer = answer_question(&question);
 
-	return return_answer_rows(fcinfo, &answer, phis, count, question.bound);
+	InitMaterializedSRF(fcinfo, 0);
+	return_answer_rows(fcinfo, 0, &answer, phis, count, question.bound);
+	return (Datum) 0;
 }
 
 PG_FUNCTION_INFO_V1(sqm_region_sketch);
@@ -98,17 +108,6 @@ sqm_cells_sketch(PG_FUNCTION_ARGS)
 	return return_sketch(fcinfo, &question);
 }
 
-static Datum
-cell_polygon(const Stream *stream, CellId cell)
-{
-	double column = cell_column(cell);
-	double row = cell_row(cell);
-	double size = stream->cell_size;
-
-	return geometry_box(column * size, row * size, (column + 1) * size, (row + 1) * size,
-						stream->srid);
-}
-
 PG_FUNCTION_INFO_V1(sqm_heatmap);
 
 Datum
@@ -120,6 +119,7 @@ sqm_heatmap(PG_FUNCTION_ARGS)
 	MapEntry **cells;
 
 	sketch_check_phi(phi);
+	question.by_square = true;
 	sketches = answer_by_cell(&question);
 	cells = map_sorted(sketches);
 	InitMaterializedSRF(fcinfo, 0);
@@ -127,7 +127,7 @@ sqm_heatmap(PG_FUNCTION_ARGS)
 	{
 		QuantileAnswer quantile = answer_quantile(&(Answer){.sketch = cells[i]->sketch}, phi);
 		Datum		   values[] = {Int64GetDatum(cells[i]->key.cell),
-								   cell_polygon(question.stream, cells[i]->key.cell),
+								   square_polygon(question.stream, 0, cells[i]->key.cell),
 								   Float8GetDatum(quantile.value), Int64GetDatum(quantile.readings),
 								   Float8GetDatum(quantile.error)};
 		bool		   nulls[lengthof(values)] = {false, false, quantile.readings == 0};

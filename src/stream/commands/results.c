@@ -3,11 +3,13 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/multirangetypes.h"
 #include "utils/rangetypes.h"
 #include "utils/tuplestore.h"
 
 #include "api/arguments.h"
 #include "api/compat.h"
+#include "api/geometry/postgis.h"
 #include "api/sketch/datum.h"
 #include "stream/commands/commands.h"
 
@@ -31,19 +33,55 @@ bound_instant(const RangeBound *bound, bool take_next)
 	return IS_VALID_TIMESTAMP(instant + 1) ? instant + 1 : DT_NOEND;
 }
 
-Period
-period_argument(FunctionCallInfo fcinfo, int position, const char *name)
+static Period
+period_of_range(RangeType *range)
 {
 	RangeBound lower;
 	RangeBound upper;
 	bool	   is_empty;
 
-	range_deserialize(range_type(), DatumGetRangeTypeP(required_argument(fcinfo, position, name)),
-					  &lower, &upper, &is_empty);
+	range_deserialize(range_type(), range, &lower, &upper, &is_empty);
 	if (is_empty)
 		return (Period){0, 0};
 	return (Period){bound_instant(&lower, !lower.inclusive),
 					bound_instant(&upper, upper.inclusive)};
+}
+
+Period
+period_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	return period_of_range(DatumGetRangeTypeP(required_argument(fcinfo, position, name)));
+}
+
+Times
+periods_argument(FunctionCallInfo fcinfo, int position)
+{
+	RangeType **ranges;
+	int32		range_count;
+	Period	   *periods;
+	size_t		count = 0;
+
+	if (PG_ARGISNULL(position))
+		return (Times){0};
+	multirange_deserialize(range_type(), PG_GETARG_MULTIRANGE_P(position), &range_count, &ranges);
+	periods = HOST_ARRAY(Period, range_count);
+	for (int i = 0; i < range_count; i++)
+	{
+		periods[count] = period_of_range(ranges[i]);
+		count += periods[count].start < periods[count].end;
+	}
+	return (Times){periods, count};
+}
+
+Datum
+square_polygon(const Stream *stream, int level, CellId square)
+{
+	double column = cell_column(square);
+	double row = cell_row(square);
+	double size = ldexp(stream->cell_size, level);
+
+	return geometry_box(column * size, row * size, (column + 1) * size, (row + 1) * size,
+						stream->srid);
 }
 
 Datum
@@ -74,7 +112,7 @@ return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 }
 
 static Datum
-text_array(List *strings)
+node_array(List *strings)
 {
 	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
 
@@ -83,19 +121,19 @@ text_array(List *strings)
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 
-Datum
-return_answer_rows(FunctionCallInfo fcinfo, const Answer *answer, const double *phis, int count,
-				   double bound)
+void
+return_answer_rows(FunctionCallInfo fcinfo, Datum key, const Answer *answer, const double *phis,
+				   int count, double bound)
 {
 	Datum period = period_to_range(answer->period);
-	Datum missing_nodes = text_array(answer->missing_nodes);
+	Datum missing_nodes = node_array(answer->missing_nodes);
 
-	InitMaterializedSRF(fcinfo, 0);
 	for (int i = 0; i < count; i++)
 	{
 		QuantileAnswer quantile = answer_quantile(answer, phis[i]);
 		bool		   none = quantile.readings == 0;
-		Datum		   values[] = {period,
+		Datum		   values[] = {key,
+								   period,
 								   Float8GetDatum(phis[i]),
 								   Float8GetDatum(quantile.value),
 								   Float8GetDatum(quantile.bounds.low),
@@ -105,9 +143,8 @@ return_answer_rows(FunctionCallInfo fcinfo, const Answer *answer, const double *
 								   Float8GetDatum(quantile.confidence),
 								   BoolGetDatum(quantile.error <= bound && answer->missing_nodes == NIL),
 								   missing_nodes};
-		bool		   nulls[lengthof(values)] = {false, false, none, none, none};
+		bool		   nulls[lengthof(values)] = {false, false, false, none, none, none};
 
-		return_row(fcinfo, values, nulls);
+		return_row(fcinfo, values + (key == 0), nulls + (key == 0));
 	}
-	return (Datum) 0;
 }

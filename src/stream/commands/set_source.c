@@ -7,11 +7,14 @@
 #include "stream/commands/commands.h"
 
 void
-start_following(Stream *stream)
+start_following(Stream *stream, bool backfills)
 {
 	check_columns_are_stored(stream);
 	follow_relations(stream, FOLLOW_NEW_SOURCE);
-	rebuild_stream(stream, ACTIVITY_BACKFILL);
+	if (backfills)
+		rebuild_stream(stream, ACTIVITY_BACKFILL);
+	else
+		invalidations_append(stream->id, ALL_WINDOWS, NULL, 0);
 }
 
 void
@@ -124,7 +127,7 @@ sqm_set_source(PG_FUNCTION_ARGS)
 		problem_record_range(stream, PROBLEM_PURGED, stream_sealed_windows(stream), 0);
 		problem_clear(stream, PROBLEM_READINGS_LOST);
 		definition_view_follow_owner(stream);
-		start_following(stream_by_id(stream->id));
+		start_following(stream_by_id(stream->id), true);
 	}
 	PopActiveSnapshot();
 	PG_RETURN_VOID();

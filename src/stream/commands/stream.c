@@ -6,6 +6,7 @@
 #include "api/arguments.h"
 #include "stream/commands/commands.h"
 
+/* The two forms of sqm_create_stream start alike. */
 enum
 {
 	ARG_NAME,
@@ -13,20 +14,34 @@ enum
 	ARG_UNIT_WINDOW,
 	ARG_SOURCE,
 	ARG_VALUE_COLUMN,
-	ARG_GEOM_COLUMN,
-	ARG_TIME_COLUMN,
-	ARG_LABEL_COLUMN,
-	ARG_X_COLUMN,
-	ARG_Y_COLUMN,
-	ARG_TIMEZONE,
-	ARG_FILTER,
-	ARG_EPSILON,
-	ARG_SRID,
-	ARG_SEAL_AFTER,
-	ARG_COARSEN_AFTER,
-	ARG_COARSEN_TO,
-	ARG_RETENTION,
+	ARG_LABEL_COLUMN = 7,
 };
+
+enum
+{
+	ARG_MEASURES = ARG_VALUE_COLUMN,
+	ARG_DIMENSIONS,
+	ARG_DETAIL_FOR,
+	ARG_BACKFILL,
+};
+
+/* And they end alike, from x_column on. */
+enum
+{
+	TAIL_X_COLUMN,
+	TAIL_Y_COLUMN,
+	TAIL_TIMEZONE,
+	TAIL_FILTER,
+	TAIL_EPSILON,
+	TAIL_SRID,
+	TAIL_SEAL_AFTER,
+	TAIL_COARSEN_AFTER,
+	TAIL_COARSEN_TO,
+	TAIL_RETENTION,
+	TAIL_LENGTH,
+};
+
+#define TAIL(argument) (PG_NARGS() - TAIL_LENGTH + TAIL_##argument)
 
 #define OPTIONAL_TEXT(position)                                                                    \
 	(PG_ARGISNULL(position) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(position)))
@@ -39,21 +54,18 @@ column_argument(FunctionCallInfo fcinfo, int position, const char *name)
 }
 
 static void
-read_column_names(FunctionCallInfo fcinfo, char *columns[SOURCE_COLUMNS])
+read_place_and_time(FunctionCallInfo fcinfo, int geom_column, char *columns[SOURCE_COLUMNS])
 {
-	columns[COLUMN_VALUE] = column_argument(fcinfo, ARG_VALUE_COLUMN, "value_column");
-	columns[COLUMN_TIME] = column_argument(fcinfo, ARG_TIME_COLUMN, "time_column");
-	if (!PG_ARGISNULL(ARG_LABEL_COLUMN))
-		columns[COLUMN_LABEL] = column_argument(fcinfo, ARG_LABEL_COLUMN, "label_column");
-	if (PG_ARGISNULL(ARG_X_COLUMN) != PG_ARGISNULL(ARG_Y_COLUMN))
+	columns[COLUMN_TIME] = column_argument(fcinfo, geom_column + 1, "time_column");
+	if (PG_ARGISNULL(TAIL(X_COLUMN)) != PG_ARGISNULL(TAIL(Y_COLUMN)))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("x_column and y_column must be given together"));
-	if (PG_ARGISNULL(ARG_X_COLUMN))
-		columns[COLUMN_GEOM] = column_argument(fcinfo, ARG_GEOM_COLUMN, "geom_column");
+	if (PG_ARGISNULL(TAIL(X_COLUMN)))
+		columns[COLUMN_GEOM] = column_argument(fcinfo, geom_column, "geom_column");
 	else
 	{
-		columns[COLUMN_X] = column_argument(fcinfo, ARG_X_COLUMN, "x_column");
-		columns[COLUMN_Y] = column_argument(fcinfo, ARG_Y_COLUMN, "y_column");
+		columns[COLUMN_X] = column_argument(fcinfo, TAIL(X_COLUMN), "x_column");
+		columns[COLUMN_Y] = column_argument(fcinfo, TAIL(Y_COLUMN), "y_column");
 	}
 }
 
@@ -63,7 +75,7 @@ refuse_source_arguments(FunctionCallInfo fcinfo)
 	static const char *const names[] = {"label_column", "x_column", "y_column", "timezone",
 										"filter"};
 
-	for (int position = ARG_LABEL_COLUMN; position <= ARG_FILTER; position++)
+	for (int position = ARG_LABEL_COLUMN; position <= TAIL(FILTER); position++)
 		if (!PG_ARGISNULL(position))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("%s must be NULL for a stream without a source",
@@ -83,9 +95,9 @@ new_stream(FunctionCallInfo fcinfo)
 	Stream	  stream = {.id = new_object_id(),
 						.name = TextDatumGetCString(required_argument(fcinfo, ARG_NAME, "name")),
 						.source = PG_ARGISNULL(ARG_SOURCE) ? InvalidOid : PG_GETARG_OID(ARG_SOURCE),
-						.seal_after = OPTIONAL_INTERVAL(ARG_SEAL_AFTER),
-						.coarsen_after = OPTIONAL_INTERVAL(ARG_COARSEN_AFTER),
-						.retention = OPTIONAL_INTERVAL(ARG_RETENTION)};
+						.seal_after = OPTIONAL_INTERVAL(TAIL(SEAL_AFTER)),
+						.coarsen_after = OPTIONAL_INTERVAL(TAIL(COARSEN_AFTER)),
+						.retention = OPTIONAL_INTERVAL(TAIL(RETENTION))};
 	Interval *unit_window =
 		DatumGetIntervalP(required_argument(fcinfo, ARG_UNIT_WINDOW, "unit_window"));
 
@@ -98,11 +110,41 @@ new_stream(FunctionCallInfo fcinfo)
 	stream.cell_size = DatumGetFloat8(required_argument(fcinfo, ARG_CELL_SIZE, "cell_size"));
 	check_unit_window(unit_window);
 	stream.unit_window = interval_microseconds(unit_window, "unit_window");
-	stream.epsilon = DatumGetFloat8(required_argument(fcinfo, ARG_EPSILON, "epsilon"));
+	stream.epsilon = DatumGetFloat8(required_argument(fcinfo, TAIL(EPSILON), "epsilon"));
 	sketch_check_epsilon(stream.epsilon);
-	stream.coarsen_to = DatumGetIntervalP(required_argument(fcinfo, ARG_COARSEN_TO, "coarsen_to"));
+	stream.coarsen_to =
+		DatumGetIntervalP(required_argument(fcinfo, TAIL(COARSEN_TO), "coarsen_to"));
 	check_ages(&stream);
 	return stream;
+}
+
+static void
+create_stream(FunctionCallInfo fcinfo, Stream stream, char *const columns[SOURCE_COLUMNS],
+			  bool backfills)
+{
+	Oid source = stream.source;
+
+	if (!PG_ARGISNULL(ARG_SOURCE))
+		lock_new_source(source);
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (OidIsValid(source))
+		stream.srid = check_source_columns(source, columns, OPTIONAL_TEXT(TAIL(TIMEZONE)));
+	if (!PG_ARGISNULL(TAIL(TIMEZONE)))
+		stream.timezone = pstrdup(zone_pin(TextDatumGetCString(PG_GETARG_DATUM(TAIL(TIMEZONE)))));
+	if (!PG_ARGISNULL(TAIL(SRID)))
+		stream.srid = PG_GETARG_INT32(TAIL(SRID));
+	check_grid(stream.cell_size, stream.srid);
+
+	orphans_drop(source);
+	stream.definition_view =
+		definition_view_create(stream.id, OidIsValid(source) ? relation_owner(source) : GetUserId(),
+							   source, columns, OPTIONAL_TEXT(TAIL(FILTER)));
+	stream.sealed_before = stream.coarsened_before = stream.expired_before = BEFORE_ALL_WINDOWS;
+	stream.detail_from = due_detail_horizon(&stream, GetCurrentTimestamp());
+	stream_insert(&stream, PG_GETARG_INTERVAL_P(ARG_UNIT_WINDOW));
+	if (OidIsValid(source))
+		start_following(stream_by_id(stream.id), backfills);
+	PopActiveSnapshot();
 }
 
 PG_FUNCTION_INFO_V1(sqm_create_stream);
@@ -111,33 +153,70 @@ Datum
 sqm_create_stream(PG_FUNCTION_ARGS)
 {
 	Stream stream = new_stream(fcinfo);
-	Oid	   source = stream.source;
 	char  *columns[SOURCE_COLUMNS] = {NULL};
 
+	stream.arity = (Arity){1, PG_ARGISNULL(ARG_SOURCE) || !PG_ARGISNULL(ARG_LABEL_COLUMN)};
 	if (PG_ARGISNULL(ARG_SOURCE))
+	{
 		refuse_source_arguments(fcinfo);
+		stream.detail_for = palloc0(sizeof(Interval));
+	}
 	else
 	{
-		read_column_names(fcinfo, columns);
-		lock_new_source(source);
+		columns[COLUMN_VALUE] = column_argument(fcinfo, ARG_VALUE_COLUMN, "value_column");
+		read_place_and_time(fcinfo, ARG_VALUE_COLUMN + 1, columns);
+		if (!PG_ARGISNULL(ARG_LABEL_COLUMN))
+			columns[COLUMN_LABEL] = column_argument(fcinfo, ARG_LABEL_COLUMN, "label_column");
 	}
-	PushActiveSnapshot(GetLatestSnapshot());
-	if (OidIsValid(source))
-		stream.srid = check_source_columns(source, columns, OPTIONAL_TEXT(ARG_TIMEZONE));
-	if (!PG_ARGISNULL(ARG_TIMEZONE))
-		stream.timezone = pstrdup(zone_pin(TextDatumGetCString(PG_GETARG_DATUM(ARG_TIMEZONE))));
-	if (!PG_ARGISNULL(ARG_SRID))
-		stream.srid = PG_GETARG_INT32(ARG_SRID);
-	check_grid(stream.cell_size, stream.srid);
+	create_stream(fcinfo, stream, columns, true);
+	PG_RETURN_VOID();
+}
 
-	orphans_drop(source);
-	stream.definition_view =
-		definition_view_create(stream.id, OidIsValid(source) ? relation_owner(source) : GetUserId(),
-							   source, columns, OPTIONAL_TEXT(ARG_FILTER));
-	stream_insert(&stream, PG_GETARG_INTERVAL_P(ARG_UNIT_WINDOW));
-	if (OidIsValid(source))
-		start_following(stream_by_id(stream.id));
-	PopActiveSnapshot();
+int
+take_field_names(ArrayType *array, bool of_measures, char *columns[SOURCE_COLUMNS])
+{
+	const char *argument = of_measures ? "measures" : "dimensions";
+	List	   *names = string_elements(array, argument);
+	int			most = of_measures ? MAX_MEASURES : MAX_DIMENSIONS;
+
+	if (list_length(names) < of_measures || list_length(names) > most)
+		ereport(ERROR,
+				errcode(names == NIL ? ERRCODE_INVALID_PARAMETER_VALUE
+									 : ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%s must have %d to %d elements, not %d", argument, of_measures, most,
+					   list_length(names)));
+	for (int i = 0; i < most; i++)
+	{
+		char *name = i < list_length(names) ? list_nth(names, i) : NULL;
+
+		for (int earlier = 0; name != NULL && earlier < i; earlier++)
+			if (strcmp(name, list_nth(names, earlier)) == 0)
+				ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+						errmsg("%s must name \"%s\" only once", argument, name));
+		columns[of_measures ? measure_column(i) : dimension_column(i)] = name;
+	}
+	return list_length(names);
+}
+
+PG_FUNCTION_INFO_V1(sqm_create_stream_of_measures);
+
+Datum
+sqm_create_stream_of_measures(PG_FUNCTION_ARGS)
+{
+	Stream stream = new_stream(fcinfo);
+	char  *columns[SOURCE_COLUMNS] = {NULL};
+
+	required_argument(fcinfo, ARG_SOURCE, "source");
+	stream.arity.measures = take_field_names(
+		DatumGetArrayTypeP(required_argument(fcinfo, ARG_MEASURES, "measures")), true, columns);
+	stream.arity.dimensions = take_field_names(
+		DatumGetArrayTypeP(required_argument(fcinfo, ARG_DIMENSIONS, "dimensions")), false,
+		columns);
+	stream.detail_for = OPTIONAL_INTERVAL(ARG_DETAIL_FOR);
+	check_detail_age(stream.detail_for, "detail_for");
+	read_place_and_time(fcinfo, ARG_BACKFILL + 1, columns);
+	create_stream(fcinfo, stream, columns,
+				  DatumGetBool(required_argument(fcinfo, ARG_BACKFILL, "backfill")));
 	PG_RETURN_VOID();
 }
 
@@ -211,5 +290,15 @@ sqm_rebuild(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" has no source to rebuild from", stream->name));
 	rebuild_stream(stream, "rebuild");
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_set_detail);
+
+Datum
+sqm_set_detail(PG_FUNCTION_ARGS)
+{
+	check_detail_age(OPTIONAL_INTERVAL(1), "keep");
+	keep_detail(lock_own_stream(fcinfo, "stream", STREAM_MAINTAIN_LOCK), OPTIONAL_INTERVAL(1));
 	PG_RETURN_VOID();
 }

@@ -5,6 +5,7 @@
 
 #include "funcapi.h"
 #include "utils/float.h"
+#include "utils/json.h"
 #include "utils/memutils.h"
 
 #include "stream/commands/commands.h"
@@ -27,6 +28,7 @@ typedef struct Counter
 {
 	FunctionCallInfo fcinfo;
 	const Stream	*stream;
+	const Fields	*fields;
 	DirtySet		 dirty;
 	bool			 in_source;
 	MemoryContext	 memory;
@@ -34,11 +36,30 @@ typedef struct Counter
 	List			*facts;
 } Counter;
 
+/* With several measures or dimensions, it is a JSON array of the measure's name and the key. */
+static Label
+label_to_show(const Fields *fields, Label stored)
+{
+	const Stream *stream = fields->stream;
+	StringInfo	  json = makeStringInfo();
+	Tags		  tags;
+
+	if (stream->arity.measures == 1 && stream->arity.dimensions <= 1)
+		return label_from_stored(stream, stored);
+	tags_decode(stream->arity, stored, &tags);
+	appendStringInfoChar(json, '[');
+	escape_json(json, fields->measures[tags.measure]);
+	appendStringInfo(
+		json, ", %s]",
+		JsonbToCString(NULL, &DatumGetJsonbP(fields_key(fields, ALL_DIMENSIONS, stored))->root, 0));
+	return (Label){json->data, json->len};
+}
+
 /* Version 0.1.0 declares only the first five columns, and gets only those. */
 static void
 return_key(const Counter *counter, const MapKey *key, const Facts *facts)
 {
-	Label label = label_from_stored(counter->stream, key->label);
+	Label label = label_to_show(counter->fields, key->label);
 	Datum values[] = {
 		label.text ? PointerGetDatum(cstring_to_text_with_len(label.text, (int) label.length)) : 0,
 		Int64GetDatum(key->cell),
@@ -124,6 +145,26 @@ count_sketch(void *counter, WindowRange leaf, const PackEntry *entry)
 	sketch_free(sketch);
 }
 
+static void
+count_value(void *context, int64 window, CellId cell, Label tags, double value)
+{
+	Counter *counter = context;
+
+	count_key(counter, window, cell, tags,
+			  &(Facts){.count = 1,
+					   .checksum = checksum_of_value(value),
+					   .least = key_from_value(value),
+					   .greatest = key_from_value(value),
+					   .total = value * TOTAL_SCALE});
+}
+
+static bool
+count_run(void *counter, const CellRun *run)
+{
+	run_visit_values(((Counter *) counter)->stream, run, count_value, counter);
+	return true;
+}
+
 static bool
 count_row(void *context, const Reading *reading)
 {
@@ -131,12 +172,7 @@ count_row(void *context, const Reading *reading)
 
 	if (reading->window >= stream_unsealed_from(counter->stream) &&
 		!dirty_has(&counter->dirty, reading->window, reading->cell))
-		count_key(counter, reading->window, reading->cell, reading->label,
-				  &(Facts){.count = 1,
-						   .checksum = checksum_of_value(reading->value),
-						   .least = key_from_value(reading->value),
-						   .greatest = key_from_value(reading->value),
-						   .total = reading->value * TOTAL_SCALE});
+		reading_visit_values(counter->stream, reading, count_value, counter);
 	return true;
 }
 
@@ -151,22 +187,26 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 	Period		period = stream_period(stream, unsealed);
 	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
 
-	stream_check_reader(stream);
+	stream_check_columns(stream, PG_UINT32_MAX, ALL_DIMENSIONS);
 	check_source_is_supported(stream);
 	InitMaterializedSRF(fcinfo, 0);
 	if (range_is_empty(unsealed))
 		return (Datum) 0;
 
+	counter.fields = stream_fields(stream);
 	counter.memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm verify", ALLOCSET_DEFAULT_SIZES);
 
 	/* Windows that no trigger vouches for are just those worth comparing. */
-	counter.dirty = capture_is_out_of_step(stream)
-						? read_dirty(stream, unsealed, &(Selection){0})
-						: read_invalidated(stream, unsealed, &(Selection){0});
-	read_cells(
-		&(BlockRead){stream, CELL_LAYER, ALL_CELLS, &counter.dirty, true, count_sketch, &counter},
-		unsealed);
+	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, NULL)
+												   : read_invalidated(stream, unsealed, NULL);
+	read_cells(&(Descent){.stream = stream,
+						  .dirty = &counter.dirty,
+						  .top_level = LEAVES_ONLY,
+						  .visit_entry = count_sketch,
+						  .visit_run = count_run,
+						  .context = &counter},
+			   unsealed);
 	return_counts(&counter);
 
 	counter.in_source = true;

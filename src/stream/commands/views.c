@@ -6,13 +6,14 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "api/arguments.h"
 #include "stream/commands/commands.h"
 
 enum
 {
-	DETAIL_FILTER = SOURCE_COLUMNS,
-	DETAIL_HORIZONS,
-	DETAILS = DETAIL_HORIZONS + 3,
+	FILTER_COLUMN = MORE_MEASURES,
+	FIRST_HORIZON,
+	RESULT_COLUMNS = FIRST_HORIZON + 3,
 };
 
 PG_FUNCTION_INFO_V1(sqm_stream_is_visible);
@@ -28,15 +29,15 @@ describe_layout(const Stream *stream, Datum *values, bool *nulls)
 {
 	Layout *layout = stream_layout(stream);
 
-	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	for (int role = 0; role < FILTER_COLUMN; role++)
 	{
 		nulls[role] = layout->names[role] == NULL;
 		if (!nulls[role])
 			values[role] = DirectFunctionCall1(namein, CStringGetDatum(layout->names[role]));
 	}
-	nulls[DETAIL_FILTER] = layout->filter == NULL;
+	nulls[FILTER_COLUMN] = layout->filter == NULL;
 	if (layout->filter != NULL)
-		values[DETAIL_FILTER] = CStringGetTextDatum(deparse_expression(
+		values[FILTER_COLUMN] = CStringGetTextDatum(deparse_expression(
 			layout->filter, deparse_context_for(get_rel_name(stream->source), stream->source),
 			false, false));
 }
@@ -47,8 +48,8 @@ Datum
 sqm_stream_details(PG_FUNCTION_ARGS)
 {
 	Stream	 *stream = visible_stream(PG_GETARG_INT64(0));
-	Datum	  values[DETAILS] = {0};
-	bool	  nulls[DETAILS];
+	Datum	  values[RESULT_COLUMNS] = {0};
+	bool	  nulls[RESULT_COLUMNS];
 	TupleDesc columns;
 
 	if (stream == NULL)
@@ -56,14 +57,45 @@ sqm_stream_details(PG_FUNCTION_ARGS)
 	memset(nulls, true, sizeof(nulls));
 	if (stream_has_layout(stream))
 		describe_layout(stream, values, nulls);
-	for (int i = DETAIL_HORIZONS; i < DETAILS; i++)
+	for (int i = FIRST_HORIZON; i < RESULT_COLUMNS; i++)
 	{
 		int64 horizons[] = {stream->sealed_before, stream->coarsened_before,
 							stream->expired_before};
 
-		nulls[i] = horizons[i - DETAIL_HORIZONS] == BEFORE_ALL_WINDOWS;
-		values[i] = TimestampTzGetDatum(stream_window_start(stream, horizons[i - DETAIL_HORIZONS]));
+		nulls[i] = horizons[i - FIRST_HORIZON] == BEFORE_ALL_WINDOWS;
+		values[i] = TimestampTzGetDatum(stream_window_start(stream, horizons[i - FIRST_HORIZON]));
 	}
 	get_call_result_type(fcinfo, NULL, &columns);
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+}
+
+PG_FUNCTION_INFO_V1(sqm_detail_since);
+
+Datum
+sqm_detail_since(PG_FUNCTION_ARGS)
+{
+	Stream *stream = visible_stream(PG_GETARG_INT64(0));
+
+	if (stream == NULL || stream->detail_from == AFTER_ALL_WINDOWS)
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(stream_window_start(stream, stream->detail_from));
+}
+
+PG_FUNCTION_INFO_V1(sqm_stream_fields);
+
+Datum
+sqm_stream_fields(PG_FUNCTION_ARGS)
+{
+	Stream *stream = visible_stream(PG_GETARG_INT64(0));
+	Fields *fields;
+	char   *names[MAX_DIMENSIONS];
+
+	if (stream == NULL || (OidIsValid(stream->source) && !stream_has_layout(stream)))
+		PG_RETURN_NULL();
+	fields = stream_fields(stream);
+	if (PG_GETARG_BOOL(1))
+		PG_RETURN_ARRAYTYPE_P(text_array(fields->measures, fields->arity.measures));
+	for (int d = 0; d < fields->arity.dimensions; d++)
+		names[d] = fields->dimensions[d].name;
+	PG_RETURN_ARRAYTYPE_P(text_array(names, fields->arity.dimensions));
 }

@@ -11,6 +11,14 @@ CREATE FUNCTION _sqm_stream_details(
 LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_stream_details';
 COMMENT ON FUNCTION _sqm_stream_details IS 'Internal: a visible stream''s columns, filter and horizons.';
 
+CREATE FUNCTION _sqm_stream_fields(id bigint, of_measures bool) RETURNS text[]
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_stream_fields';
+COMMENT ON FUNCTION _sqm_stream_fields IS 'Internal: the names of a visible stream''s measures or dimensions.';
+
+CREATE FUNCTION _sqm_detail_since(id bigint) RETURNS timestamptz
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_detail_since';
+COMMENT ON FUNCTION _sqm_detail_since IS 'Internal: from when a visible stream has detail.';
+
 CREATE VIEW sqm_streams WITH (security_barrier) AS
 SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::oid::regclass AS source,
        d.value_column, d.geom_column, d.time_column, d.label_column, d.x_column, d.y_column,
@@ -21,12 +29,15 @@ SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::o
            AS skipped,
        (SELECT count(*) FROM _sqm_pending WHERE stream = s.id) AS pending,
        (SELECT count(*) FROM (SELECT DISTINCT first_window, end_window, unnest(coalesce(cells, '{NULL}'))
-                              FROM _sqm_marks WHERE stream = s.id) marked) AS dirty,
+                              FROM _sqm_marks WHERE stream = s.id) invalidated) AS dirty,
        -- About 120 bytes for each row's other columns, header and index entry.
        (SELECT coalesce(sum(octet_length(pack) + 120), 0)
         FROM (SELECT pack FROM _sqm_blocks WHERE stream = s.id
-              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = s.id) packs) AS bytes,
-       s.maintained_at
+              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = s.id
+              UNION ALL SELECT places FROM _sqm_places WHERE stream = s.id) packs) AS bytes,
+       s.maintained_at, s.detail_for, _sqm_detail_since(s.id) AS detail_since,
+       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = s.id) AS detail_bytes,
+       _sqm_stream_fields(s.id, true)::name[] AS measures, _sqm_stream_fields(s.id, false)::name[] AS dimensions
 FROM _sqm_streams s, _sqm_stream_details(s.id) d
 WHERE _sqm_stream_is_visible(s.id);
 COMMENT ON VIEW sqm_streams IS

@@ -39,15 +39,24 @@ bool
 ageing_is_due(const Stream *stream, TimestampTz now)
 {
 	return seal_is_due(stream, now) || due_coarsening(stream, now) > stream->coarsened_before ||
-		   due_horizon(stream, now, stream->retention) > stream->expired_before;
+		   due_horizon(stream, now, stream->retention) > stream->expired_before ||
+		   due_detail_horizon(stream, now) > stream->detail_from;
 }
 
 static void
-delete_blocks(const Stream *stream, Layer layer, int64 narrower_than, WindowRange windows)
+delete_blocks(const Maintenance *work, int64 narrower_than, WindowRange windows)
 {
-	for (int tier = 0; tier < stream->tiers.count && stream->tiers.widths[tier] < narrower_than;
-		 tier++)
-		blocks_delete(stream, layer, stream->tiers.widths[tier], windows);
+	const Stream *stream = work->stream;
+	Layer		  summaries[MAX_SUMMARY_LAYERS];
+	List		 *layers = leaf_layers(work);
+	ListCell	 *cell;
+
+	for (int i = summary_layers(stream, summaries) - 1; i > 0; i--)
+		layers = lappend_int(layers, summaries[i]);
+	foreach (cell, layers)
+		for (int tier = 0; tier < stream->tiers.count && stream->tiers.widths[tier] < narrower_than;
+			 tier++)
+			blocks_delete(stream, lfirst_int(cell), stream->tiers.widths[tier], windows);
 }
 
 void
@@ -55,14 +64,11 @@ seal_before(Maintenance *work, int64 window)
 {
 	Stream	   *stream = work->stream;
 	WindowRange sealed = {stream->sealed_before, stream_leaf(stream, window).first};
-	ListCell   *cell;
 
 	if (range_is_empty(sealed))
 		return;
 	repair_from_source(work,
 					   range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
-	foreach (cell, layers_of(work, BORDER_LAYERS))
-		delete_blocks(stream, lfirst_int(cell), stream->coarse_width + 1, sealed);
 	stream->sealed_before = sealed.end;
 }
 
@@ -71,12 +77,10 @@ expire_before(Maintenance *work, int64 window)
 {
 	Stream	   *stream = work->stream;
 	WindowRange expired = {stream->expired_before, window};
-	ListCell   *cell;
 
 	if (range_is_empty(expired))
 		return;
-	foreach (cell, layers_of(work, ALL_LAYERS))
-		delete_blocks(stream, lfirst_int(cell), AFTER_ALL_WINDOWS, expired);
+	delete_blocks(work, AFTER_ALL_WINDOWS, expired);
 	stream->expired_before = window;
 }
 
@@ -100,11 +104,10 @@ coarsen_before(Maintenance *work, int64 window)
 		return;
 	seal_before(work, between_leaves(stream, stream->sealed_before, window));
 	expire_before(work, between_leaves(stream, stream->expired_before, window));
-	foreach (cell, layers_of(work, ALL_LAYERS))
-	{
-		tiers_complete(work, lfirst_int(cell), stream->coarse_width, coarsened);
-		delete_blocks(stream, lfirst_int(cell), stream->coarse_width, coarsened);
-	}
+	expire_detail(work, between_leaves(stream, stream->detail_from, window));
+	foreach (cell, stream->coarse_width > 1 ? leaf_layers(work) : NIL)
+		coarsen_leaves(work, lfirst_int(cell), coarsened);
+	delete_blocks(work, stream->coarse_width, coarsened);
 	stream->coarsened_before = window;
 }
 

@@ -15,9 +15,32 @@ typedef struct Check
 } Check;
 
 static void
-add_sketch(void *ledger, WindowRange leaf, const PackEntry *entry)
+add_sketch(void *check, WindowRange leaf, const PackEntry *entry)
 {
-	ledger_add_sketch(ledger, leaf, entry);
+	ledger_add_sketch(&((Check *) check)->ledger, leaf, entry);
+}
+
+static void
+add_value(void *context, int64 window, CellId cell, Label tags, double value)
+{
+	Check *check = context;
+
+	ledger_add_reading(&check->ledger, stream_leaf(check->stream, window), cell, tags, value);
+}
+
+static bool
+add_run(void *check, const CellRun *run)
+{
+	run_visit_values(((Check *) check)->stream, run, add_value, check);
+	return true;
+}
+
+static void
+take_value(void *context, int64 window, CellId cell, Label tags, double value)
+{
+	Check *check = context;
+
+	ledger_take_reading(&check->ledger, stream_leaf(check->stream, window), cell, tags, value);
 }
 
 static bool
@@ -25,9 +48,8 @@ take_reading(void *context, const Reading *reading)
 {
 	Check *check = context;
 
-	if (reading->window >= check->leaves.first && reading->window < check->leaves.end)
-		ledger_take_reading(&check->ledger, stream_leaf(check->stream, reading->window),
-							reading->cell, reading->label, reading->value);
+	if (range_holds(check->leaves, reading->window))
+		reading_visit_values(check->stream, reading, take_value, check);
 	return true;
 }
 
@@ -37,8 +59,12 @@ compare_with_source(const Stream *stream, WindowRange leaves)
 	Check  check = {stream, leaves, ledger_create(batch_memory_limit())};
 	Period period = stream_period(stream, leaves);
 
-	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, add_sketch, &check.ledger},
-				leaves);
+	descend(&(Descent){.stream = stream,
+					   .top_level = LEAVES_ONLY,
+					   .visit_entry = add_sketch,
+					   .visit_run = add_run,
+					   .context = &check},
+			leaves);
 	ledger_end_sketches(&check.ledger);
 	source_scan(&(SourceScan){.stream = stream,
 							  .periods = &period,
@@ -96,4 +122,15 @@ repair_from_source(Maintenance *work, WindowRange leaves)
 	drain_pending(work, &(DirtySet){0});
 	if (!range_is_empty(differing))
 		warn_of_difference(work->stream, differing);
+}
+
+int64
+end_of_differences(const Stream *stream, WindowRange leaves)
+{
+	Ledger ledger = range_is_empty(leaves) ? (Ledger){0} : compare_with_source(stream, leaves);
+
+	for (size_t i = 0; i < ledger.count; i++)
+		if (ledger_run_differs(&ledger.runs[i]))
+			leaves.first = ledger.runs[i].used.end;
+	return leaves.first;
 }

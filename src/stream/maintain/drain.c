@@ -1,7 +1,5 @@
-/* Moving pending rows into blocks, one leaf at a time. */
+/* Moving pending rows into detail and blocks, in order of window. */
 #include "postgres.h"
-
-#include "utils/memutils.h"
 
 #include "stream/maintain/steps.h"
 
@@ -9,107 +7,102 @@ typedef struct Drain
 {
 	Maintenance	   *work;
 	const DirtySet *dirty;
-	WindowRange		leaf;
-	MemoryContext	memory; /* of the map */
-	SketchMap	   *gathered;
+	LeafBatch		batch;	/* begun with the first reading */
+	Readings	   *detail; /* of one window and SRID */
+	int64			detail_window;
 } Drain;
 
+static void
+store_detail(Drain *drain)
+{
+	if (drain->detail == NULL)
+		return;
+	detail_merge(drain->work->stream, drain->detail_window, drain->detail, drain->dirty);
+	readings_free(drain->detail);
+	drain->detail = NULL;
+}
+
 static bool
-holds_nothing(Sketch *sketch)
+take_run(void *context, const CellRun *run)
 {
-	return sketch_count(sketch) == 0 && sketch_loss(sketch).missing == 0;
-}
+	Drain		 *drain = context;
+	Maintenance	 *work = drain->work;
+	MemoryContext caller = batch_enter(&drain->batch);
 
-static void
-store_layer(const Drain *drain, MapEntry *const *entries, size_t count)
-{
-	Layer layer = entries[0]->key.layer;
-
-	if (layer_kind(layer) == LAYER_ROLLUP && holds_nothing(entries[0]->sketch))
-		return;
-	block_merge(&(TierBlock){.stream = drain->work->stream, .layer = layer, .windows = drain->leaf},
-				entries, count);
-	if (layer_kind(layer) != LAYER_BORDER)
-		tiers_absorb(drain->work, layer, drain->leaf, entries, count);
-}
-
-static void
-store_gathered(Drain *drain)
-{
-	MemoryContext caller;
-	MapEntry	**entries;
-	size_t		  count;
-
-	if (drain->gathered == NULL)
-		return;
-	dirty_add_range(&drain->work->changed, drain->leaf);
-
-	caller = MemoryContextSwitchTo(drain->memory);
-	entries = map_sorted(drain->gathered);
-	count = map_size(drain->gathered);
-	for (size_t first = 0, end; first < count; first = end)
-	{
-		for (end = first; end < count && entries[end]->key.layer == entries[first]->key.layer;)
-			end++;
-		store_layer(drain, entries + first, end - first);
-	}
+	note_changed_key(work, CELL_LAYER, stream_leaf(work->stream, run->window), run->cell);
+	places_add_run(work->places, run);
+	if (run->window < work->stream->detail_from)
+		summarise_run(&drain->batch.summariser, run);
+	rollups_take_run(drain->batch.rollups, run);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(drain->memory);
-	drain->gathered = NULL;
-}
-
-/* Borders are kept apart from rollups only to repair those after a change, so not once sealed. */
-static bool
-is_kept(const Drain *drain, Layer layer)
-{
-	if (layer == CELL_LAYER)
-		return true;
-	if (drain->leaf.first < stream_unsealed_from(drain->work->stream))
-		return false;
-	foreach_ptr (Monitor, monitor, drain->work->monitors)
-		if (layer == BORDER_LAYER(monitor))
-			return true;
-	return false;
+	return true;
 }
 
 static void
-gather_row(Drain *drain, const PendingRow *row)
+take_chunk(void *context, int64 window, const Chunk *chunk)
 {
-	const Stream	*stream = drain->work->stream;
-	PackReader		 pack = pack_open(row->pack, row->length);
-	const PackEntry *entry;
+	Drain		 *drain = context;
+	const Stream *stream = drain->work->stream;
 
-	if (drain->gathered == NULL)
-		drain->gathered = map_create(stream->epsilon);
-	while ((entry = pack_next(&pack)) != NULL)
-		if (is_kept(drain, entry->layer) && !dirty_has(drain->dirty, row->window, entry->cell))
-			map_merge_packed(drain->gathered, entry);
-	foreach_ptr (Monitor, monitor, drain->work->monitors)
-	{
-		Rollup rollup = {stream, monitor, monitor_selection(monitor, stream), drain->dirty,
-						 map_sketch(drain->gathered, &(MapKey){.layer = ROLLUP_LAYER(monitor)})};
+	detail_read_chunk(
+		&(DetailRead){.stream = stream, .dirty = drain->dirty, .visit = take_run, .context = drain},
+		window, chunk);
+	if (window < stream->detail_from)
+		return;
+	if (drain->detail != NULL &&
+		(drain->detail_window != window || drain->detail->srid != chunk->srid ||
+		 readings_memory(drain->detail) > batch_memory_limit()))
+		store_detail(drain);
+	if (drain->detail == NULL)
+		drain->detail = detail_create(stream, chunk->srid);
+	drain->detail_window = window;
+	chunk_decode(drain->detail, chunk);
+}
 
-		rollup_pending_row(&rollup, row);
-	}
+static void
+take_entry(void *context, WindowRange leaf, const PackEntry *entry)
+{
+	Drain *drain = context;
+
+	note_changed_key(drain->work, CELL_LAYER, leaf, entry->cell);
+	map_merge_packed(drain->batch.summariser.into, leaf.first, entry);
+}
+
+static void
+take_pack(Drain *drain, const PendingRow *row)
+{
+	const Stream *stream = drain->work->stream;
+	MemoryContext caller = batch_enter(&drain->batch);
+
+	descend_into_pending(
+		&(Descent){
+			.stream = stream, .dirty = drain->dirty, .visit_entry = take_entry, .context = drain},
+		row);
+	rollups_take_pack(drain->batch.rollups, row, drain->dirty);
+	MemoryContextSwitchTo(caller);
+
+	/* Only a session that still runs the library of 0.1.0 writes these. The next round gets their
+	 * detail. */
+	if (row->window >= Max(stream->detail_from, stream_unsealed_from(stream)))
+		invalidations_append(stream->id, (WindowRange){row->window, row->window + 1}, NULL, 0);
 }
 
 static void
 take_row(void *context, const PendingRow *row)
 {
-	Drain		 *drain = context;
-	MemoryContext caller;
+	Drain		*drain = context;
+	Maintenance *work = drain->work;
 
-	drain->work->skipped += row->skipped;
-	if (row->length == 0 || !pending_counts(drain->work->stream, row))
+	work->skipped += row->skipped;
+	if (row->length == 0 || !pending_counts(work->stream, row) ||
+		range_holds(work->discarded, row->window))
 		return;
-	if (row->window >= drain->leaf.end ||
-		MemoryContextMemAllocated(drain->memory, false) > batch_memory_limit())
-		store_gathered(drain);
-	drain->leaf = stream_leaf(drain->work->stream, row->window);
-
-	caller = MemoryContextSwitchTo(drain->memory);
-	gather_row(drain, row);
-	MemoryContextSwitchTo(caller);
+	if (drain->batch.work == NULL)
+		drain->batch = batch_begin(work, work_rollups(work));
+	if (row_is_detail(row))
+		pending_visit_chunks(work->stream, row, drain->dirty, take_chunk, drain);
+	else
+		take_pack(drain, row);
 }
 
 void
@@ -117,8 +110,9 @@ drain_pending(Maintenance *work, const DirtySet *dirty)
 {
 	Drain drain = {.work = work, .dirty = dirty};
 
-	drain.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm drain", ALLOCSET_DEFAULT_SIZES);
 	pending_take(work->stream, take_row, &drain);
-	store_gathered(&drain);
-	MemoryContextDelete(drain.memory);
+	store_detail(&drain);
+	places_save(work->places);
+	if (drain.batch.work != NULL)
+		batch_end(&drain.batch);
 }

@@ -4,9 +4,10 @@
  * One run is one transaction (order.c). It takes stream_lock(), follows the source's relations,
  * and only then takes the snapshot under which it does all the rest:
  *
- *   drain.c    moves pending rows into blocks, leaving out dirty keys
+ *   drain.c    moves pending rows into blocks and detail, leaving out dirty keys
  *   rebuild.c  erases dirty keys, and captures their rows again as a writer would
  *   ageing.c   seals, coarsens and expires; check.c first compares with the source
+ *   detail.c   drops the detail that has aged
  *   tiers.c    builds the wider blocks that the clock has passed
  *
  * It deletes only the pending rows and invalidations that its snapshot shows, and scans the source

@@ -8,13 +8,12 @@
 #include "stream/maintain/steps.h"
 
 List *
-layers_of(const Maintenance *work, bits8 kinds)
+leaf_layers(const Maintenance *work)
 {
-	List *layers = kinds & (1 << LAYER_CELLS) ? list_make1_int(CELL_LAYER) : NIL;
+	List *layers = list_make1_int(CELL_LAYER);
 
-	for (LayerKind kind = LAYER_ROLLUP; kind <= LAYER_BORDER; kind++)
-		foreach_ptr (Monitor, monitor, kinds & (1 << kind) ? work->monitors : NIL)
-			layers = lappend_int(layers, monitor_layer(kind, monitor->number));
+	foreach_ptr (Monitor, monitor, work->monitors)
+		layers = lappend_int(layers, ROLLUP_LAYER(monitor));
 	return layers;
 }
 
@@ -50,7 +49,13 @@ open_work(Stream *stream, bool follows_relations)
 	/* A table that has just got its triggers may have rows that the first snapshot hid. */
 	PushActiveSnapshot(GetLatestSnapshot());
 	flush_captured(stream);
+	border_layers_delete(stream);
 	return (Maintenance){.stream = stream,
+						 .memory = CurrentMemoryContext,
+						 .places = places_create(stream),
+						 .changed = map_create(stream->epsilon),
+						 .summarised = NO_WINDOWS,
+						 .discarded = NO_WINDOWS,
 						 .monitors = stream_monitors(stream),
 						 .now = GetCurrentTimestamp(),
 						 .sealed_at_start = stream->sealed_before,
@@ -67,6 +72,7 @@ begin_work(Stream *stream)
 static void
 end_work(Maintenance *work)
 {
+	expire_detail(work, due_detail_horizon(work->stream, work->now));
 	tiers_build(work);
 	work->stream->skipped += work->skipped;
 	stream_save(work->stream);
@@ -98,17 +104,22 @@ static int64
 settle(Maintenance *work, const char *activity)
 {
 	Stream	  *stream = work->stream;
-	DirtySet   dirty = read_invalidated(stream, ALL_WINDOWS, &(Selection){0});
-	SkipCounts skipped;
+	DirtySet   dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
+	SkipCounts skipped = {0};
 
 	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
 		invalidations_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
 	invalidations_clear(stream);
+	widen_for_rollups(work, &dirty);
 	drain_pending(work, &dirty);
-	if (dirty_is_empty(&dirty))
-		return 0;
-	skipped = rebuild_dirty(work, &dirty, activity);
-	drain_pending(work, &(DirtySet){0});
+	if (!dirty_is_empty(&dirty))
+	{
+		skipped = rebuild_dirty(work, &dirty, activity);
+		drain_pending(work, &(DirtySet){0});
+	}
+	foreach_ptr (Monitor, monitor, work->monitors)
+		if (monitor->is_group)
+			follow_regions(work, monitor);
 	if (is_all_dirty(stream, &dirty))
 	{
 		problem_clear(stream, PROBLEM_ROWS_SKIPPED);
@@ -174,13 +185,32 @@ seal_stream(Stream *stream, int64 window)
 	end_work(&work);
 }
 
+void
+keep_detail(Stream *stream, Interval *keep)
+{
+	Maintenance work = begin_work(stream);
+
+	settle(&work, "rebuild");
+	stream->detail_for = keep;
+	fill_detail(&work);
+	stream_save_detail(stream);
+	stream_cache_invalidate(stream);
+	end_work(&work);
+}
+
 Reloaded
-reload_leaves(Stream *stream, WindowRange leaves)
+reload_leaves(Stream *stream, WindowRange leaves, bool is_forced)
 {
 	Maintenance work = begin_work(stream);
 	Reloaded	reloaded;
 
+	if (is_forced)
+	{
+		work.discarded = leaves;
+		erase_dirty(&work, &(DirtySet){.ranges = &leaves, .range_count = 1});
+	}
 	settle(&work, "reload");
+	work.discarded = NO_WINDOWS;
 	reloaded = replace_leaves(&work, leaves);
 	drain_pending(&work, &(DirtySet){0});
 	problems_clear_windows(stream, leaves);
@@ -196,7 +226,7 @@ cut_off_stream(Stream *stream, DirtySet lost)
 
 	for (size_t i = 0; i < lost.range_count; i++)
 		invalidations_append(stream->id, lost.ranges[i], NULL, 0);
-	dirty = read_invalidated(stream, ALL_WINDOWS, &(Selection){0});
+	dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
 	invalidations_clear(stream);
 	drain_pending(&work, &dirty);
 	erase_dirty(&work, &dirty);
@@ -209,62 +239,65 @@ has_sealed_history(const Stream *stream)
 {
 	WindowRange sealed = stream_sealed_windows(stream);
 
-	return !range_is_empty(sealed) &&
-		   (first_stored_window(stream, CELL_LAYER, sealed) < sealed.end ||
-			has_pending_readings(stream, sealed));
+	return !range_is_empty(sealed) && (first_stored_window(stream, sealed) < sealed.end ||
+									   has_pending_readings(stream, sealed));
 }
 
-typedef struct BorderBackfill
-{
-	Writer	*writer;
-	Monitor *monitor;
-	int64	 first_window;
-} BorderBackfill;
-
-static bool
-add_to_border(void *context, const Reading *reading)
-{
-	BorderBackfill *backfill = context;
-
-	if (reading->window >= backfill->first_window)
-		writer_add_to_border(backfill->writer, reading, backfill->monitor);
-	return true;
-}
-
-static void
-backfill_border(const Stream *stream, Monitor *monitor)
-{
-	BorderBackfill backfill = {writer_open(stream->id), monitor, stream_unsealed_from(stream)};
-	Period		   unsealed = stream_period(stream, windows_from(backfill.first_window));
-	CellSpan corners = selection_span(&(Selection){.region = monitor_region(monitor, stream)});
-	CellId	 cells[] = {corners.first, corners.last};
-
-	monitor->stored_label = label_to_stored(stream, monitor->label);
-	source_scan(&(SourceScan){.stream = stream,
-							  .periods = &unsealed,
-							  .period_count = 1,
-							  .cells = cells,
-							  .cell_count = lengthof(cells),
-							  .cells_are_corners = true,
-							  .activity = "monitor backfill",
-							  .visit = add_to_border,
-							  .context = &backfill});
-	writer_flush(backfill.writer);
-}
-
+/*
+ * One snapshot serves the settling and the backfill. So a write that commits meanwhile
+ * is in neither, and comes to the monitor as a pending row.
+ */
 void
 backfill_monitor(Stream *stream, Monitor *monitor)
 {
 	Maintenance work = begin_work(stream);
 
-	work.monitors = list_make1(monitor);
-	rebuild_rollup(&work, monitor, ALL_WINDOWS);
-	if (OidIsValid(stream->source) && monitor->geometry != 0)
+	settle(&work, "rebuild");
+	if (monitor->number != 0)
+		monitor_layers_delete(monitor);
+	monitor->number = ++stream->last_layer;
+	stream_save(stream);
+	monitor_save(monitor);
+	stream_cache_invalidate(stream);
+
+	monitor = monitor_by_id(monitor->id);
+	if (monitor->is_group)
+		follow_regions(&work, monitor);
+	else
 	{
-		backfill_border(stream, monitor);
-		drain_pending(&work, &(DirtySet){0});
+		Rollups *own = rollups_create(stream, work.places);
+
+		rollups_add(own, monitor, NIL);
+		roll_up_history(&work, own);
 	}
 	work.monitors = stream_monitors(stream);
+	end_work(&work);
+}
+
+/* Pending rows have the old label, so they are rolled up while the monitors still have it too. */
+void
+relabel_stream(Stream *stream, bits8 dimensions, Label old, Label new)
+{
+	Maintenance work = open_work(stream, false);
+	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
+
+	invalidations_append(stream->id, unsealed, NULL, 0);
+	drain_pending(&work, &(DirtySet){.ranges = &unsealed, .range_count = 1});
+	if (!range_is_empty(stream_sealed_windows(stream)))
+		relabel_sealed(&work, dimensions, label_to_stored(stream, old),
+					   label_to_stored(stream, new));
+
+	/* A mirror keeps the label that its coordinator asked for. */
+	foreach_ptr (Monitor, monitor, work.monitors)
+		foreach_ptr (
+			Match, match,
+			strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0 ? NIL : monitor->criteria.matches)
+			if ((dimensions >> match->dimension & 1) && label_compare(match->label, old) == 0)
+			{
+				match->label = new;
+				monitor_save(monitor);
+			}
+	stream_cache_invalidate(stream);
 	end_work(&work);
 }
 
@@ -274,7 +307,7 @@ stream_needs_maintenance(const Stream *stream)
 	TimestampTz now = GetCurrentTimestamp();
 
 	return stream_has_backlog(stream) || ageing_is_due(stream, now) || tiers_are_due(stream, now) ||
-		   relations_need_following(stream);
+		   relations_need_following(stream) || regions_need_following(stream);
 }
 
 static void

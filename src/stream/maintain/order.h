@@ -42,7 +42,8 @@ typedef struct Reloaded
 	int64 first_emptied; /* the first leaf that had readings and has none, or AFTER_ALL_WINDOWS */
 } Reloaded;
 
-extern Reloaded reload_leaves(Stream *stream, WindowRange leaves);
+/* If forced, it does not read what it replaces, which may be damaged. */
+extern Reloaded reload_leaves(Stream *stream, WindowRange leaves, bool is_forced);
 
 /*
  * For a stream that is losing its source: erase what is dirty, and the unsealed windows
@@ -50,7 +51,16 @@ extern Reloaded reload_leaves(Stream *stream, WindowRange leaves);
  */
 extern DirtySet cut_off_stream(Stream *stream, DirtySet lost);
 
-/* Give a new monitor its past. The stream must have been settled before the monitor was added. */
+/* Save a monitor that is new, or has a new region, and give it its past. */
 extern void backfill_monitor(Stream *stream, Monitor *monitor);
+
+/* Keep detail for this long from now on, and drop or fill in what that takes. */
+extern void keep_detail(Stream *stream, Interval *keep);
+
+/* Where the stream's setting puts the horizon of detail. */
+extern int64 due_detail_horizon(const Stream *stream, TimestampTz now);
+
+/* Follow the renaming of an enum's label in some dimensions. Writers must be locked out. */
+extern void relabel_stream(Stream *stream, bits8 dimensions, Label old, Label new);
 
 #endif

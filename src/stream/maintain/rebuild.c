@@ -14,68 +14,23 @@ delete_leaves(const Stream *stream, Layer layer, WindowRange leaves)
 }
 
 static void
-rebuild_rollup_leaf(const Stream *stream, Monitor *monitor, WindowRange leaf)
-{
-	Rollup	  rollup = {stream, monitor, monitor_selection(monitor, stream), NULL,
-						sketch_create(stream->epsilon)};
-	MapEntry  rolled_up = {.key.layer = ROLLUP_LAYER(monitor), .sketch = rollup.into};
-	MapEntry *entries = &rolled_up;
-
-	if (leaf.first >= stream_unsealed_from(stream))
-		rollup_stored_leaf(&rollup, leaf);
-	else
-		gather_into(rolled_up.sketch, (Gathering){.stream = stream,
-												  .selection = &rollup.selection,
-												  .period = stream_period(stream, leaf),
-												  .bound = 1});
-	if (sketch_count(rolled_up.sketch) > 0 || sketch_loss(rolled_up.sketch).missing > 0)
-		block_merge(&(TierBlock){.stream = stream, .layer = ROLLUP_LAYER(monitor), .windows = leaf},
-					&entries, 1);
-}
-
-void
-rebuild_rollup(Maintenance *work, Monitor *monitor, WindowRange leaves)
-{
-	const Stream *stream = work->stream;
-	MemoryContext per_leaf =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm rollup", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller;
-
-	tiers_invalidate(work, ROLLUP_LAYER(monitor), leaves);
-	delete_leaves(stream, ROLLUP_LAYER(monitor), leaves);
-	caller = MemoryContextSwitchTo(per_leaf);
-	while ((leaves.first = first_stored_window(stream, CELL_LAYER, leaves)) < leaves.end)
-	{
-		WindowRange leaf = stream_leaf(stream, leaves.first);
-
-		rebuild_rollup_leaf(stream, monitor, leaf);
-		leaves.first = leaf.end;
-		MemoryContextReset(per_leaf);
-	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(per_leaf);
-}
-
-static void
 erase_windows(Maintenance *work, WindowRange leaves)
 {
-	ListCell *cell;
+	const Stream *stream = work->stream;
+	ListCell	 *cell;
 
-	foreach (cell, layers_of(work, TIERED_LAYERS))
-		tiers_invalidate(work, lfirst_int(cell), leaves);
-	foreach (cell, layers_of(work, ALL_LAYERS))
-		delete_leaves(work->stream, lfirst_int(cell), leaves);
-}
-
-static bool
-reaches_monitor(const Maintenance *work, Monitor *monitor, const DirtyKey *keys, size_t count)
-{
-	Selection selection = monitor_selection(monitor, work->stream);
-
-	for (size_t i = 0; i < count; i++)
-		if (selection_relate_cell(&selection, keys[i].cell) != CELL_OUTSIDE)
-			return true;
-	return false;
+	foreach (cell, leaf_layers(work))
+	{
+		note_changed_leaves(work, lfirst_int(cell), leaves);
+		delete_leaves(stream, lfirst_int(cell), leaves);
+	}
+	if (leaves.end > stream->detail_from)
+		detail_delete(stream->id, leaves);
+	if (leaves.first <= stream->expired_before && leaves.end == AFTER_ALL_WINDOWS)
+	{
+		places_save(work->places);
+		places_delete(stream->id);
+	}
 }
 
 /* The keys are those of one leaf. */
@@ -83,19 +38,18 @@ static void
 erase_keys(Maintenance *work, const DirtySet *dirty, const DirtyKey *keys, size_t count)
 {
 	WindowRange leaf = keys[0].leaf;
+	CellId	   *cells = HOST_ARRAY(CellId, count);
 
-	tiers_invalidate(work, CELL_LAYER, leaf);
-	block_erase_dirty(&(TierBlock){.stream = work->stream, .layer = CELL_LAYER, .windows = leaf},
-					  dirty);
-	foreach_ptr (Monitor, monitor, work->monitors)
+	for (size_t i = 0; i < count; i++)
 	{
-		if (!reaches_monitor(work, monitor, keys, count))
-			continue;
-		block_erase_dirty(
-			&(TierBlock){.stream = work->stream, .layer = BORDER_LAYER(monitor), .windows = leaf},
-			dirty);
-		rebuild_rollup(work, monitor, leaf);
+		cells[i] = keys[i].cell;
+		note_changed_key(work, CELL_LAYER, leaf, cells[i]);
 	}
+	detail_erase_keys(work->stream, dirty, leaf, (CellList){cells, count});
+	block_update(&(TierBlock){.stream = work->stream, .layer = CELL_LAYER, .windows = leaf},
+				 (CellList){cells, count}, NULL, 0);
+	renew_rollups(work, leaf, (CellList){cells, count});
+	host_free(cells);
 }
 
 static bool
@@ -124,7 +78,7 @@ rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 	SkipCounts skipped;
 
 	erase_dirty(work, dirty);
-	skipped = read_dirty_rows(work->stream, dirty, activity, capture_again, writer);
+	skipped = read_dirty_rows(work->stream, dirty, NULL, activity, capture_again, writer);
 	writer_flush(writer);
 	return skipped;
 }
@@ -135,17 +89,40 @@ typedef struct Replacement
 	Writer		 *writer;
 	SketchMap	 *held; /* the leaves that had readings; each count is of those found again */
 	Reloaded	  outcome;
+	int64		  former[MAX_MEASURES];
 } Replacement;
 
 static void
-note_held(void *context, WindowRange leaf, const PackEntry *entry)
+note_held(Replacement *replacement, int64 window, Label stored, int64 count)
 {
-	Replacement *replacement = context;
-	SketchLoss	 loss;
+	Tags tags;
 
-	replacement->outcome.former_readings +=
-		sketch_encoded_count(entry->sketch, entry->sketch_length, &loss) - loss.extra;
-	map_entry(replacement->held, &(MapKey){.window = leaf.first});
+	tags_decode(replacement->stream->arity, stored, &tags);
+	replacement->former[tags.measure] += count;
+	map_entry(replacement->held,
+			  &(MapKey){.window = stream_leaf(replacement->stream, window).first});
+}
+
+static void
+note_entry(void *replacement, WindowRange leaf, const PackEntry *entry)
+{
+	SketchLoss loss;
+	int64	   count = sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
+
+	note_held(replacement, leaf.first, entry->label, count - loss.extra);
+}
+
+static void
+note_value(void *replacement, int64 window, CellId cell, Label tags, double value)
+{
+	note_held(replacement, window, tags, 1);
+}
+
+static bool
+note_run(void *replacement, const CellRun *run)
+{
+	run_visit_values(((Replacement *) replacement)->stream, run, note_value, replacement);
+	return true;
 }
 
 static bool
@@ -156,8 +133,8 @@ capture_replacement(void *context, const Reading *reading)
 	MapEntry	*held = map_find(replacement->held, &leaf);
 
 	if (held != NULL)
-		held->count++;
-	replacement->outcome.readings++;
+		held->count += reading->present != 0;
+	replacement->outcome.readings += reading->present != 0;
 	return capture_again(replacement->writer, reading);
 }
 
@@ -168,14 +145,22 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 	Replacement	  replacement = {stream,
 								 writer_open(stream->id),
 								 map_create(stream->epsilon),
-								 {.first_emptied = AFTER_ALL_WINDOWS}};
+								 {.first_emptied = AFTER_ALL_WINDOWS},
+								 {0}};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
 	MapEntry	**held;
 
-	blocks_read(&(BlockRead){stream, CELL_LAYER, ALL_CELLS, NULL, true, note_held, &replacement},
-				leaves);
+	descend(&(Descent){.stream = stream,
+					   .top_level = LEAVES_ONLY,
+					   .visit_entry = note_entry,
+					   .visit_run = note_run,
+					   .context = &replacement},
+			leaves);
+	for (int m = 0; m < stream->arity.measures; m++)
+		replacement.outcome.former_readings =
+			Max(replacement.outcome.former_readings, replacement.former[m]);
 	erase_dirty(work, &dirty);
-	read_dirty_rows(stream, &dirty, "reload", capture_replacement, &replacement);
+	read_dirty_rows(stream, &dirty, NULL, "reload", capture_replacement, &replacement);
 	writer_flush(replacement.writer);
 
 	held = map_sorted(replacement.held);

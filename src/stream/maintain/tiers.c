@@ -1,152 +1,329 @@
 /*
- * Keeping the time tiers. A block is built once the clock has passed it, and only
- * if it is much cheaper to read than its parts. Readers fall back on the parts.
+ * Keeping the blocks that repeat others: wider in time, in space, or over all labels. One is built
+ * once the clock has passed it, and only if it is much cheaper to read than its parts. Readers fall
+ * back on the parts. After a change, only the squares over the changed keys are built again.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
 
+#include "core/random.h"
 #include "stream/maintain/steps.h"
 
 /* The most that a block may cost to read, as a share of what its parts cost. */
 #define WORTHWHILE_SHARE 0.6
 
+/* Parts that cost less are not worth squares, nor a row that says so. */
+#define LEAST_PARTS_COST 8000
+
+/* One square in this many is tried first, so that a block is mostly declined at little cost. */
+#define SAMPLED_SQUARES 16
+#define LEAST_SAMPLE_COST 20000
+
+/* What a changed key is taken to add to the cost of a declined block's parts. */
+#define KEY_COST 50
+
+static DirtySet *
+changes_of(Maintenance *work, Layer layer)
+{
+	MapEntry *entry = map_entry(work->changed, &(MapKey){.layer = layer});
+
+	if (entry->payload == NULL)
+		entry->payload = palloc0(sizeof(DirtySet));
+	return entry->payload;
+}
+
+/* No block has yet been built over a window from tiered_before on. */
+void
+note_changed_key(Maintenance *work, Layer layer, WindowRange leaf, CellId cell)
+{
+	MemoryContext caller;
+
+	if (leaf.first >= work->stream->tiered_before)
+		return;
+	caller = MemoryContextSwitchTo(work->memory);
+	dirty_add_key(changes_of(work, layer), leaf, cell);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+note_changed_leaves(Maintenance *work, Layer layer, WindowRange leaves)
+{
+	MemoryContext caller = MemoryContextSwitchTo(work->memory);
+
+	dirty_add_range(changes_of(work, layer), leaves);
+	MemoryContextSwitchTo(caller);
+}
+
 typedef struct TierBuild
 {
+	Maintenance	 *work;
 	TierBlock	  block;
-	MemoryContext memory;
-	SketchMap	 *gathered;
+	bool		  is_trial; /* nothing is stored */
 	bool		  has_spilled;
+	CellList	  erased; /* with the first entries that are stored */
+	MemoryContext memory;
+	Summariser	  summariser;
+	size_t		  cost; /* of the entries that are gone from memory */
 } TierBuild;
 
-static int64
-leaf_width(const Stream *stream, int64 window)
+static void
+start_afresh(TierBuild *build)
 {
-	WindowRange leaf = stream_leaf(stream, window);
+	MemoryContext caller = MemoryContextSwitchTo(build->memory);
 
-	return leaf.end - leaf.first;
+	MemoryContextReset(build->memory);
+	build->summariser = (Summariser){.stream = build->block.stream,
+									 .layer = build->block.layer,
+									 .places = build->work->places,
+									 .into = map_create(build->block.stream->epsilon)};
+	MemoryContextSwitchTo(caller);
 }
 
 static size_t
-packed_size(MapEntry *const *entries, size_t count)
+cost_of_entries(const SketchMap *sketches)
 {
+	MapEntry **entries = map_sorted(sketches);
 	PackWriter pack = {0};
-	size_t	   size = 0;
+	size_t	   cost = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < map_size(sketches); i++)
 	{
-		const MapKey *key = &entries[i]->key;
-
 		pack.length = 0;
-		pack_append_sketch(&pack, key->layer, 0, key->label, entries[i]->sketch);
-		size += pack.length;
+		pack_append_sketch(&pack, CELL_LAYER, 0, entries[i]->key.label, entries[i]->sketch);
+		cost += ENTRY_COST + pack.length;
 	}
 	host_free(pack.bytes);
-	return size;
+	host_free(entries);
+	return cost;
 }
 
-void
-tiers_absorb(const Maintenance *work, Layer layer, WindowRange leaf, MapEntry *const *entries,
-			 size_t count)
+static void
+store_entries(TierBuild *build)
+{
+	const SketchMap *sketches = build->summariser.into;
+
+	block_update(&build->block, build->erased, map_sorted(sketches), map_size(sketches));
+	build->erased = (CellList){0};
+}
+
+static MemoryContext
+enter(TierBuild *build)
+{
+	if (MemoryContextMemAllocated(build->memory, false) > 2 * batch_memory_limit())
+	{
+		if (build->is_trial)
+			build->cost += cost_of_entries(build->summariser.into);
+		else
+			store_entries(build);
+		build->has_spilled = true;
+		start_afresh(build);
+	}
+	return MemoryContextSwitchTo(build->memory);
+}
+
+static void
+take_entry(void *build, WindowRange windows, const PackEntry *entry)
+{
+	MemoryContext caller = enter(build);
+
+	summarise_entry(&((TierBuild *) build)->summariser, entry);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+take_leaf_entry(void *build, WindowRange windows, const PackEntry *entry)
+{
+	MemoryContext caller = enter(build);
+
+	map_merge_packed(((TierBuild *) build)->summariser.into, 0, entry);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+take_run(void *build, const CellRun *run)
+{
+	MemoryContext caller = enter(build);
+
+	summarise_run(&((TierBuild *) build)->summariser, run);
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+/* All that follows is in a new context, until build_end(). */
+static TierBuild
+build_begin(Maintenance *work, TierBlock block)
+{
+	TierBuild build = {.work = work, .block = block};
+
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "sqm tier", ALLOCSET_DEFAULT_SIZES));
+	build.memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES);
+	start_afresh(&build);
+	return build;
+}
+
+static void
+build_end(const TierBuild *build)
+{
+	MemoryContext own = MemoryContextGetParent(build->memory);
+
+	MemoryContextSwitchTo(MemoryContextGetParent(own));
+	MemoryContextDelete(own);
+}
+
+/* The area is of whole squares of the block's level. Returns what its parts cost to read. */
+static size_t
+gather_parts(TierBuild *build, Area *area)
+{
+	const TierBlock *block = &build->block;
+	Descent			 descent = {.stream = block->stream,
+								.area = area,
+								.top_level = layer_level(block->layer),
+								.is_aligned = true,
+								.needs_labels = layer_has_labels(block->layer),
+								.building = block,
+								.visit_entry = take_entry,
+								.visit_run = take_run,
+								.context = build};
+	BlockRead		 rollups = {.visit = take_entry, .context = build};
+
+	if (layer_kind(block->layer) != LAYER_ROLLUP)
+	{
+		descend(&descent, block->windows);
+		return descent.cost;
+	}
+	if (build->erased.count > 0)
+		rollups.filter =
+			filter_of_list(memcpy(palloc(sizeof(CellList)), &build->erased, sizeof(CellList)));
+	layer_read(&rollups, block->stream, block->layer, block->windows,
+			   block->windows.end - block->windows.first);
+	return rollups.cost;
+}
+
+typedef struct Sample
+{
+	Area area;
+	int	 level;
+} Sample;
+
+static CellRange
+extent_of_sample(Area *area)
+{
+	return WHOLE_GRID;
+}
+
+static CellRelation
+relate_to_sample(Area *area, int level, CellId square)
+{
+	CellId own = square_above(square, ((Sample *) area)->level - level);
+
+	return random_mix((uint64) own + 1) % SAMPLED_SQUARES == 0 ? CELL_COVERED : CELL_OUTSIDE;
+}
+
+/* The estimated cost of the parts, if a sample shows that the block would not pay. Otherwise 0. */
+static size_t
+cost_if_sample_fails(Maintenance *work, TierBlock block)
+{
+	static const AreaMethods methods = {.extent = extent_of_sample, .relate = relate_to_sample};
+	Sample					 sample = {{&methods}, layer_level(block.layer)};
+	TierBuild				 trial = build_begin(work, block);
+	size_t					 parts;
+	size_t					 own;
+
+	trial.is_trial = true;
+	parts = gather_parts(&trial, &sample.area);
+	own = trial.cost + cost_of_entries(trial.summariser.into);
+	build_end(&trial);
+	return own >= LEAST_SAMPLE_COST && (double) own > WORTHWHILE_SHARE * (double) parts
+			   ? parts * SAMPLED_SQUARES
+			   : 0;
+}
+
+/* The block must not exist. Only labels can keep a large block from paying by much. */
+static void
+build_block(Maintenance *work, TierBlock block)
+{
+	bool is_sampled = layer_kind(block.layer) != LAYER_ROLLUP && layer_has_labels(block.layer) &&
+					  block.stream->arity.dimensions > 0;
+	size_t	  parts = is_sampled ? cost_if_sample_fails(work, block) : 0;
+	TierBuild build = build_begin(work, block);
+	bool	  pays = false;
+
+	if (parts == 0)
+	{
+		parts = gather_parts(&build, NULL);
+		pays = build.has_spilled ||
+			   ((parts >= LEAST_PARTS_COST || layer_kind(block.layer) != LAYER_SQUARES) &&
+				(double) (ROW_COST + cost_of_entries(build.summariser.into)) <=
+					WORTHWHILE_SHARE * (double) parts);
+	}
+	if (pays)
+		store_entries(&build);
+	else if (parts >= LEAST_PARTS_COST)
+		block_decline(&block, (int64) parts / 2);
+	build_end(&build);
+}
+
+/* The keys are those that lie in the block's windows. */
+static void
+renew_block(Maintenance *work, TierBlock block, const DirtyKey *keys, size_t count)
+{
+	int		  level = layer_level(block.layer);
+	TierBuild build = build_begin(work, block);
+	CellId	 *squares = HOST_ARRAY(CellId, count);
+
+	for (size_t i = 0; i < count; i++)
+		squares[i] = square_above(keys[i].cell, level);
+	build.erased = (CellList){squares, cells_sort(squares, count)};
+	gather_parts(&build, area_of_squares(level, squares, build.erased.count));
+	store_entries(&build);
+	build_end(&build);
+}
+
+static void
+apply_changes(Maintenance *work, Layer layer, int64 width, const DirtySet *changes)
 {
 	const Stream *stream = work->stream;
-	int64		  arrived = 0;
+	WindowRange	  tier = tier_windows(stream, layer, width);
 
-	for (int tier = 1; tier < stream->tiers.count; tier++)
+	for (size_t i = 0; i < changes->range_count; i++)
+		blocks_delete(stream, layer, width, range_intersection(changes->ranges[i], tier));
+	for (size_t first = 0, end; first < changes->key_count; first = end)
 	{
-		int64		width = stream->tiers.widths[tier];
-		WindowRange around = block_around(leaf.first, width);
+		WindowRange windows = block_around(changes->keys[first].leaf.first, width);
 		TierBlock	block;
 
-		if (width <= leaf.end - leaf.first || !block_find(stream, layer, width, around, &block))
+		for (end = first; end < changes->key_count && changes->keys[end].leaf.first < windows.end;)
+			end++;
+		if (!block_find(stream, layer, width, range_intersection(windows, tier), &block))
 			continue;
 		if (block.retry_after == 0)
 		{
-			block_merge(&block, entries, count);
+			renew_block(work, block, changes->keys + first, end - first);
 			continue;
 		}
-		if (arrived == 0)
-			arrived = (int64) packed_size(entries, count);
-		blocks_delete(stream, layer, width, around);
-		if (block.retry_after > arrived)
-			block_decline(&block, block.retry_after - arrived);
+		blocks_delete(stream, layer, width, windows);
+		if (block.retry_after > KEY_COST * (int64) (end - first))
+			block_decline(&block, block.retry_after - KEY_COST * (int64) (end - first));
 	}
 }
 
-void
-tiers_invalidate(Maintenance *work, Layer layer, WindowRange leaves)
+static int64
+first_with_readings(const Stream *stream, Layer layer, WindowRange windows)
+{
+	return layer_kind(layer) == LAYER_ROLLUP ? first_leaf_block(stream, layer, windows)
+											 : first_stored_window(stream, windows);
+}
+
+/* Build those that lie within the windows and have readings. Once detail has gone, more may pay. */
+static void
+build_blocks(Maintenance *work, Layer layer, int64 width, WindowRange windows)
 {
 	const Stream *stream = work->stream;
 
-	for (int tier = 1; tier < stream->tiers.count; tier++)
-	{
-		int64 width = stream->tiers.widths[tier];
-
-		blocks_delete(stream, layer, width,
-					  width > stream->coarse_width
-						  ? leaves
-						  : range_intersection(leaves, windows_from(stream->coarsened_before)));
-	}
-	dirty_add_range(&work->changed, leaves);
-}
-
-static void
-spill(TierBuild *build)
-{
-	block_merge(&build->block, map_sorted(build->gathered), map_size(build->gathered));
-	MemoryContextReset(build->memory);
-	build->gathered = map_create(build->block.stream->epsilon);
-	build->has_spilled = true;
-}
-
-static void
-gather_entry(void *context, WindowRange windows, const PackEntry *entry)
-{
-	TierBuild	 *build = context;
-	MemoryContext caller = MemoryContextSwitchTo(build->memory);
-
-	map_merge_packed(build->gathered, entry);
-	if (MemoryContextMemAllocated(build->memory, false) > 2 * batch_memory_limit())
-		spill(build);
-	MemoryContextSwitchTo(caller);
-}
-
-/* The block must not exist. */
-static void
-build_block(TierBlock block, bool only_if_worthwhile)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext scans = AllocSetContextCreate(caller, "sqm tier", ALLOCSET_DEFAULT_SIZES);
-	TierBuild	  build = {
-			.block = block,
-			.memory = AllocSetContextCreate(scans, "sqm tier sketches", ALLOCSET_DEFAULT_SIZES)};
-	BlockRead  read = {block.stream, block.layer, ALL_CELLS, NULL, false, gather_entry, &build};
-	double	   parts_cost;
-	MapEntry **entries;
-	size_t	   count;
-
-	MemoryContextSwitchTo(build.memory);
-	build.gathered = map_create(block.stream->epsilon);
-	MemoryContextSwitchTo(scans);
-	parts_cost = (double) blocks_read(&read, block.windows);
-
-	entries = map_sorted(build.gathered);
-	count = map_size(build.gathered);
-	if (only_if_worthwhile && !build.has_spilled &&
-		(double) (ROW_COST + packed_size(entries, count)) > WORTHWHILE_SHARE * parts_cost)
-		block_decline(&block, (int64) parts_cost / 2 + 1);
-	else
-		block_merge(&block, entries, count);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scans);
-}
-
-/* Build the blocks of a width that lie within the windows and have readings. */
-static void
-build_blocks(const Stream *stream, Layer layer, int64 width, WindowRange windows,
-			 bool only_if_worthwhile)
-{
-	while ((windows.first = first_stored_window(stream, layer, windows)) < windows.end)
+	while ((windows.first = first_with_readings(stream, layer, windows)) < windows.end)
 	{
 		TierBlock block = {
 			.stream = stream, .layer = layer, .windows = block_around(windows.first, width)};
@@ -156,20 +333,69 @@ build_blocks(const Stream *stream, Layer layer, int64 width, WindowRange windows
 		if (block.windows.end > windows.end)
 			return;
 		windows.first = block.windows.end;
-		if (exists && found.retry_after > 0 && !only_if_worthwhile)
+		if (exists && found.retry_after > 0 && range_holds(work->summarised, block.windows.end - 1))
 			blocks_delete(stream, layer, width, block.windows);
 		else if (exists)
 			continue;
-		if (!only_if_worthwhile || (block.windows.first >= stream->expired_before &&
-									width > leaf_width(stream, block.windows.first)))
-			build_block(block, only_if_worthwhile);
+		if (block.windows.first >= stream->expired_before)
+			build_block(work, block);
 	}
 }
 
-void
-tiers_complete(const Maintenance *work, Layer layer, int64 width, WindowRange windows)
+static void
+build_tier(Maintenance *work, Layer layer, int64 width, const DirtySet *changes,
+		   const DirtySet *unbuilt)
 {
-	build_blocks(work->stream, layer, width, windows, false);
+	const Stream *stream = work->stream;
+	WindowRange	  closed =
+		windows_before(block_around(stream_window_at(stream, work->now), width).first);
+	DirtySet blocks = {0};
+
+	apply_changes(work, layer, width, changes);
+	closed = range_intersection(closed, tier_windows(stream, layer, width));
+	for (const WindowRange *range = unbuilt->ranges;
+		 range != NULL && range < unbuilt->ranges + unbuilt->range_count; range++)
+		dirty_add_range(
+			&blocks,
+			range_intersection(closed, (WindowRange){block_around(range->first, width).first,
+													 block_around(range->end - 1, width).end}));
+	dirty_finish(&blocks);
+	for (size_t i = 0; i < blocks.range_count; i++)
+		build_blocks(work, layer, width, blocks.ranges[i]);
+	host_free(blocks.ranges);
+}
+
+/* Each block is made of narrower and finer ones, so those come first. */
+static void
+build_layers(Maintenance *work, const Layer *layers, int count)
+{
+	const Stream *stream = work->stream;
+	DirtySet	 *changes = changes_of(work, layers[0]);
+	DirtySet	  unbuilt;
+
+	dirty_finish(changes);
+	unbuilt = dirty_windows(changes);
+	dirty_add_range(&unbuilt,
+					(WindowRange){stream->tiered_before, stream_window_at(stream, work->now)});
+	if (layers[0] == CELL_LAYER)
+		dirty_add_range(&unbuilt, work->summarised);
+	for (int tier = 1; tier < stream->tiers.count; tier++)
+		for (int i = 0; i < count; i++)
+			build_tier(work, layers[i], stream->tiers.widths[tier], changes, &unbuilt);
+	*changes = (DirtySet){0};
+}
+
+void
+tiers_build(Maintenance *work)
+{
+	Stream *stream = work->stream;
+	Layer	layers[MAX_SUMMARY_LAYERS];
+
+	build_layers(work, layers, summary_layers(stream, layers));
+	foreach_ptr (const Monitor, monitor, work->monitors)
+		build_layers(work, (Layer[]){ROLLUP_LAYER(monitor)}, 1);
+	work->summarised = NO_WINDOWS;
+	stream->tiered_before = Max(stream->tiered_before, stream_window_at(stream, work->now));
 }
 
 bool
@@ -183,42 +409,31 @@ tiers_are_due(const Stream *stream, TimestampTz now)
 		WindowRange closed = {block_around(stream->tiered_before, width).first,
 							  block_around(present, width).first};
 
-		if (first_stored_window(stream, CELL_LAYER, closed) < closed.end)
+		if (first_stored_window(stream, closed) < closed.end)
 			return true;
 	}
 	return false;
 }
 
+/* A block of that width that is there already may repeat detail too, so it cannot become the leaf.
+ */
 void
-tiers_build(Maintenance *work)
+coarsen_leaves(Maintenance *work, Layer layer, WindowRange windows)
 {
-	Stream	 *stream = work->stream;
-	int64	  present = stream_window_at(stream, work->now);
-	List	 *layers = layers_of(work, TIERED_LAYERS);
-	ListCell *cell;
+	const Stream *stream = work->stream;
 
-	dirty_add_range(&work->changed, (WindowRange){stream->tiered_before, present});
-	for (int tier = 1; tier < stream->tiers.count; tier++)
+	blocks_delete(stream, layer, stream->coarse_width, windows);
+	while ((windows.first = first_leaf_block(stream, layer, windows)) < windows.end)
 	{
-		int64		width = stream->tiers.widths[tier];
-		WindowRange closed = windows_before(block_around(present, width).first);
-		DirtySet	blocks = {0};
+		TierBuild build = build_begin(
+			work, (TierBlock){.stream = stream,
+							  .layer = layer,
+							  .windows = block_around(windows.first, stream->coarse_width)});
 
-		for (size_t i = 0; i < work->changed.range_count; i++)
-		{
-			WindowRange changed = work->changed.ranges[i];
-
-			dirty_add_range(&blocks,
-							range_intersection(
-								closed, (WindowRange){block_around(changed.first, width).first,
-													  block_around(changed.end - 1, width).end}));
-		}
-		dirty_finish(&blocks);
-		for (size_t i = 0; i < blocks.range_count; i++)
-			foreach (cell, layers)
-				build_blocks(stream, lfirst_int(cell), width, blocks.ranges[i], true);
-		host_free(blocks.ranges);
+		leaves_read(&(BlockRead){.visit = take_leaf_entry, .context = &build}, stream, layer,
+					build.block.windows);
+		store_entries(&build);
+		build_end(&build);
+		windows.first = build.block.windows.end;
 	}
-	work->changed.range_count = 0;
-	stream->tiered_before = Max(stream->tiered_before, present);
 }

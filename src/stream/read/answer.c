@@ -12,70 +12,146 @@ question_for_monitor(Monitor *monitor, const Stream *stream, Period period)
 	return (Question){.stream = stream,
 					  .monitor = monitor,
 					  .geometry = monitor->geometry,
-					  .label = monitor->label,
+					  .criteria = monitor->criteria,
 					  .period = period,
 					  .bound = monitor->bound,
 					  .deadline = NO_DEADLINE};
 }
 
 Period
-retained_period(const Question *question)
+retained_period(const Stream *stream, Period period)
 {
-	TimestampTz kept_from = stream_window_start(question->stream, question->stream->expired_before);
-
-	return (Period){Max(question->period.start, kept_from), question->period.end};
+	return (Period){Max(period.start, stream_window_start(stream, stream->expired_before)),
+					period.end};
 }
 
-static Selection
-question_selection(const Question *question)
+/* An area that has no rollups, and the slot of its results. */
+typedef struct AdHoc
 {
-	Selection selection = label_selection(question->stream, question->label);
+	Area  *area;
+	CellId slot;
+} AdHoc;
 
-	selection.cells = question->cells;
-	selection.cell_count = question->cell_count;
-	if (question->geometry != 0)
-		selection.region = stream_region(question->stream, question->geometry);
-	return selection;
+struct Asking
+{
+	const Question *question;
+	Places		   *places;
+	Rollups		   *rollups; /* NULL without a monitor */
+	List		   *ad_hoc;
+};
+
+static void
+add_ad_hoc(Asking *asking, Area *area, CellId slot)
+{
+	asking->ad_hoc = lappend(asking->ad_hoc, palloc(sizeof(AdHoc)));
+	*(AdHoc *) llast(asking->ad_hoc) = (AdHoc){area, slot};
 }
 
-static Gathering
-question_gathering(const Question *question, const Selection *selection)
+static Area *
+question_area(const Question *question)
 {
-	return (Gathering){.stream = question->stream,
-					   .selection = selection,
-					   .period = retained_period(question),
-					   .bound = question->bound,
-					   .deadline = question->deadline == NO_DEADLINE ? 0 : question->deadline};
+	Area *area = area_of_geometry(question->stream, question->geometry);
+
+	/* A projection that cannot be loaded is refused, whether or not there are readings. */
+	area_extent(area);
+	if (question->cells != NULL)
+		area = area_intersection(area, area_of_squares(0, question->cells, question->cell_count));
+	if (question->near != 0)
+		area = area_intersection(area,
+								 area_near(question->stream, question->near, question->distance));
+	return question->by_square ? area_in_whole_squares(area, question->level) : area;
 }
 
-Answer
-answer_locally(const Question *question)
+static int
+compare_slots(const ListCell *a, const ListCell *b)
 {
-	Answer answer = {.period = retained_period(question),
-					 .sketch = sketch_create(question->stream->epsilon)};
+	CellId left = ((GroupRegion *) lfirst(a))->slot;
+	CellId right = ((GroupRegion *) lfirst(b))->slot;
 
-	stream_check_region_srid(question->stream, question->geometry);
-	if (question->monitor != NULL)
-		rollup_period(answer.sketch, question->monitor, question->stream, answer.period);
-	else
+	return (left > right) - (left < right);
+}
+
+/* A region that maintenance has yet to roll up is asked about as any other polygon is. */
+static List *
+sort_out_regions(Asking *asking)
+{
+	const Question *question = asking->question;
+	List		   *regions = list_copy(question->regions);
+	List		   *stored = rolled_regions(
+				  question->monitor,
+		  list_length(regions) == 1 ? &((GroupRegion *) linitial(regions))->slot : NULL);
+	List		*rolled = NIL;
+	int			 next = 0;
+	GroupRegion *previous = NULL;
+
+	list_sort(regions, compare_slots);
+	foreach_ptr (GroupRegion, region, regions)
 	{
-		Selection selection = question_selection(question);
+		bool is_repeat = previous != NULL && previous->slot == region->slot;
 
-		gather_into(answer.sketch, question_gathering(question, &selection));
+		if (region->fault != NULL)
+			continue;
+		while (next < list_length(stored) &&
+			   ((RolledRegion *) list_nth(stored, next))->slot < region->slot)
+			next++;
+		if (is_repeat)
+			region->fault = previous->fault;
+		else if (next < list_length(stored) &&
+				 ((RolledRegion *) list_nth(stored, next))->slot == region->slot)
+			rolled = lappend(rolled, list_nth(stored, next));
+		else if (group_region_check(region, question->stream))
+			add_ad_hoc(asking, area_of_geometry(question->stream, region->geometry), region->slot);
+		previous = region;
 	}
-	return answer;
+	return rolled;
+}
+
+Asking *
+asking_begin(const Question *question)
+{
+	Asking *asking = palloc(sizeof(Asking));
+
+	*asking = (Asking){.question = question, .places = places_create(question->stream)};
+	stream_check_region_srid(question->stream, question->geometry);
+	if (question->monitor == NULL)
+	{
+		add_ad_hoc(asking, question_area(question), 0);
+		return asking;
+	}
+	asking->rollups = rollups_create(question->stream, asking->places);
+	rollups_add(asking->rollups, question->monitor,
+				question->monitor->is_group ? sort_out_regions(asking) : NIL);
+	return asking;
 }
 
 SketchMap *
-answer_by_cell_locally(const Question *question)
+asking_period(Asking *asking, Period period)
 {
-	Selection selection = question_selection(question);
-	Gathering gathering = question_gathering(question, &selection);
+	const Question *question = asking->question;
+	Times	   times = times_within(question->periods, retained_period(question->stream, period));
+	SketchMap *results = map_create(question->stream->epsilon);
 
-	stream_check_region_srid(question->stream, question->geometry);
-	selection.whole_cells = true;
-	gathering.by_cell = true;
-	return gather(&gathering);
+	if (asking->rollups != NULL)
+		rollups_read(asking->rollups, times, results);
+	foreach_ptr (const AdHoc, ad_hoc, asking->ad_hoc)
+		gather(&(Gathering){.stream = question->stream,
+							.criteria = &question->criteria,
+							.area = ad_hoc->area,
+							.places = asking->places,
+							.times = times,
+							.bound = question->bound,
+							.deadline = question->deadline == NO_DEADLINE ? 0 : question->deadline,
+							.by_square = question->by_square,
+							.level = question->level,
+							.slot = ad_hoc->slot,
+							.results = results});
+	return results;
+}
+
+SketchMap *
+answer_locally(const Question *question)
+{
+	return asking_period(asking_begin(question), question->period);
 }
 
 void
@@ -121,4 +197,35 @@ question_set_cells(Question *question, ArrayType *array)
 
 	question->cells = cells;
 	question->cell_count = (int) cells_sort(cells, count);
+}
+
+SketchMap *
+sketches_by_slot(const SketchMap *sketches)
+{
+	SketchMap *by_slot = map_create(SKETCH_DEFAULT_EPSILON);
+	MapEntry **entries = map_sorted(sketches);
+
+	for (size_t i = 0; i < map_size(sketches); i++)
+	{
+		MapEntry *slot = map_entry(by_slot, &(MapKey){.cell = entries[i]->key.cell});
+
+		slot->payload = lappend(slot->payload, entries[i]);
+	}
+	return by_slot;
+}
+
+List *
+region_sketches(const SketchMap *by_slot, const GroupRegion *region)
+{
+	MapEntry *entry;
+
+	if (region->fault == NULL)
+	{
+		entry = map_find(by_slot, &(MapKey){.cell = region->slot});
+		return entry != NULL ? entry->payload : NIL;
+	}
+	entry = palloc0(sizeof(MapEntry));
+	entry->sketch = sketch_create(SKETCH_DEFAULT_EPSILON);
+	sketch_add_loss(entry->sketch, (SketchLoss){.missing = SKETCH_UNKNOWN_READINGS});
+	return list_make1(entry);
 }

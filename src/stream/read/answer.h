@@ -2,7 +2,7 @@
 #ifndef SQM_STREAM_READ_ANSWER_H
 #define SQM_STREAM_READ_ANSWER_H
 
-#include "stream/store/store.h"
+#include "stream/read/collector.h"
 
 #define NO_DEADLINE INFINITY
 
@@ -16,13 +16,24 @@ typedef struct QuestionSeries
 
 typedef struct Question
 {
-	const Stream   *stream;
-	Monitor		   *monitor;  /* if set, it gives the region and the label */
-	Datum			geometry; /* in its own SRID; 0 is everywhere */
-	const CellId   *cells;	  /* if set, these whole cells, sorted, in place of a region */
-	int				cell_count;
-	Label			label;
-	Period			period;
+	const Stream *stream;
+	Monitor		 *monitor; /* if set, it gives the region and the criteria */
+	List		 *regions; /* for a group, the GroupRegions asked about */
+	Criteria	  criteria;
+
+	/* Where. All that are set must hold. */
+	Datum		  geometry; /* in its own SRID */
+	const CellId *cells;	/* whole cells, sorted */
+	int			  cell_count;
+	Datum		  near; /* a geography */
+	double		  distance;
+	bool		  by_square; /* a sketch for each whole square of the level that the rest touches */
+	int			  level;
+
+	/* When. Both must hold. */
+	Period period;
+	Times  periods;
+
 	double			bound;
 	double			deadline; /* on the clock of monotonic_seconds() */
 	QuestionSeries *series;	  /* NULL for a question on its own */
@@ -57,12 +68,29 @@ typedef struct QuantileAnswer
 extern Question question_for_monitor(Monitor *monitor, const Stream *stream, Period period);
 extern void		question_set_cells(Question *question, ArrayType *cells);
 
-/* From this server alone. The second has a sketch for each whole cell that the region touches. */
-extern Answer	  answer_locally(const Question *question);
-extern SketchMap *answer_by_cell_locally(const Question *question);
+/* A question made ready, so that many periods share the work on its regions. */
+typedef struct Asking Asking;
 
-/* The question's period, less what has expired on this server. */
-extern Period retained_period(const Question *question);
+extern Asking *asking_begin(const Question *question);
+
+/*
+ * From this server alone, in the current context. The sketches are keyed by square or by slot, and
+ * by the tags of their group. A region with a fault has none.
+ */
+extern SketchMap *asking_period(Asking *asking, Period period);
+
+/* The same for the question's own period. */
+extern SketchMap *answer_locally(const Question *question);
+
+/* The sketches of a group's answer, made ready to be found by region. */
+extern SketchMap *sketches_by_slot(const SketchMap *sketches);
+
+/* A list of MapEntry, in order of key. A region with a fault has one, which says that nothing is
+ * known. */
+extern List *region_sketches(const SketchMap *by_slot, const GroupRegion *region);
+
+/* Less what has expired on this server. */
+extern Period retained_period(const Stream *stream, Period period);
 
 /* For a result that does not show its period. */
 extern void warn_if_narrowed(const Stream *stream, Narrowing narrowing);

@@ -1,282 +1,253 @@
-/* What becomes of each border cell: resolved, included or left out. */
+/* Resolving border cells from the source, where a stream has no detail and the rows are still
+ * there. */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "core/edge/planning/border.h"
 #include "stream/read/gather.h"
 
-static bool
-is_resolvable(const Gathering *gathering, const BorderCell *cut)
+#define MAX_BORDER_CELLS 4000000
+
+/* Slices are only added past the last, so no window ever changes its slice. */
+static void
+note_slice(Gathering *gathering, WindowRange block)
 {
-	return !gathering->spans[cut->span].is_sealed;
+	int count = gathering->slice_count;
+
+	if (count > 0 && block.end <= gathering->slices[count - 1].end)
+		return;
+	if (count == MAX_SLICES)
+		gathering->slices[count - 1].end = block.end;
+	else
+		gathering->slices[gathering->slice_count++] = block;
 }
 
-static double
-certain_readings(Sketch *sketch)
+static MapKey
+border_cell_key(const Gathering *gathering, const Span *span, int64 window, CellId cell)
 {
-	return (double) (sketch_count(sketch) - sketch_loss(sketch).extra);
+	int slice = 0;
+
+	while (slice < gathering->slice_count && window >= gathering->slices[slice].end)
+		slice++;
+	if (slice == gathering->slice_count || window < gathering->slices[slice].first)
+		slice = MAX_SLICES;
+	return (MapKey){.window = span->leaves.first, .cell = cell, .group = slice};
 }
 
-/* Those that cannot be resolved come last, and the largest of the rest first. */
+BorderCell *
+border_cell_find(const Gathering *gathering, const Span *span, int64 window, CellId cell)
+{
+	MapKey	  key = border_cell_key(gathering, span, window, cell);
+	MapEntry *entry = map_find(gathering->border_index, &key);
+
+	return entry != NULL ? entry->payload : NULL;
+}
+
+BorderCell *
+border_cell_for(Gathering *gathering, WindowRange windows, CellId cell)
+{
+	MapKey	  key;
+	MapEntry *entry;
+
+	if (gathering->deadline != 0)
+		note_slice(gathering, windows);
+	if (gathering->border_index == NULL)
+		gathering->border_index = map_create(gathering->stream->epsilon);
+	key = border_cell_key(gathering, gathering->span, windows.first, cell);
+	entry = map_entry(gathering->border_index, &key);
+	if (entry->payload != NULL)
+		return entry->payload;
+
+	if (list_length(gathering->border) == MAX_BORDER_CELLS)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("a question can cut at most %d cells that have no detail", MAX_BORDER_CELLS),
+			errhint("Ask about a smaller region or about whole windows, or call sqm_set_detail."));
+	entry->payload = palloc(sizeof(BorderCell));
+	*(BorderCell *) entry->payload = (BorderCell){
+		.number = list_length(gathering->border), .span = gathering->span, .cell = cell};
+	gathering->border = lappend(gathering->border, entry->payload);
+	return entry->payload;
+}
+
 static int
-compare_by_need(const void *a, const void *b, void *gathering)
+compare_by_size(const ListCell *a, const ListCell *b)
 {
-	const BorderCell *left = *(BorderCell *const *) a;
-	const BorderCell *right = *(BorderCell *const *) b;
+	const BorderCell *left = lfirst(a);
+	const BorderCell *right = lfirst(b);
 
 	CHECK_FOR_INTERRUPTS();
-	if (is_resolvable(gathering, left) != is_resolvable(gathering, right))
-		return is_resolvable(gathering, left) ? -1 : 1;
 	if (left->held != right->held)
 		return left->held > right->held ? -1 : 1;
-	return (left > right) - (left < right);
+	return (left->cell > right->cell) - (left->cell < right->cell);
 }
 
-static BorderCell **
-sorted_border_cells(Gathering *gathering, qsort_arg_comparator compare)
+/*
+ * The sketches may use up the stream's epsilon, and the border gets the rest of the bound. Nothing
+ * is known here of how groups share a cell, so for those all cells are read.
+ */
+static int
+cells_to_resolve(const Gathering *gathering, const List *largest_first)
 {
-	BorderCell **border = HOST_ARRAY(BorderCell *, gathering->border_cell_count);
+	int				count = list_length(largest_first);
+	int				enough = count;
+	double			allowance = gathering->bound - gathering->stream->epsilon;
+	const MapEntry *result = map_find(gathering->results, &(MapKey){.cell = gathering->slot});
+	double		   *volumes = HOST_ARRAY(double, count);
+	bool		   *included = HOST_ARRAY(bool, count);
+	double			certain = 0;
 
-	for (size_t i = 0; i < gathering->border_cell_count; i++)
-		border[i] = &gathering->border[i];
-	qsort_arg(border, gathering->border_cell_count, sizeof(BorderCell *), compare, gathering);
-	return border;
-}
-
-/* The sketches may use up the stream's epsilon. The border gets the rest of the bound. */
-static size_t
-choose_border_cells_to_resolve(Gathering *gathering)
-{
-	size_t		 count = gathering->border_cell_count;
-	BorderCell **border = sorted_border_cells(gathering, compare_by_need);
-	double		 allowance = gathering->bound - gathering->stream->epsilon;
-	size_t		 enough = 0;
-
-	while (enough < count && is_resolvable(gathering, border[enough]))
-		enough++;
-	if (allowance > 0 && !gathering->by_cell)
+	if (allowance <= 0 || gathering->by_square || gathering->criteria->group_by != 0)
+		return count;
+	if (result != NULL)
 	{
-		double	certain = certain_readings(gathering_result(gathering, 0));
-		double *volumes = HOST_ARRAY(double, count);
-		bool   *included = HOST_ARRAY(bool, count);
-
-		for (size_t i = 0; i < count; i++)
-			volumes[i] = (double) (border[i]->held + border[i]->missing);
-		for (size_t too_few = 0; too_few < enough;)
-		{
-			size_t tried = too_few + (enough - too_few) / 2;
-
-			if (border_least_error(certain, volumes + tried, count - tried, included) <= allowance)
-				enough = tried;
-			else
-				too_few = tried + 1;
-		}
+		certain = (double) (sketch_count(result->sketch) - sketch_loss(result->sketch).extra);
+		allowance -= sketch_loss(result->sketch).extra > 0
+						 ? sketch_worst_error(result->sketch, SKETCH_DEFAULT_CONFIDENCE)
+						 : 0;
 	}
-	for (size_t i = 0; i < enough; i++)
-		border[i]->to_resolve = true;
+	for (int i = 0; i < count; i++)
+		volumes[i] = (double) ((BorderCell *) list_nth(largest_first, i))->held;
+	for (int too_few = 0; too_few < enough;)
+	{
+		int tried = too_few + (enough - too_few) / 2;
+
+		if (border_least_error(certain, volumes + tried, count - tried, included) <= allowance)
+			enough = tried;
+		else
+			too_few = tried + 1;
+	}
 	return enough;
+}
+
+typedef struct BorderScan
+{
+	Gathering *gathering;
+	Collector *inside; /* the window of each of its results is the number of a BorderCell */
+} BorderScan;
+
+static const Span *
+span_of_window(const List *spans, int64 window)
+{
+	int low = 0;
+
+	for (int high = list_length(spans) - 1; low < high;)
+	{
+		int middle = (low + high) / 2;
+
+		if (((Span *) list_nth(spans, middle))->leaves.end <= window)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return range_holds(((Span *) list_nth(spans, low))->leaves, window) ? list_nth(spans, low)
+																		: NULL;
 }
 
 static bool
 see_reading(void *context, const Reading *reading)
 {
-	Gathering  *gathering = context;
-	int			span = 0;
-	BorderCell *cut;
+	const BorderScan *scan = context;
+	const Gathering	 *gathering = scan->gathering;
+	const Span		 *span = span_of_window(gathering->spans, reading->window);
+	BorderCell		 *cut =
+		  span != NULL ? border_cell_find(gathering, span, reading->window, reading->cell) : NULL;
 
-	while (span < gathering->span_count && reading->window >= gathering->spans[span].leaves.end)
-		span++;
-	if (span == gathering->span_count || reading->window < gathering->spans[span].leaves.first)
-		return true;
-	cut = gathering_find_border_cell(gathering, span, reading->window, reading->cell);
-	if (cut == NULL || !cut->to_resolve ||
-		selection_relate(gathering->selection, reading->cell, reading->label) == CELL_OUTSIDE ||
+	if (cut == NULL || !cut->to_resolve || !counts_reading(scan->inside, reading) ||
 		dirty_has(&gathering->dirty, reading->window, reading->cell))
 		return true;
-
 	cut->seen++;
+	collector_aim(scan->inside, cut->number, 0, result_cell(gathering, 0, reading->cell));
 	if (gathering_holds(gathering, reading))
-	{
-		if (cut->inside == NULL)
-			cut->inside = sketch_create(gathering->stream->epsilon);
-		sketch_add(cut->inside, reading->value);
-	}
+		collect_reading(scan->inside, reading);
 	return true;
 }
 
-/*
- * Read the border cells' rows, and check each count against the sketches. A border cell whose
- * count is off stays unresolved, so a source that lost rows behind the stream's
- * back widens the error instead of bending the answer. Returns how many were off.
- */
-static size_t
-scan_border_cells(Gathering *gathering, bool may_miss_rows)
+static void
+merge_resolved(Gathering *gathering, const SketchMap *inside)
 {
-	CellId	  *cells = HOST_ARRAY(CellId, gathering->border_cell_count);
-	bool	   is_needed[MAX_SPANS] = {false};
-	Period	   period = {DT_NOEND, DT_NOBEGIN};
-	size_t	   off = 0;
-	SourceScan scan = {.stream = gathering->stream,
-					   .periods = &period,
-					   .period_count = 1,
-					   .cells = cells,
-					   .may_miss_rows = may_miss_rows,
-					   .deadline = gathering->deadline,
-					   .visit = see_reading,
-					   .context = gathering};
+	MapEntry **entries = map_sorted(inside);
+	for (size_t i = 0; i < map_size(inside); i++)
+	{
+		const MapKey *key = &entries[i]->key;
 
-	for (size_t i = 0; i < gathering->border_cell_count; i++)
-		if (gathering->border[i].to_resolve)
-		{
-			cells[scan.cell_count++] = gathering->border[i].cell;
-			is_needed[gathering->border[i].span] = true;
-		}
+		if (((BorderCell *) list_nth(gathering->border, (int) key->window))->is_resolved)
+			sketch_merge(
+				map_sketch(gathering->results, &(MapKey){.cell = key->cell, .label = key->label}),
+				entries[i]->sketch);
+	}
+}
+
+/*
+ * Read the cells' rows, and check each count against the sketches. A cell whose count is off stays
+ * unresolved, so a source that lost rows behind the stream's back widens the error instead of
+ * bending the answer. Returns those that were off.
+ */
+static List *
+scan_border_cells(Gathering *gathering, const List *cuts, bool may_miss_rows)
+{
+	const Times *times = &gathering->times;
+	SketchMap	*inside = map_create(gathering->stream->epsilon);
+	CellId		*cells = HOST_ARRAY(CellId, list_length(cuts));
+	WindowRange	 leaves = NO_WINDOWS;
+	Period		 period;
+	List		*off = NIL;
+	SourceScan	 scan = {
+		  .stream = gathering->stream,
+		  .periods = &period,
+		  .period_count = 1,
+		  .cells = cells,
+		  .may_miss_rows = may_miss_rows,
+		  .deadline = gathering->deadline,
+		  .visit = see_reading,
+		  .context = &(BorderScan){
+			  gathering, collector_create(gathering->stream, gathering->criteria, false, inside)}};
+
+	foreach_ptr (BorderCell, cut, cuts)
+	{
+		cut->to_resolve = true;
+		cut->seen = 0;
+		cells[scan.cell_count++] = cut->cell;
+		leaves = range_span(leaves, cut->span->leaves);
+	}
 	scan.cell_count = cells_sort(cells, scan.cell_count);
-	for (int span = 0; span < gathering->span_count; span++)
-		if (is_needed[span])
-		{
-			Period leaves = stream_period(gathering->stream, gathering->spans[span].leaves);
+	period = stream_period(gathering->stream, leaves);
 
-			period = (Period){Min(period.start, leaves.start), Max(period.end, leaves.end)};
-		}
 	/* A scan that misses nothing need not count the rest of a partial window. */
 	if (!may_miss_rows)
-		period = (Period){Max(period.start, gathering->period.start),
-						  Min(period.end, gathering->period.end)};
+		period = (Period){Max(period.start, times->periods[0].start),
+						  Min(period.end, times->periods[times->count - 1].end)};
 	source_scan(&scan);
 
-	for (size_t i = 0; i < gathering->border_cell_count; i++)
+	foreach_ptr (BorderCell, cut, cuts)
 	{
-		BorderCell *cut = &gathering->border[i];
-
-		if (!cut->to_resolve)
-			continue;
-		if (scan.finished && !may_miss_rows && gathering->spans[cut->span].is_partial)
+		if (scan.finished && !may_miss_rows && cut->span->is_partial)
 			cut->seen = Max(cut->seen, cut->held);
-		cut->to_resolve = cut->seen > cut->held || (scan.finished && cut->seen < cut->held);
-		if (cut->to_resolve)
-		{
-			cut->seen = 0;
-			cut->inside = NULL;
-			off++;
-		}
+		cut->to_resolve = false;
+		cut->is_resolved = cut->seen == cut->held;
+		if (!cut->is_resolved)
+			off = lappend(off, cut);
 	}
+	merge_resolved(gathering, inside);
 	return off;
 }
 
-static bool
-has_time(const Gathering *gathering)
-{
-	return gathering->deadline == 0 || monotonic_seconds() < gathering->deadline;
-}
-
 void
-resolve_border(Gathering *gathering)
+resolve_from_source(Gathering *gathering)
 {
-	if (gathering->border_cell_count == 0 || !has_time(gathering) ||
-		choose_border_cells_to_resolve(gathering) == 0)
+	List *cuts = NIL;
+
+	foreach_ptr (BorderCell, cut, gathering->border)
+		if (cut->needs_source)
+			cuts = lappend(cuts, cut);
+	if (cuts == NIL || !gathering_has_time(gathering))
 		return;
-	if (source_matches_grid(gathering->stream) ||
-		(scan_border_cells(gathering, true) > 0 && has_time(gathering)))
-		scan_border_cells(gathering, false);
-}
-
-static int64
-known_inside(const BorderCell *cut)
-{
-	return cut->inside ? sketch_count(cut->inside) : 0;
-}
-
-/*
- * Taken whole, all of a border cell is in doubt but the rows known to belong. Left out,
- * only the rows not seen are. So after a scan that got far, leaving all out wins.
- */
-static void
-choose_included(double certain, BorderCell *const *border, size_t count)
-{
-	double *in_doubt = HOST_ARRAY(double, count);
-	double *unseen = HOST_ARRAY(double, count);
-	bool   *included = HOST_ARRAY(bool, count);
-	bool   *none = HOST_ARRAY_ZERO(bool, count);
-	double	least_error;
-
-	for (size_t i = 0; i < count; i++)
-	{
-		certain += (double) known_inside(border[i]);
-		in_doubt[i] = (double) (border[i]->held + border[i]->missing - known_inside(border[i]));
-		unseen[i] = (double) (border[i]->held + border[i]->missing - border[i]->seen);
-	}
-	least_error = border_least_error(certain, in_doubt, count, included);
-	if (least_error <= border_error(certain, unseen, count, none))
-		for (size_t i = 0; i < count; i++)
-			border[i]->is_included = included[i];
-	host_free(in_doubt);
-	host_free(unseen);
-	host_free(included);
-	host_free(none);
-}
-
-/* The border cells of one result. The array is used as scratch space. */
-static bool
-decide_border_cells(Sketch *result, BorderCell **border, size_t count)
-{
-	size_t open = 0;
-	bool   any_included = false;
-
-	for (size_t i = 0; i < count; i++)
-		if (border[i]->seen < border[i]->held + border[i]->missing)
-			border[open++] = border[i];
-		else if (border[i]->inside != NULL)
-			sketch_merge(result, border[i]->inside);
-	if (open > 0)
-		choose_included(certain_readings(result), border, open);
-
-	for (size_t i = 0; i < open; i++)
-	{
-		const BorderCell *cut = border[i];
-
-		any_included |= cut->is_included;
-		if (cut->is_included)
-		{
-			sketch_add_loss(result, (SketchLoss){.extra = cut->held - known_inside(cut)});
-			continue;
-		}
-		sketch_add_loss(result, (SketchLoss){.missing = cut->held + cut->missing - cut->seen});
-		if (cut->inside != NULL)
-			sketch_merge(result, cut->inside);
-	}
-	return any_included;
-}
-
-static int
-compare_by_cell(const void *a, const void *b, void *gathering)
-{
-	const BorderCell *left = *(BorderCell *const *) a;
-	const BorderCell *right = *(BorderCell *const *) b;
-
-	CHECK_FOR_INTERRUPTS();
-	if (left->cell != right->cell)
-		return left->cell < right->cell ? -1 : 1;
-	return (left > right) - (left < right);
-}
-
-bool
-decide_border(Gathering *gathering)
-{
-	size_t		 count = gathering->border_cell_count;
-	BorderCell **border = sorted_border_cells(gathering, compare_by_cell);
-	bool		 any_included = false;
-
-	for (size_t first = 0, end; first < count; first = end)
-	{
-		CellId cell = border[first]->cell;
-
-		CHECK_FOR_INTERRUPTS();
-		for (end = first; end < count && (!gathering->by_cell || border[end]->cell == cell);)
-			end++;
-		any_included |=
-			decide_border_cells(gathering_result(gathering, cell), border + first, end - first);
-	}
-	return any_included;
+	list_sort(cuts, compare_by_size);
+	cuts = list_truncate(cuts, cells_to_resolve(gathering, cuts));
+	if (cuts != NIL && !source_matches_grid(gathering->stream))
+		cuts = scan_border_cells(gathering, cuts, true);
+	if (cuts != NIL && gathering_has_time(gathering))
+		scan_border_cells(gathering, cuts, false);
 }

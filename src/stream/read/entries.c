@@ -6,10 +6,10 @@
 
 typedef struct InvalidationReader
 {
-	const Stream	*stream;
-	WindowRange		 leaves;
-	const Selection *selection;
-	DirtySet		 dirty;
+	const Stream *stream;
+	WindowRange	  leaves;
+	Area		 *area;
+	DirtySet	  dirty;
 } InvalidationReader;
 
 static void
@@ -23,17 +23,17 @@ take_invalidations(void *context, WindowRange windows, const CellId *cells, size
 	if (count == 0)
 		dirty_add_range(&reader->dirty, leaves);
 	for (size_t i = 0; i < count; i++)
-		if (selection_relate_cell(reader->selection, cells[i]) != CELL_OUTSIDE)
+		if (area_relate(reader->area, 0, cells[i]) != CELL_OUTSIDE)
 			dirty_add_key(&reader->dirty, leaves, cells[i]);
 }
 
 DirtySet
-read_invalidated(const Stream *stream, WindowRange leaves, const Selection *selection)
+read_invalidated(const Stream *stream, WindowRange leaves, Area *area)
 {
 	InvalidationReader reader = {
 		.stream = stream,
 		.leaves = range_intersection(leaves, windows_from(stream_unsealed_from(stream))),
-		.selection = selection};
+		.area = area};
 
 	if (!range_is_empty(reader.leaves))
 	{
@@ -55,10 +55,10 @@ refuse_sealed(const Stream *stream, WindowRange leaves)
 }
 
 DirtySet
-read_dirty(const Stream *stream, WindowRange leaves, const Selection *selection)
+read_dirty(const Stream *stream, WindowRange leaves, Area *area)
 {
 	WindowRange unsealed = range_intersection(leaves, windows_from(stream_unsealed_from(stream)));
-	DirtySet	dirty = read_invalidated(stream, leaves, selection);
+	DirtySet	dirty = read_invalidated(stream, leaves, area);
 
 	/* Without its definition view a stream has no way to its source, and no way to know what it
 	 * lacks. */
@@ -123,24 +123,11 @@ has_pending_readings(const Stream *stream, WindowRange windows)
 	return found;
 }
 
-static void
-take_pending_cells(void *context, const PendingRow *row)
-{
-	const BlockRead *read = context;
-	WindowRange		 leaf = stream_leaf(read->stream, row->window);
-	PackReader		 pack = pack_open(row->pack, row->length);
-	const PackEntry *entry;
-
-	while ((entry = pack_next(&pack)) != NULL)
-		if (entry->layer == CELL_LAYER && !dirty_has(read->dirty, row->window, entry->cell))
-			read->visit(read->context, leaf, entry);
-}
-
 void
-read_cells(const BlockRead *read, WindowRange leaves)
+read_cells(Descent *descent, WindowRange leaves)
 {
-	blocks_read(read, leaves);
-	read_pending(read->stream, leaves, take_pending_cells, (void *) read);
+	descend(descent, leaves);
+	read_pending(descent->stream, leaves, descend_into_pending, descent);
 }
 
 typedef struct DirtyRowReader
@@ -160,16 +147,27 @@ pass_on_if_dirty(void *context, const Reading *reading)
 }
 
 SkipCounts
-read_dirty_rows(const Stream *stream, const DirtySet *dirty, const char *activity,
+read_dirty_rows(const Stream *stream, const DirtySet *dirty, Area *area, const char *activity,
 				ReadingVisitor visit, void *context)
 {
 	DirtyRowReader reader = {dirty, visit, context};
 	SourceScan	   scan = {
 			.stream = stream, .activity = activity, .visit = pass_on_if_dirty, .context = &reader};
+	CellId corners[2];
 
 	if (dirty_is_empty(dirty))
 		return (SkipCounts){0};
 	source_scan_dirty_keys(&scan, dirty);
+	if (scan.cell_count == 0 && area != NULL)
+	{
+		CellRange extent = area_extent(area);
+
+		corners[0] = cell_at(extent.min_column, extent.min_row);
+		corners[1] = cell_at(extent.max_column, extent.max_row);
+		scan.cells = corners;
+		scan.cell_count = lengthof(corners);
+		scan.cells_are_corners = true;
+	}
 	source_scan(&scan);
 	return (SkipCounts){scan.skipped, scan.skipped - scan.skipped_for[SKIP_NULL_VALUE]};
 }

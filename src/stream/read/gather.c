@@ -1,221 +1,245 @@
-/* Gathering the sketch of a selection over a period. */
+/* Gathering the sketches of an area over some times. */
 #include "postgres.h"
-
-#include "utils/memutils.h"
 
 #include "stream/read/gather.h"
 
-#define MAX_GATHERING_MEGABYTES 1024
-#define STEPS_PER_MEMORY_CHECK 4096
-
-static void
-add_span(const Stream *stream, Span *spans, int *count, WindowRange leaves, bool is_partial)
-{
-	if (!range_is_empty(leaves))
-		spans[(*count)++] = (Span){leaves, is_partial, leaves.first < stream_unsealed_from(stream)};
-}
-
-int
-split_period(const Stream *stream, Period period, Span spans[MAX_SPANS])
-{
-	WindowRange head = stream_leaf(stream, stream_window_at(stream, period.start));
-	WindowRange tail = stream_leaf(stream, stream_window_at(stream, period.end));
-	bool		cuts_head = stream_window_start(stream, head.first) < period.start;
-	bool		cuts_tail = stream_window_start(stream, tail.first) < period.end;
-	WindowRange whole = {cuts_head ? head.end : head.first, tail.first};
-	int64		unsealed = stream_unsealed_from(stream);
-	int			count = 0;
-
-	if (period.start >= period.end)
-		return 0;
-	if (cuts_head)
-		add_span(stream, spans, &count, head, true);
-	add_span(stream, spans, &count, range_intersection(whole, windows_before(unsealed)), false);
-	add_span(stream, spans, &count, range_intersection(whole, windows_from(unsealed)), false);
-	if (cuts_tail && !(cuts_head && tail.first == head.first))
-		add_span(stream, spans, &count, tail, true);
-	return count;
-}
-
-static void
-limit_memory(Gathering *gathering)
-{
-	if (++gathering->steps % STEPS_PER_MEMORY_CHECK == 0 &&
-		MemoryContextMemAllocated(CurrentMemoryContext, false) >> 20 >= MAX_GATHERING_MEGABYTES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("the cells of this query need more than %d MB", MAX_GATHERING_MEGABYTES),
-				errhint("Ask about a smaller region, or about whole windows."));
-}
-
-Sketch *
-gathering_result(Gathering *gathering, CellId cell)
-{
-	limit_memory(gathering);
-	return map_sketch(gathering->results, &(MapKey){.cell = gathering->by_cell ? cell : 0});
-}
-
-/* Slices are only added past the last, so no window ever changes its slice. */
-static void
-note_slice(Gathering *gathering, WindowRange block)
-{
-	int count = gathering->slice_count;
-
-	if (count > 0 && block.end <= gathering->slices[count - 1].end)
-		return;
-	if (count == MAX_SLICES)
-		gathering->slices[count - 1].end = block.end;
-	else
-		gathering->slices[gathering->slice_count++] = block;
-}
-
-static MapKey
-border_cell_key(const Gathering *gathering, int span, int64 window, CellId cell)
-{
-	int slice = 0;
-
-	while (slice < gathering->slice_count && window >= gathering->slices[slice].end)
-		slice++;
-	if (slice == gathering->slice_count || window < gathering->slices[slice].first)
-		slice = MAX_SLICES;
-	return (MapKey){.window = slice * MAX_SPANS + span, .cell = cell};
-}
-
-BorderCell *
-gathering_find_border_cell(const Gathering *gathering, int span, int64 window, CellId cell)
-{
-	MapKey	  key = border_cell_key(gathering, span, window, cell);
-	MapEntry *entry = map_find(gathering->border_cell_index, &key);
-
-	return entry ? &gathering->border[entry->count - 1] : NULL;
-}
-
-static BorderCell *
-border_cell_for(Gathering *gathering, WindowRange windows, CellId cell)
-{
-	int		  span = gathering->current_span;
-	MapKey	  key;
-	MapEntry *entry;
-
-	if (gathering->deadline != 0 && !gathering->spans[span].is_sealed)
-		note_slice(gathering, windows);
-	key = border_cell_key(gathering, span, windows.first, cell);
-	entry = map_entry(gathering->border_cell_index, &key);
-	limit_memory(gathering);
-	if (entry->count == 0)
-	{
-		if (gathering->border_cell_count == gathering->border_cell_capacity)
-			gathering->border = host_realloc(
-				gathering->border, sizeof(BorderCell) * (gathering->border_cell_capacity *= 2));
-		gathering->border[gathering->border_cell_count] = (BorderCell){.span = span, .cell = cell};
-		entry->count = (int64) ++gathering->border_cell_count;
-	}
-	return &gathering->border[entry->count - 1];
-}
-
-static void
-merge_or_count(void *context, WindowRange windows, const PackEntry *entry)
-{
-	Gathering	*gathering = context;
-	CellRelation relation = selection_relate(gathering->selection, entry->cell, entry->label);
-
-	if (relation == CELL_OUTSIDE)
-		return;
-	if (relation == CELL_COVERED && !gathering->spans[gathering->current_span].is_partial)
-		sketch_merge_encoded(gathering_result(gathering, entry->cell), entry->sketch,
-							 entry->sketch_length);
-	else
-	{
-		BorderCell *cut = border_cell_for(gathering, windows, entry->cell);
-		SketchLoss	loss;
-
-		cut->held += sketch_encoded_count(entry->sketch, entry->sketch_length, &loss);
-		cut->missing += loss.missing;
-	}
-}
-
-static void
-merge_if_included(void *context, WindowRange windows, const PackEntry *entry)
-{
-	Gathering		 *gathering = context;
-	const BorderCell *cut =
-		gathering_find_border_cell(gathering, gathering->current_span, windows.first, entry->cell);
-
-	if (cut != NULL && cut->is_included &&
-		selection_relate(gathering->selection, entry->cell, entry->label) != CELL_OUTSIDE)
-		sketch_merge_encoded(gathering_result(gathering, entry->cell), entry->sketch,
-							 entry->sketch_length);
-}
-
-static void
-visit_spans(Gathering *gathering, EntryVisitor visit)
-{
-	BlockRead read = {.stream = gathering->stream,
-					  .layer = CELL_LAYER,
-					  .cells = selection_span(gathering->selection),
-					  .dirty = &gathering->dirty,
-					  .visit = visit,
-					  .context = gathering};
-
-	for (int span = 0; span < gathering->span_count; span++)
-	{
-		gathering->current_span = span;
-		read_cells(&read, gathering->spans[span].leaves);
-	}
-}
-
-bool
-gathering_holds(const Gathering *gathering, const Reading *reading)
-{
-	return reading->time >= gathering->period.start && reading->time < gathering->period.end &&
-		   selection_holds(gathering->selection, reading);
-}
-
 static bool
-add_dirty_reading(void *context, const Reading *reading)
+take_run(void *context, const CellRun *run)
 {
-	if (gathering_holds(context, reading))
-		sketch_add(gathering_result(context, reading->cell), reading->value);
+	Gathering *gathering = context;
+
+	collector_aim(gathering->collector, 0, 0, result_cell(gathering, 0, run->cell));
+	collect_run(gathering->collector, run, gathering->area,
+				gathering->span->is_partial ? &gathering->times : NULL);
 	return true;
 }
 
-SketchMap *
-gather(Gathering *gathering)
+static bool
+take_run_in_time(void *gathering, const CellRun *run)
 {
-	const Stream *stream = gathering->stream;
-	const Span	 *spans = gathering->spans;
-	double		  started = monotonic_seconds();
+	return take_run(gathering, run) && gathering_has_time(gathering);
+}
 
-	gathering->results = map_create(stream->epsilon);
-	gathering->span_count = split_period(stream, gathering->period, gathering->spans);
-	if (gathering->span_count == 0)
-		return gathering->results;
+/* The descent passes on a wider square only if it is covered. */
+static bool
+is_on_border(const Gathering *gathering, const PackEntry *entry)
+{
+	return entry->layer == CELL_LAYER &&
+		   area_relate(gathering->area, 0, entry->cell) == CELL_BORDER;
+}
 
-	gathering->border_cell_index = map_create(stream->epsilon);
-	gathering->border_cell_capacity = 16;
-	gathering->border = HOST_ARRAY(BorderCell, gathering->border_cell_capacity);
-	gathering->dirty = read_dirty(
-		stream, (WindowRange){spans[0].leaves.first, spans[gathering->span_count - 1].leaves.end},
-		gathering->selection);
-	visit_spans(gathering, merge_or_count);
+static void
+take_entry(void *context, WindowRange windows, const PackEntry *entry)
+{
+	Gathering *gathering = context;
+	bool	   is_partial = gathering->span->is_partial;
 
-	/* The included border cells take a second visit, which costs less than the first. */
-	if (gathering->deadline != 0)
-		gathering->deadline -= (monotonic_seconds() - started) / 2;
-	read_dirty_rows(stream, &gathering->dirty, NULL, add_dirty_reading, gathering);
-	resolve_border(gathering);
-	if (decide_border(gathering))
-		visit_spans(gathering, merge_if_included);
-	return gathering->results;
+	collector_aim(gathering->collector, 0, 0,
+				  result_cell(gathering, layer_level(entry->layer), entry->cell));
+	if (is_on_border(gathering, entry))
+		collect_border_entry(gathering->collector, entry, gathering->area, gathering->places,
+							 is_partial);
+	else
+		collect_entry(gathering->collector, entry, is_partial);
+}
+
+static void
+take_or_count_entry(void *context, WindowRange windows, const PackEntry *entry)
+{
+	Gathering  *gathering = context;
+	BorderCell *cut;
+	int64		count;
+
+	if (!gathering->span->is_partial && !is_on_border(gathering, entry))
+		take_entry(gathering, windows, entry);
+	else if ((count = count_in_entry(gathering->collector, entry)) > 0)
+	{
+		cut = border_cell_for(gathering, windows, entry->cell);
+		cut->held += count;
+		cut->needs_source |= gathering->span->is_partial ||
+							 !place_of_entry(gathering->places, entry, &(SourcePoint){0});
+	}
+}
+
+static bool
+take_or_count_run(void *context, const CellRun *run)
+{
+	Gathering *gathering = context;
+
+	if (!gathering->span->is_partial && run->relation == CELL_COVERED)
+		return take_run(gathering, run);
+	border_cell_for(gathering, stream_leaf(gathering->stream, run->window), run->cell)->held +=
+		count_in_run(gathering->collector, run);
+	return true;
+}
+
+static bool
+is_unresolved(const Gathering *gathering, int64 window, CellId cell)
+{
+	const BorderCell *cut = border_cell_find(gathering, gathering->span, window, cell);
+
+	return cut != NULL && !cut->is_resolved;
+}
+
+static void
+take_unresolved_entry(void *gathering, WindowRange windows, const PackEntry *entry)
+{
+	if (entry->layer == CELL_LAYER && is_unresolved(gathering, windows.first, entry->cell))
+		take_entry(gathering, windows, entry);
+}
+
+static bool
+take_unresolved_run(void *gathering, const CellRun *run)
+{
+	return !is_unresolved(gathering, run->window, run->cell) || take_run(gathering, run);
+}
+
+static bool
+is_left_to_source(const Span *span)
+{
+	return !span->is_sealed && !span->has_detail;
+}
+
+/* A threshold is exact only for single readings, and nearly so only for the smallest sketches. */
+static Descent
+descent_of(Gathering *gathering, EntryVisitor visit_entry, RunVisitor visit_run)
+{
+	const Span *span = gathering->span;
+	int			top_level = gathering->by_square ? gathering->level : TOP_LEVEL;
+
+	return (Descent){.stream = gathering->stream,
+					 .area = gathering->area,
+					 .dirty = &gathering->dirty,
+					 .top_level = span->is_partial || criteria_have_threshold(gathering->criteria)
+									  ? LEAVES_ONLY
+									  : top_level,
+					 .is_aligned = gathering->by_square,
+					 .needs_labels = criteria_use_labels(gathering->criteria),
+					 .summarises_border = !span->has_detail,
+					 .joins_covered = !gathering->by_square && !is_left_to_source(span),
+					 .places = gathering->places,
+					 .visit_entry = visit_entry,
+					 .visit_run = visit_run,
+					 .context = gathering};
+}
+
+/* NULL if it was stopped. */
+static SketchMap *
+read_apart(Gathering *gathering, Descent descent)
+{
+	Collector *own = gathering->collector;
+	SketchMap *results = map_create(gathering->stream->epsilon);
+
+	gathering->collector = collector_create(gathering->stream, gathering->criteria, false, results);
+	read_cells(&descent, gathering->span->leaves);
+	gathering->collector = own;
+	return descent.is_stopped ? NULL : results;
+}
+
+static bool
+has_doubtful_readings(const SketchMap *results)
+{
+	MapEntry **entries = map_sorted(results);
+	bool	   found = false;
+
+	for (size_t i = 0; i < map_size(results); i++)
+		found |= sketch_doubtful_count(entries[i]->sketch) > 0;
+	return found;
+}
+
+/* First an answer whose border is doubtful, which is quick, and then the exact one if there is
+ * time. */
+static void
+read_span_by_deadline(Gathering *gathering)
+{
+	Descent	   quick = descent_of(gathering, take_entry, take_run);
+	SketchMap *rough;
+	SketchMap *exact = NULL;
+
+	quick.summarises_border = true;
+	rough = read_apart(gathering, quick);
+	if (has_doubtful_readings(rough) && gathering_has_time(gathering))
+		exact = read_apart(gathering, descent_of(gathering, take_entry, take_run_in_time));
+	map_merge(gathering->results, exact != NULL ? exact : rough);
+}
+
+static void
+read_span(Gathering *gathering, EntryVisitor visit_entry, RunVisitor visit_run)
+{
+	Descent descent = descent_of(gathering, visit_entry, visit_run);
+
+	read_cells(&descent, gathering->span->leaves);
+}
+
+static bool
+take_dirty_reading(void *context, const Reading *reading)
+{
+	Gathering *gathering = context;
+
+	collector_aim(gathering->collector, 0, 0, result_cell(gathering, 0, reading->cell));
+	if (gathering_holds(gathering, reading))
+		collect_reading(gathering->collector, reading);
+	return true;
+}
+
+static DirtySet
+find_dirty(const Gathering *gathering)
+{
+	WindowRange leaves = range_span(((Span *) linitial(gathering->spans))->leaves,
+									((Span *) llast(gathering->spans))->leaves);
+	DirtySet	dirty = read_dirty(gathering->stream, leaves, gathering->area);
+
+	if (!criteria_have_threshold(gathering->criteria))
+		return dirty;
+	foreach_ptr (const Span, span, gathering->spans)
+		if (is_left_to_source(span))
+			dirty_add_range(&dirty, span->leaves);
+	dirty_finish(&dirty);
+	return dirty;
+}
+
+static bool
+has_unresolved_cells(const Gathering *gathering)
+{
+	foreach_ptr (const BorderCell, cut, gathering->border)
+		if (!cut->is_resolved)
+			return true;
+	return false;
 }
 
 void
-gather_into(Sketch *into, Gathering gathering)
+gather(Gathering *gathering)
 {
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm gathering", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
+	double started = gathering->deadline != 0 ? monotonic_seconds() : 0;
 
-	sketch_merge(into, map_sketch(gather(&gathering), &(MapKey){0}));
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(memory);
+	gathering->spans = times_split(gathering->stream, gathering->times);
+	if (gathering->spans == NIL)
+		return;
+	gathering->collector = collector_create(gathering->stream, gathering->criteria,
+											gathering->counts_nulls, gathering->results);
+	gathering->dirty = find_dirty(gathering);
+	foreach_ptr (const Span, span, gathering->spans)
+	{
+		gathering->span = span;
+		if (is_left_to_source(span))
+			read_span(gathering, take_or_count_entry, take_or_count_run);
+		else if (span->has_detail && gathering->deadline != 0)
+			read_span_by_deadline(gathering);
+		else
+			read_span(gathering, take_entry, take_run);
+	}
+
+	/* The unresolved border cells take a second visit, which costs less than the first. */
+	if (gathering->deadline != 0)
+		gathering->deadline -= (monotonic_seconds() - started) / 2;
+	read_dirty_rows(gathering->stream, &gathering->dirty, gathering->area, NULL, take_dirty_reading,
+					gathering);
+	resolve_from_source(gathering);
+	foreach_ptr (const Span, span, has_unresolved_cells(gathering) ? gathering->spans : NIL)
+	{
+		gathering->span = span;
+		if (is_left_to_source(span))
+			read_span(gathering, take_unresolved_entry, take_unresolved_run);
+	}
+	gathering->origins = collector_origins(gathering->collector);
 }

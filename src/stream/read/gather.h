@@ -1,24 +1,15 @@
 /*
- * Gathering the sketch of a selection over a period.
+ * Gathering the sketches of an area over some times. Each span is read in one of three ways.
  *
- * Covered cells of whole windows are merged as they are. Every other cell is a
- * border cell, in space or in time. A border cell is resolved from the source,
- * or else taken whole as "extra", or left out as "missing".
+ * With detail, every reading is judged. In a sealed span without it, a sketch that the area or the
+ * times cut is judged by its place, or else is doubtful. In an unsealed one the source still has
+ * the rows, so such cells are first counted, and border.c reads as many as the bound needs.
  */
 #ifndef SQM_STREAM_READ_GATHER_H
 #define SQM_STREAM_READ_GATHER_H
 
+#include "stream/read/collector.h"
 #include "stream/read/entries.h"
-
-/* A period's leaves: a partial one at each end, and the sealed and unsealed between. */
-#define MAX_SPANS 4
-
-typedef struct Span
-{
-	WindowRange leaves;
-	bool		is_partial; /* the period holds only some of its one leaf */
-	bool		is_sealed;
-} Span;
 
 /*
  * Under a deadline, border cells are also cut where stored blocks end. A table is mostly
@@ -26,59 +17,74 @@ typedef struct Span
  */
 #define MAX_SLICES 64
 
+/* A cell of an unsealed span without detail, which the area or the times cut. */
 typedef struct BorderCell
 {
-	int		span;
-	CellId	cell;
-	int64	held;	 /* the readings in its sketches */
-	int64	missing; /* those that its sketches lack */
-	bool	to_resolve;
-	int64	seen;	/* of those held, how many were read from the source */
-	Sketch *inside; /* the ones seen that belong, or NULL */
-	bool	is_included;
+	int			number; /* in the gathering's list */
+	const Span *span;
+	CellId		cell;
+	int64		held;		  /* the readings that the stream has for it */
+	bool		needs_source; /* not all of them have a position or a place */
+	bool		to_resolve;
+	int64		seen; /* how many were read from the source */
+	bool		is_resolved;
 } BorderCell;
 
 typedef struct Gathering
 {
-	const Stream	*stream;
-	const Selection *selection;
-	Period			 period;
-	double			 bound;
-	double			 deadline; /* on the clock of monotonic_seconds(); 0 is none */
-	bool			 by_cell;  /* a sketch for each cell, in place of one for all */
+	const Stream   *stream;
+	const Criteria *criteria;
+	Area		   *area;
+	Places		   *places;
+	Times			times;
+	double			bound;
+	double			deadline;  /* on the clock of monotonic_seconds(); 0 is none */
+	bool			by_square; /* results are keyed by square, and the area is made of whole ones */
+	int				level;
+	CellId			slot; /* otherwise they have this for a cell */
+	bool			counts_nulls;
+	SketchMap	   *results;
 
 	/* The rest starts as zeroes. */
-	Span		spans[MAX_SPANS];
-	int			span_count;
-	int			current_span;
+	Origins		origins;
+	Collector  *collector;
+	List	   *spans;
+	const Span *span; /* the one that is being read */
+	DirtySet	dirty;
 	WindowRange slices[MAX_SLICES];
 	int			slice_count;
-	DirtySet	dirty;
-	SketchMap  *results;
-	SketchMap  *border_cell_index; /* each count is a position in "border cells", plus one */
-	BorderCell *border;
-	size_t		border_cell_count;
-	size_t		border_cell_capacity;
-	uint32		steps;
+	SketchMap  *border_index; /* each payload is a BorderCell */
+	List	   *border;
 } Gathering;
 
-/* Cut a period into spans, in order. Returns how many. */
-extern int split_period(const Stream *stream, Period period, Span spans[MAX_SPANS]);
-
-/* The results, keyed by cell, or under the key of all zeroes. */
-extern SketchMap *gather(Gathering *gathering);
-
-/* Merge the one result of a gathering into a sketch. */
-extern void gather_into(Sketch *into, Gathering gathering);
+/* Add to the results, in whose memory context it must be called. */
+extern void gather(Gathering *gathering);
 
 /* Between gather.c and border.c. */
-extern Sketch	  *gathering_result(Gathering *gathering, CellId cell);
-extern BorderCell *gathering_find_border_cell(const Gathering *gathering, int span, int64 window,
-											  CellId cell);
-extern bool		   gathering_holds(const Gathering *gathering, const Reading *reading);
-extern void		   resolve_border(Gathering *gathering);
+extern BorderCell *border_cell_for(Gathering *gathering, WindowRange windows, CellId cell);
+extern BorderCell *border_cell_find(const Gathering *gathering, const Span *span, int64 window,
+									CellId cell);
+extern void		   resolve_from_source(Gathering *gathering);
 
-/* Decide on the border cells not fully resolved, and record the loss. True if any is included. */
-extern bool decide_border(Gathering *gathering);
+static inline CellId
+result_cell(const Gathering *gathering, int level, CellId square)
+{
+	return gathering->by_square ? square_above(square, gathering->level - level) : gathering->slot;
+}
+
+static inline bool
+gathering_has_time(const Gathering *gathering)
+{
+	return gathering->deadline == 0 || monotonic_seconds() < gathering->deadline;
+}
+
+static inline bool
+gathering_holds(const Gathering *gathering, const Reading *reading)
+{
+	SourcePoint position = reading_position(reading);
+
+	return times_hold(&gathering->times, reading->time) &&
+		   area_holds(gathering->area, reading->cell, &position);
+}
 
 #endif

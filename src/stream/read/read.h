@@ -1,11 +1,12 @@
 /*
  * read/ answers a Question from this server's store. A question flows down once:
  *
- *   answer.c    turns it into a Selection of cells, and a period
- *   rollup.c    for a monitor, merges its rollups, and has gather.c do the windows that are cut
- *   gather.c    merges the cells that the region covers, and counts those that it cuts
- *   border.c    chooses which of those to resolve from the source, and resolves them
- *   entries.c   supplies them with blocks, pending rows, and the rows of dirty keys
+ *   answer.c     turns it into an Area and some Times, which times.c cuts into spans
+ *   rollup.c     for a monitor, merges its rollups and adds what they lack
+ *   gather.c     for any other area, descends through the store
+ *   border.c     resolves from the source the border cells that have no detail
+ *   collector.c  takes what any of those find into a sketch for each group
+ *   entries.c    supplies them with pending rows, and with the rows of dirty keys
  *
  * Sketches and rows are read under the statement's snapshot, plus what this transaction holds in
  * memory, so the store and the source agree. Triggers are checked, and the transaction's late rows
@@ -18,11 +19,12 @@
 #ifndef SQM_STREAM_READ_READ_H
 #define SQM_STREAM_READ_READ_H
 
+#include "stream/capture/capture.h"
 #include "stream/read/answer.h"
+#include "stream/read/collector.h"
 #include "stream/read/entries.h"
 #include "stream/read/gather.h"
 #include "stream/read/rollup.h"
-#include "stream/read/selection.h"
-#include "stream/capture/capture.h"
+#include "stream/read/times.h"
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 #include "utils/varlena.h"
 
 #include "api/geometry/postgis.h"
@@ -11,9 +12,6 @@
 #include "stream/remote/connection.h"
 
 #define FAILURES_SHOWN 20
-
-/* Stands for a missing shard's readings, of which nothing is known. Millions can still be added. */
-#define UNKNOWN_READINGS (INT64_C(1) << 40)
 
 const char *const inquiry_kinds[] = {"sketch", "monitor", "by_cell", "check", NULL};
 
@@ -146,7 +144,7 @@ ask(const Inquiry *inquiry, Period period, List *calls)
 {
 	const Question *question = &inquiry->question;
 	const Stream   *stream = question->stream;
-	Label			label = question->label;
+	Label			label = criteria_label(&question->criteria);
 	char		   *label_text = label.text == NULL ? NULL : pnstrdup(label.text, label.length);
 	StringInfo		askers = identities_with(stream, inquiry->askers);
 	SqlArgument		arguments[] = {
@@ -318,21 +316,12 @@ static Findings
 find_locally(const Inquiry *inquiry, Period period)
 {
 	Question question = inquiry->question;
-	Findings findings = {.sources = identities_with(question.stream, NULL)};
-	Answer	 answer;
 
 	question.period = period;
-	if (inquiry->kind == INQUIRY_BY_CELL)
-	{
-		findings.period = retained_period(&question);
-		findings.sketches = answer_by_cell_locally(&question);
-		return findings;
-	}
-	answer = answer_locally(&question);
-	findings.period = answer.period;
-	findings.sketches = map_create(question.stream->epsilon);
-	map_entry(findings.sketches, &(MapKey){0})->sketch = answer.sketch;
-	return findings;
+	question.by_square = inquiry->kind == INQUIRY_BY_CELL;
+	return (Findings){.period = retained_period(question.stream, period),
+					  .sketches = answer_locally(&question),
+					  .sources = identities_with(question.stream, NULL)};
 }
 
 static Findings
@@ -423,7 +412,7 @@ static void
 void_certificate(Sketch *sketch)
 {
 	sketch_add_loss(sketch, (SketchLoss){.extra = sketch_count(sketch) - sketch_loss(sketch).extra,
-										 .missing = UNKNOWN_READINGS});
+										 .missing = SKETCH_UNKNOWN_READINGS});
 }
 
 static Answer
@@ -469,7 +458,10 @@ answer_question(const Question *question)
 {
 	List *nodes = stream_nodes(question->stream);
 
-	return nodes == NIL ? answer_locally(question) : answer_with_nodes(question, nodes);
+	if (nodes != NIL)
+		return answer_with_nodes(question, nodes);
+	return (Answer){.period = retained_period(question->stream, question->period),
+					.sketch = map_sketch(answer_locally(question), &(MapKey){0})};
 }
 
 SketchMap *
@@ -477,6 +469,26 @@ answer_by_cell(const Question *question)
 {
 	List *nodes = stream_nodes(question->stream);
 
-	return nodes == NIL ? answer_by_cell_locally(question)
-						: answer_by_cell_with_nodes(question, nodes);
+	return nodes == NIL ? answer_locally(question) : answer_by_cell_with_nodes(question, nodes);
+}
+
+void
+answer_steps(const Question *question, Times steps, StepVisitor visit, void *context)
+{
+	Asking		 *asking = asking_begin(question);
+	MemoryContext per_step =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm step", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(per_step);
+
+	if (stream_nodes(question->stream) != NIL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a stream with nodes cannot be asked this"));
+	for (const Period *step = steps.periods; step < steps.periods + steps.count; step++)
+	{
+		visit(context, &(StepAnswer){retained_period(question->stream, *step),
+									 asking_period(asking, *step), NIL});
+		MemoryContextReset(per_step);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_step);
 }

@@ -52,6 +52,19 @@ extern Findings inquire(const Inquiry *inquiry, List *nodes);
 extern Answer	  answer_question(const Question *question);
 extern SketchMap *answer_by_cell(const Question *question);
 
+typedef struct StepAnswer
+{
+	Period	   period;	 /* the step's, less what has expired */
+	SketchMap *sketches; /* as asking_period() keys them */
+	List	  *missing_nodes;
+} StepAnswer;
+
+/* It runs in a memory context that is reset after each step. */
+typedef void (*StepVisitor)(void *context, const StepAnswer *answer);
+
+/* Answer a question for each of some periods in turn, in place of its own. */
+extern void answer_steps(const Question *question, Times steps, StepVisitor visit, void *context);
+
 /* Refuse a node that cannot be asked, is laid out otherwise, or leads back to the stream. */
 extern void check_new_node(const Stream *stream, StreamNode *node);
 

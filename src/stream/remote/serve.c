@@ -85,7 +85,7 @@ read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
 		question = question_for_monitor(monitor, stream, period);
 	else
 	{
-		question.label = label;
+		question.criteria = criteria_of_label(label);
 		if (label.text != NULL)
 			stream_check_has_labels(stream);
 		if (!PG_ARGISNULL(CELLS) && kind == INQUIRY_SKETCH)
@@ -154,6 +154,9 @@ pack_datum(const SketchMap *sketches)
 	for (size_t i = 0; i < map_size(sketches); i++)
 	{
 		CHECK_FOR_INTERRUPTS();
+
+		/* The asker may be a server of 0.1.0, which cannot read doubt. */
+		sketch_forget_doubt(entries[i]->sketch);
 		pack_append_sketch(&pack, CELL_LAYER, entries[i]->key.cell, NO_LABEL, entries[i]->sketch);
 	}
 	return bytes_datum(pack.bytes, pack.length);

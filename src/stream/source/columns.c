@@ -16,8 +16,18 @@
 /* An eighth of the way round the world. Whoever asks for more was thinking of metres. */
 #define MAX_CELL_DEGREES 45
 
-static const char *const argument_names[SOURCE_COLUMNS] = {
-	"value_column", "time_column", "geom_column", "x_column", "y_column", "label_column"};
+static const char *
+argument_name(char *const columns[SOURCE_COLUMNS], SourceColumn role)
+{
+	static const char *const names[MORE_MEASURES] = {"value_column", "time_column", "geom_column",
+													 "x_column",	 "y_column",	"label_column"};
+	bool has_several = columns[MORE_MEASURES] != NULL || columns[MORE_DIMENSIONS] != NULL;
+
+	if (role >= MORE_DIMENSIONS || (role == COLUMN_LABEL && has_several))
+		return "dimensions";
+	return role >= MORE_MEASURES || (role == COLUMN_VALUE && has_several) ? "measures"
+																		  : names[role];
+}
 
 void
 check_unit_window(const Interval *unit_window)
@@ -69,7 +79,9 @@ column_type(Oid source, char *const columns[SOURCE_COLUMNS], SourceColumn role, 
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("column \"%s\" of relation \"%s\" does not exist", columns[role],
 					   get_rel_name(source)),
-				errhint("Name the right one with %s.", argument_names[role]));
+				columns[role][0] == '{'
+					? errhint("Give an array of columns by name, as in measures => '{a,b}'.")
+					: errhint("Name the right one with %s.", argument_name(columns, role)));
 	get_atttypetypmodcoll(source, number, &type, typmod, &collation);
 	return getBaseTypeAndTypmod(type, typmod);
 }
@@ -80,8 +92,8 @@ require_type(bool is_right, char *const columns[SOURCE_COLUMNS], SourceColumn ro
 {
 	if (!is_right)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("%s \"%s\" must be %s, not %s", argument_names[role], columns[role], allowed,
-					   format_type_be(type)));
+				errmsg("%s \"%s\" must be %s, not %s", argument_name(columns, role), columns[role],
+					   allowed, format_type_be(type)));
 }
 
 static void
@@ -105,24 +117,22 @@ check_time_column(Oid source, char *const columns[SOURCE_COLUMNS], const char *t
 int32
 check_source_columns(Oid source, char *const columns[SOURCE_COLUMNS], const char *timezone)
 {
-	static const SourceColumn numbers[] = {COLUMN_VALUE, COLUMN_X, COLUMN_Y};
-	int32					  typmod;
-	int32					  srid;
-	Oid						  type;
+	int32 typmod;
+	int32 srid;
+	Oid	  type;
 
-	for (size_t i = 0; i < lengthof(numbers); i++)
-		if (columns[numbers[i]] != NULL)
-		{
-			type = column_type(source, columns, numbers[i], &typmod);
-			require_type(is_number_type(type), columns, numbers[i], type, "of a numeric type");
-		}
-	check_time_column(source, columns, timezone);
-	if (columns[COLUMN_LABEL] != NULL)
+	for (SourceColumn role = 0; role < SOURCE_COLUMNS; role++)
 	{
-		type = column_type(source, columns, COLUMN_LABEL, &typmod);
-		require_type(is_label_type(type), columns, COLUMN_LABEL, type,
-					 "text, an integer, a boolean, an enum or a uuid");
+		if (columns[role] == NULL || role == COLUMN_TIME || role == COLUMN_GEOM)
+			continue;
+		type = column_type(source, columns, role, &typmod);
+		if (role == COLUMN_LABEL || role >= MORE_DIMENSIONS)
+			require_type(is_label_type(type), columns, role, type,
+						 "text, an integer, a boolean, an enum or a uuid");
+		else
+			require_type(is_number_type(type), columns, role, type, "of a numeric type");
 	}
+	check_time_column(source, columns, timezone);
 	if (columns[COLUMN_GEOM] == NULL)
 		return LONGITUDE_LATITUDE_SRID;
 
@@ -177,4 +187,14 @@ check_grid(double cell_size, int32 srid)
 			errmsg("cell_size must be at most %d, not %g, because SRID %d is in degrees",
 				   MAX_CELL_DEGREES, cell_size, srid),
 			errhint("For a size in metres, give a projected srid. One degree is up to 111 km."));
+}
+
+void
+check_detail_age(const Interval *keep, const char *name)
+{
+	if (keep != NULL && (keep->time < 0 || keep->day < 0 || keep->month < 0))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be zero or more, not \"%s\"", name, interval_text(keep)));
+	if (!age_is_zero(keep))
+		check_age(keep, name);
 }

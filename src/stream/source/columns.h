@@ -19,4 +19,6 @@ extern void check_columns_are_stored(const Stream *stream);
 
 extern void check_grid(double cell_size, int32 srid);
 
+extern void check_detail_age(const Interval *keep, const char *name);
+
 #endif

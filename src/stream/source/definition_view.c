@@ -12,6 +12,7 @@
 
 #include "stream/source/engines.h"
 #include "stream/source/definition_view.h"
+#include "stream/source/region_table.h"
 
 /* The sketch column ties the definition view to the extension. */
 static char *
@@ -25,7 +26,7 @@ definition_view_select(Oid source, char *const columns[SOURCE_COLUMNS])
 	for (int role = 0; role < SOURCE_COLUMNS; role++)
 		if (columns[role] != NULL)
 			appendStringInfo(&sql, ", %s AS %s", quote_identifier(columns[role]),
-							 quote_identifier(view_column_names[role]));
+							 quote_identifier(view_column_name(role)));
 	if (OidIsValid(source))
 		appendStringInfo(&sql, " FROM %s", qualified_relation_name(source));
 	appendStringInfoString(&sql, " LIMIT 0");
@@ -153,7 +154,7 @@ definition_view_step_aside(const Stream *stream)
 
 /* Replacing a view would otherwise undo what its owner has changed about it. */
 char *
-monitor_view_replacement(Oid view, const char *monitor, Oid definition_view)
+view_replacement(Oid view, const char *select)
 {
 	SqlRow *kept = linitial(CATALOG_SQL(
 		"SELECT concat('(', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
@@ -164,8 +165,7 @@ monitor_view_replacement(Oid view, const char *monitor, Oid definition_view)
 		SQL_OID(view)));
 
 	return psprintf("CREATE OR REPLACE VIEW %s %s AS %s", qualified_relation_name(view),
-					TextDatumGetCString(kept->values[0]),
-					monitor_view_select(monitor, definition_view));
+					TextDatumGetCString(kept->values[0]), select);
 }
 
 void
@@ -173,11 +173,19 @@ definition_view_hand_over(Oid former, const Stream *stream)
 {
 	foreach_ptr (const Monitor, monitor, stream_monitors(stream))
 	{
+		RegionTable table;
+
 		if (get_rel_name(monitor->view) == NULL)
 			continue;
 		citus_disown_view(monitor->view);
-		view_sql(extension_owner(),
-				 monitor_view_replacement(monitor->view, monitor->name, stream->definition_view));
+		if (monitor->is_group)
+			table = group_table(monitor);
+		view_sql(
+			extension_owner(),
+			view_replacement(monitor->view,
+							 monitor->is_group
+								 ? group_view_select(monitor->name, &table, stream->definition_view)
+								 : monitor_view_select(monitor->name, stream->definition_view)));
 	}
 	view_sql(extension_owner(), psprintf("DROP VIEW %s", qualified_relation_name(former)));
 }

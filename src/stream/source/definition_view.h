@@ -21,6 +21,6 @@ extern void definition_view_hand_over(Oid former, const Stream *stream);
 
 /* It names the definition view, which makes a monitor's view depend on its stream. */
 extern char *monitor_view_select(const char *monitor, Oid definition_view);
-extern char *monitor_view_replacement(Oid view, const char *monitor, Oid definition_view);
+extern char *view_replacement(Oid view, const char *select);
 
 #endif

@@ -14,7 +14,42 @@
 #include "api/geometry/postgis.h"
 #include "stream/source/layout.h"
 
-const char *const view_column_names[SOURCE_COLUMNS] = {"value", "time", "geom", "x", "y", "label"};
+static const char *const first_names[MORE_MEASURES] = {"value", "time", "geom", "x", "y", "label"};
+
+const char *
+view_column_name(SourceColumn role)
+{
+	if (role < MORE_MEASURES)
+		return first_names[role];
+	return role < MORE_DIMENSIONS ? psprintf("value_%d", role - MORE_MEASURES + 2)
+								  : psprintf("label_%d", role - MORE_DIMENSIONS + 2);
+}
+
+/* The reverse. SOURCE_COLUMNS for any other column. */
+static SourceColumn
+role_of(const TargetEntry *target)
+{
+	const char *name = target->resname != NULL ? target->resname : "";
+	const char *suffix = strchr(name, '_');
+	long		number = suffix != NULL ? strtol(suffix + 1, NULL, 10) : 0;
+
+	for (int role = 0; role < MORE_MEASURES; role++)
+		if (strcmp(name, first_names[role]) == 0)
+			return role;
+	if (number >= 2 && number <= MAX_MEASURES && strncmp(name, "value_", strlen("value_")) == 0)
+		return measure_column((int) number - 1);
+	if (number >= 2 && number <= MAX_DIMENSIONS && strncmp(name, "label_", strlen("label_")) == 0)
+		return dimension_column((int) number - 1);
+	return SOURCE_COLUMNS;
+}
+
+LabelKind
+label_kind(Oid type)
+{
+	if (type == INT2OID || type == INT4OID || type == INT8OID)
+		return LABEL_NUMBER;
+	return type == BOOLOID ? LABEL_BOOLEAN : LABEL_STRING;
+}
 
 static _Noreturn void
 definition_view_is_damaged(const Stream *stream)
@@ -40,22 +75,21 @@ definition_view_query(const Stream *stream)
 static void
 take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
 {
-	const Var *column = (const Var *) target->expr;
+	const Var	*column = (const Var *) target->expr;
+	SourceColumn role = role_of(target);
 
-	for (int role = 0; role < SOURCE_COLUMNS; role++)
+	if (role == SOURCE_COLUMNS)
+		return;
+	if (!IsA(column, Var) || column->varattno <= 0)
+		definition_view_is_damaged(stream);
+	layout->names[role] = get_attname(stream->source, column->varattno, false);
+	layout->types[role] = getBaseType(column->vartype);
+	layout->numbers[role] = column->varattno;
+	layout->columns = bms_add_member(layout->columns, column->varattno);
+	if (role == COLUMN_GEOM)
 	{
-		if (target->resname == NULL || strcmp(target->resname, view_column_names[role]) != 0)
-			continue;
-		if (!IsA(column, Var) || column->varattno <= 0)
-			definition_view_is_damaged(stream);
-		layout->names[role] = get_attname(stream->source, column->varattno, false);
-		layout->types[role] = getBaseType(column->vartype);
-		layout->columns = bms_add_member(layout->columns, column->varattno);
-		if (role == COLUMN_GEOM)
-		{
-			layout->geom_typmod = column->vartypmod;
-			getBaseTypeAndTypmod(column->vartype, &layout->geom_typmod);
-		}
+		layout->geom_typmod = column->vartypmod;
+		getBaseTypeAndTypmod(column->vartype, &layout->geom_typmod);
 	}
 }
 
@@ -83,8 +117,9 @@ stream_layout(const Stream *stream)
 	{
 		if (column->varattno <= 0)
 			definition_view_is_damaged(stream);
-		layout->columns = bms_add_member(layout->columns, column->varattno);
+		layout->filter_columns = bms_add_member(layout->filter_columns, column->varattno);
 	}
+	layout->columns = bms_add_members(layout->columns, layout->filter_columns);
 	return layout;
 }
 
@@ -118,10 +153,15 @@ view_columns(Oid view)
 		return NULL;
 	foreach_ptr (const TargetEntry, target, query->targetList)
 	{
-		for (int role = 0; role < SOURCE_COLUMNS; role++)
-			if (IsA(target->expr, Var) && target->resname != NULL &&
-				strcmp(target->resname, view_column_names[role]) == 0)
-				columns->names[role] = get_attname(source, ((Var *) target->expr)->varattno, true);
+		SourceColumn role = role_of(target);
+		const Var	*column = (const Var *) target->expr;
+
+		if (role == SOURCE_COLUMNS || !IsA(column, Var))
+			continue;
+		columns->names[role] = get_attname(source, column->varattno, true);
+		if (role == COLUMN_LABEL || role >= MORE_DIMENSIONS)
+			columns->kinds[role == COLUMN_LABEL ? 0 : role - MORE_DIMENSIONS + 1] =
+				(char) label_kind(getBaseType(column->vartype));
 	}
 	columns->table = source;
 	ChangeVarNodes(query->jointree->quals, only->rtindex, 1, 0);
@@ -197,7 +237,8 @@ declares_points(int32 typmod)
 void
 stream_check_has_labels(const Stream *stream)
 {
-	if (get_rel_name(stream->source) != NULL && stream_layout(stream)->names[COLUMN_LABEL] == NULL)
+	if (stream->arity.dimensions == 0 || (get_rel_name(stream->source) != NULL &&
+										  stream_layout(stream)->names[COLUMN_LABEL] == NULL))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("label must be NULL, because stream \"%s\" has no label_column", stream->name));

@@ -6,15 +6,17 @@
 #include "stream/catalog/catalog.h"
 
 /* What the definition view calls each. */
-extern const char *const view_column_names[SOURCE_COLUMNS];
+extern const char *view_column_name(SourceColumn role);
 
 typedef struct Layout
 {
 	char	  *names[SOURCE_COLUMNS]; /* NULL for those not used */
 	Oid		   types[SOURCE_COLUMNS]; /* with domains looked through */
+	AttrNumber numbers[SOURCE_COLUMNS];
 	int32	   geom_typmod;
 	Node	  *filter;	/* over the source as relation 1, or NULL */
 	Bitmapset *columns; /* the numbers of all that are read, the filter's too */
+	Bitmapset *filter_columns;
 } Layout;
 
 #define DEFINITION_VIEW_PREFIX "_sqm_stream_"
@@ -29,6 +31,8 @@ extern SourceColumns *stream_columns(const Stream *stream);
 /* The same from a definition view alone, with no error. NULL if the view is not one, or names no
  * source. */
 extern SourceColumns *view_columns(Oid view);
+
+extern LabelKind label_kind(Oid base_type);
 
 /* Refuse a label that no reading could ever have. */
 extern void stream_check_has_labels(const Stream *stream);

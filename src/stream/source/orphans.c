@@ -13,6 +13,7 @@
 
 #include "stream/source/definition_view.h"
 #include "stream/source/orphans.h"
+#include "stream/source/region_table.h"
 
 #define WITH_TREE                                                                                  \
 	"WITH RECURSIVE tree(member) AS ("                                                             \
@@ -33,8 +34,9 @@
 /* What a monitor's view says of itself. */
 typedef struct MonitorView
 {
-	char *monitor;
-	Oid	  definition_view;
+	char	   *monitor;
+	Oid			definition_view;
+	RegionTable regions; /* of a group */
 } MonitorView;
 
 static const Const *
@@ -46,7 +48,7 @@ constant_of_type(const Node *node, Oid type)
 																					 : NULL;
 }
 
-/* The name in a FROM clause that is one call of sqm_monitor_at, or NULL. */
+/* The name in the call that ends the FROM clause of a monitor or a group, or NULL. */
 static const Const *
 monitor_called(const Query *query)
 {
@@ -54,15 +56,16 @@ monitor_called(const Query *query)
 	const RangeTblEntry *entry;
 	const FuncExpr		*call;
 
-	if (list_length(from) != 1 || !IsA(linitial(from), RangeTblRef))
+	if (from == NIL || list_length(from) > 2 || !IsA(llast(from), RangeTblRef))
 		return NULL;
-	entry = rt_fetch(linitial_node(RangeTblRef, from)->rtindex, query->rtable);
+	entry = rt_fetch(llast_node(RangeTblRef, from)->rtindex, query->rtable);
 	if (entry->rtekind != RTE_FUNCTION)
 		return NULL;
 	call = (const FuncExpr *) linitial_node(RangeTblFunction, entry->functions)->funcexpr;
 	if (!IsA(call, FuncExpr) || call->args == NIL ||
 		get_func_namespace(call->funcid) != extension_schema() ||
-		strcmp(get_func_name(call->funcid), "sqm_monitor_at") != 0)
+		strcmp(get_func_name(call->funcid),
+			   list_length(from) == 1 ? "sqm_monitor_at" : "_sqm_group_answers") != 0)
 		return NULL;
 	return constant_of_type(linitial(call->args), TEXTOID);
 }
@@ -87,10 +90,20 @@ read_monitor_view(Oid oid, MonitorView *found)
 		definition_view =
 			constant_of_type((const Node *) ((const NullTest *) condition)->arg, REGCLASSOID);
 	if (definition_view != NULL)
-		*found = (MonitorView){TextDatumGetCString(name->constvalue),
-							   DatumGetObjectId(definition_view->constvalue)};
+		*found = (MonitorView){.monitor = TextDatumGetCString(name->constvalue),
+							   .definition_view = DatumGetObjectId(definition_view->constvalue)};
+	if (definition_view != NULL && list_length(query->jointree->fromlist) > 1)
+		found->regions = group_table(&(Monitor){.name = found->monitor, .view = oid});
 	relation_close(view, NoLock);
 	return definition_view != NULL;
+}
+
+static char *
+view_select(const MonitorView *view, Oid definition_view)
+{
+	return OidIsValid(view->regions.relation)
+			   ? group_view_select(view->monitor, &view->regions, definition_view)
+			   : monitor_view_select(view->monitor, definition_view);
 }
 
 /* Its monitors' views are tied to the table of monitors instead, until they are adopted. */
@@ -103,12 +116,11 @@ drop_definition_view(Oid definition_view)
 				 CATALOG_SQL("SELECT DISTINCT view FROM " VIEW_USES "WHERE used = $1",
 							 SQL_OID(definition_view)))
 	{
+		Oid			oid = DatumGetObjectId(first_value(row));
 		MonitorView view;
 
-		if (read_monitor_view(DatumGetObjectId(first_value(row)), &view))
-			catalog_sql(monitor_view_replacement(DatumGetObjectId(first_value(row)), view.monitor,
-												 monitors),
-						NULL, 0);
+		if (read_monitor_view(oid, &view))
+			catalog_sql(view_replacement(oid, view_select(&view, monitors)), NULL, 0);
 	}
 	catalog_sql(psprintf("DROP VIEW %s", qualified_relation_name(definition_view)), NULL, 0);
 }
@@ -166,7 +178,7 @@ drop_if_sourceless_orphan(Oid definition_view)
 }
 
 bool
-orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream)
+orphan_adopt_view(Oid schema, const char *monitor, const char *select, const Stream *stream)
 {
 	Oid			oid = get_relname_relid(monitor, schema);
 	MonitorView view;
@@ -175,7 +187,7 @@ orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream)
 	if (!read_monitor_view(oid, &view) || strcmp(view.monitor, monitor) != 0 ||
 		!has_privs_of_role(relation_owner(oid), stream->owner))
 		return false;
-	user_sql(monitor_view_replacement(oid, monitor, stream->definition_view));
+	user_sql(view_replacement(oid, select));
 	drop_if_sourceless_orphan(view.definition_view);
 	return true;
 }

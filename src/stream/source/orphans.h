@@ -15,6 +15,7 @@
 extern void orphans_drop(Oid table);
 
 /* Make an orphan view of that name the monitor's again. False if there is none. */
-extern bool orphan_adopt_view(Oid schema, const char *monitor, const Stream *stream);
+extern bool orphan_adopt_view(Oid schema, const char *monitor, const char *select,
+							  const Stream *stream);
 
 #endif

@@ -12,6 +12,9 @@
 
 #define MAX_LATITUDE 90
 
+/* It fits the float4 of an index. */
+#define EVERYWHERE 1e38
+
 /* NULL if there is no source. */
 static Layout *
 source_layout(const Stream *stream)
@@ -38,10 +41,21 @@ warn_of_units(const Stream *stream, Box bounds)
 				errhint("Give the region its SRID with ST_SetSRID."));
 }
 
+/* No empty geometry will do, since users' own expressions can come to one. */
+Datum
+geometry_everywhere(void)
+{
+	return geometry_box(-EVERYWHERE, -EVERYWHERE, EVERYWHERE, EVERYWHERE, 0);
+}
+
 Datum
 stream_region_geometry(const Stream *stream, Datum geometry)
 {
 	Box bounds = region_check(geometry);
+
+	if (bounds.x_min == -EVERYWHERE && bounds.y_min == -EVERYWHERE && bounds.x_max == EVERYWHERE &&
+		bounds.y_max == EVERYWHERE && region_is_box(region_create(geometry, EVERYWHERE)))
+		return 0;
 
 	if (geometry_srid(geometry) != 0 || stream->srid == 0)
 		return geometry;
@@ -85,7 +99,7 @@ stream_check_region_srid(const Stream *stream, Datum geometry)
 static bool
 needs_transform(const Stream *stream, Datum geometry)
 {
-	int32 srid = stream->srid != 0 ? geometry_srid(geometry) : 0;
+	int32 srid = stream->srid != 0 && geometry != 0 ? geometry_srid(geometry) : 0;
 
 	return srid != 0 && srid != stream->srid;
 }
@@ -119,8 +133,17 @@ load_projection(const Stream *stream, int32 region_srid)
 Region *
 stream_region(const Stream *stream, Datum geometry)
 {
-	if (!needs_transform(stream, geometry))
+	if (stream->srid == 0)
 		return region_create(geometry, stream->cell_size);
+
+	/* Detail has the source's own coordinates. Their projection is loaded when first needed. */
+	if (!needs_transform(stream, geometry))
+		return region_create_projected(geometry, stream->cell_size,
+									   (Projection){.transform = projector_transform,
+													.context = projector_create(stream->owner),
+													.grid_srid = stream->srid,
+													.source_srid = stream->srid,
+													.region_srid = stream->srid});
 	return region_create_projected(geometry, stream->cell_size,
 								   load_projection(stream, geometry_srid(geometry)));
 }

@@ -5,7 +5,9 @@
 #include "api/geometry/region.h"
 #include "stream/catalog/catalog.h"
 
-/* A user's region, checked. One without an SRID gets the grid's. */
+extern Datum geometry_everywhere(void);
+
+/* A user's region, checked. One without an SRID gets the grid's. 0 if it is everywhere. */
 extern Datum stream_region_geometry(const Stream *stream, Datum geometry);
 
 /*

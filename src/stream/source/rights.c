@@ -13,28 +13,44 @@
 #include "stream/source/rights.h"
 
 static bool
-has_column_rights(const Stream *stream)
+may_select(const Stream *stream, AttrNumber column)
 {
-	Bitmapset *columns;
+	return column == InvalidAttrNumber ||
+		   pg_attribute_aclcheck(stream->source, column, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+}
+
+/* Every answer tells of times, positions and the filter. The masks say what else is asked about. */
+static bool
+has_column_rights(const Stream *stream, uint32 measures, bits8 dimensions)
+{
+	Layout *layout;
+	bool	has_rights = true;
 
 	if (pg_class_aclcheck(stream->source, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
 		return true;
-	columns = stream_layout(stream)->columns;
-	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-		if (pg_attribute_aclcheck(stream->source, column, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-			return false;
-	return true;
+	layout = stream_layout(stream);
+	for (SourceColumn role = COLUMN_TIME; role <= COLUMN_Y; role++)
+		has_rights &= may_select(stream, layout->numbers[role]);
+	for (int column = -1; (column = bms_next_member(layout->filter_columns, column)) >= 0;)
+		has_rights &= may_select(stream, (AttrNumber) column);
+	for (int m = 0; m < MAX_MEASURES; m++)
+		has_rights &=
+			!(measures >> m & 1) || may_select(stream, layout->numbers[measure_column(m)]);
+	for (int d = 0; d < MAX_DIMENSIONS; d++)
+		has_rights &=
+			!(dimensions >> d & 1) || may_select(stream, layout->numbers[dimension_column(d)]);
+	return has_rights;
 }
 
 /* Why the current user may not read the stream, or NULL. */
 static const char *
-reason_to_refuse(const Stream *stream)
+reason_to_refuse(const Stream *stream, uint32 measures, bits8 dimensions)
 {
 	if (get_rel_name(stream->source) == NULL)
 		return has_privs_of_role(GetUserId(), stream->owner)
 				   ? NULL
 				   : "A stream without a source is read by members of its owner.";
-	if (!has_column_rights(stream))
+	if (!has_column_rights(stream, measures, dimensions))
 		return "Reading a stream needs SELECT on the columns of its source.";
 	if (check_enable_rls(stream->source, InvalidOid, true) == RLS_ENABLED)
 		return "Row-level security applies to you on its source, and sketches hold all rows.";
@@ -42,14 +58,26 @@ reason_to_refuse(const Stream *stream)
 }
 
 void
-stream_check_reader(const Stream *stream)
+stream_check_columns(const Stream *stream, uint32 measures, bits8 dimensions)
 {
-	const char *reason = reason_to_refuse(stream);
+	const char *reason = reason_to_refuse(stream, measures, dimensions);
 
 	if (reason != NULL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for stream \"%s\"", stream->name),
 				errdetail_internal("%s", reason));
+}
+
+void
+stream_check_reader(const Stream *stream)
+{
+	stream_check_columns(stream, 1, 1);
+}
+
+void
+stream_check_criteria(const Stream *stream, const Criteria *criteria)
+{
+	stream_check_columns(stream, 1U << criteria->measure, criteria->group_by | criteria->matched);
 }
 
 void
@@ -129,8 +157,10 @@ visible_stream(int64 id)
 {
 	Stream *stream = stream_by_id(id);
 
-	if (stream != NULL && (has_privs_of_role(GetUserId(), stream->owner) ||
-						   (stream_has_layout(stream) && reason_to_refuse(stream) == NULL)))
+	if (stream == NULL || has_privs_of_role(GetUserId(), stream->owner))
 		return stream;
+	for (int m = 0; m < stream->arity.measures && stream_has_layout(stream); m++)
+		if (reason_to_refuse(stream, 1U << m, 0) == NULL)
+			return stream;
 	return NULL;
 }

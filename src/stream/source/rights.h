@@ -10,7 +10,11 @@
 #define STREAM_MAINTAIN_LOCK ShareUpdateExclusiveLock
 #define STREAM_DEFINE_LOCK ShareRowExclusiveLock
 
+/* A bit for each measure and dimension. The second is for the first of each, as released functions
+ * ask. */
+extern void stream_check_columns(const Stream *stream, uint32 measures, bits8 dimensions);
 extern void stream_check_reader(const Stream *stream);
+extern void stream_check_criteria(const Stream *stream, const Criteria *criteria);
 extern void stream_check_owner(const Stream *stream);
 
 /* NULL unless the current user owns or may read it. */

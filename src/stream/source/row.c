@@ -23,7 +23,7 @@ struct RowReader
 	int32		  column_srid; /* 0 if each row has its own */
 	int32		  loaded_srid; /* the last that was transformed from */
 	Zone		  zone;
-	Oid			  label_output; /* InvalidOid if the label is text already */
+	Oid			  label_outputs[MAX_DIMENSIONS]; /* InvalidOid if the label is text already */
 
 	Node		*filter;
 	ExprState	*compiled_filter; /* NULL if it could not be compiled */
@@ -139,9 +139,14 @@ types_are_readable(const Layout *layout, const Stream *stream)
 			? types[COLUMN_GEOM] != geometry_type() && types[COLUMN_GEOM] != geography_type()
 			: !is_number_type(types[COLUMN_X]) || !is_number_type(types[COLUMN_Y]))
 		return false;
-	return is_number_type(types[COLUMN_VALUE]) &&
-		   types[COLUMN_TIME] == (stream->timezone ? TIMESTAMPOID : TIMESTAMPTZOID) &&
-		   (layout->names[COLUMN_LABEL] == NULL || is_label_type(types[COLUMN_LABEL]));
+	for (int m = 0; m < stream->arity.measures; m++)
+		if (!is_number_type(types[measure_column(m)]))
+			return false;
+	for (int d = 0; d < stream->arity.dimensions; d++)
+		if (layout->names[dimension_column(d)] != NULL &&
+			!is_label_type(types[dimension_column(d)]))
+			return false;
+	return types[COLUMN_TIME] == (stream->timezone ? TIMESTAMPOID : TIMESTAMPTZOID);
 }
 
 RowReader *
@@ -166,8 +171,11 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 	reader->column_srid = layout_srid(layout, stream);
 	if (stream->timezone != NULL)
 		reader->zone = zone_named(stream->timezone);
-	if (layout->names[COLUMN_LABEL] != NULL && !is_text_type(layout->types[COLUMN_LABEL]))
-		getTypeOutputInfo(layout->types[COLUMN_LABEL], &reader->label_output, &is_varlena);
+	for (int d = 0; d < stream->arity.dimensions; d++)
+		if (layout->names[dimension_column(d)] != NULL &&
+			!is_text_type(layout->types[dimension_column(d)]))
+			getTypeOutputInfo(layout->types[dimension_column(d)], &reader->label_outputs[d],
+							  &is_varlena);
 	if (layout->filter != NULL)
 		prepare_filter(reader, layout, shape);
 	return reader;
@@ -385,7 +393,7 @@ skip(Reading *reading, SkipCause cause)
 }
 
 static RowOutcome
-take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
+take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Reading *reading)
 {
 	int32	   grid_srid = reader->stream->srid;
 	int32	   srid = LONGITUDE_LATITUDE_SRID;
@@ -402,49 +410,72 @@ take_position(RowReader *reader, const TupleTableSlot *row, Reading *reading)
 	{
 		if (!take_datum(reader, row, COLUMN_GEOM, &point))
 			return skip(reading, SKIP_NO_POSITION);
-		point = reader->is_geography ? geometry_from_geography(point)
-									 : PointerGetDatum(PG_DETOAST_DATUM(point));
-		if (!geometry_point_xy(point, &reading->x, &reading->y))
-			return skip(reading, geometry_is_empty(point) ? SKIP_NO_POSITION : SKIP_NOT_A_POINT);
-		srid = grid_srid != 0 ? geometry_srid(point) : 0;
+		if (stored_point_xy(point, &reading->x, &reading->y, &srid) &&
+			(srid != 0 || !reader->is_geography))
+			point = 0;
+		else
+		{
+			point = reader->is_geography ? geometry_from_geography(point)
+										 : PointerGetDatum(PG_DETOAST_DATUM(point));
+			if (!geometry_point_xy(point, &reading->x, &reading->y))
+				return skip(reading,
+							geometry_is_empty(point) ? SKIP_NO_POSITION : SKIP_NOT_A_POINT);
+			srid = geometry_srid(point);
+		}
 	}
 
 	reading->source = (SourcePoint){0};
 	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
 		return ROW_READ;
 	reading->source = (SourcePoint){reading->x, reading->y, srid};
-	if (point == 0)
-		point = geometry_point(reading->x, reading->y, srid);
-	outcome = transform_to_grid(reader, point, srid, reading);
+	if (may_defer && srid == reader->loaded_srid && reading->present != 0)
+		return ROW_UNLOCATED;
+	outcome =
+		transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid, reading);
 	return outcome == ROW_SKIPPED ? skip(reading, SKIP_NO_TRANSFORM) : outcome;
+}
+
+static char *
+integer_text(Oid type, Datum datum)
+{
+	char *text = palloc(MAXINT8LEN + 1);
+
+	pg_lltoa(type == INT8OID   ? DatumGetInt64(datum)
+			 : type == INT4OID ? DatumGetInt32(datum)
+							   : DatumGetInt16(datum),
+			 text);
+	return text;
 }
 
 /* As a cast to text would give it. */
 static Label
-take_label(const RowReader *reader, const TupleTableSlot *row)
+take_label(const RowReader *reader, const TupleTableSlot *row, int dimension)
 {
-	Datum datum;
-	Label label;
+	SourceColumn role = dimension_column(dimension);
+	Datum		 datum;
+	Label		 label;
 
-	if (reader->positions[COLUMN_LABEL] < 0 || !take_datum(reader, row, COLUMN_LABEL, &datum))
+	if (reader->positions[role] < 0 || !take_datum(reader, row, role, &datum))
 		return NO_LABEL;
-	if (OidIsValid(reader->label_output))
+	if (OidIsValid(reader->label_outputs[dimension]))
 	{
-		if (reader->types[COLUMN_LABEL] == BOOLOID)
+		if (reader->types[role] == BOOLOID)
 			label.text = DatumGetBool(datum) ? "true" : "false";
+		else if (label_kind(reader->types[role]) == LABEL_NUMBER)
+			label.text = integer_text(reader->types[role], datum);
 		else
-			label.text = OidOutputFunctionCall(reader->label_output, datum);
+			label.text = OidOutputFunctionCall(reader->label_outputs[dimension], datum);
 		label.length = strlen(label.text);
 		return label;
 	}
 	label = label_from_text(datum);
-	if (reader->types[COLUMN_LABEL] == BPCHAROID)
+	if (reader->types[role] == BPCHAROID)
 		label.length = bpchartruelen((char *) label.text, (int) label.length);
 	return label;
 }
 
-RowOutcome
-row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
+static inline RowOutcome
+read_row(RowReader *reader, TupleTableSlot *row, WindowRange deferrable, Reading *reading)
 {
 	RowOutcome outcome;
 
@@ -454,20 +485,73 @@ row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
 		return outcome;
 	if (outcome == ROW_SKIPPED)
 		return skip(reading, SKIP_FILTER_ERROR);
-	if (!take_number(reader, row, COLUMN_VALUE, &reading->value))
-		return skip(reading, SKIP_NULL_VALUE);
+	reading->present = 0;
+	for (int m = 0; m < reader->stream->arity.measures; m++)
+		if (take_number(reader, row, measure_column(m), &reading->values[m]))
+			reading->present |= 1U << m;
+		else
+			reading->values[m] = 0;
 	if (!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
 		return skip(reading, SKIP_NO_TIME);
+	reading->window = window_number(reading->time, reader->stream->unit_window);
 	if (outcome == ROW_READ)
-		outcome = take_position(reader, row, reading);
-	if (outcome == ROW_UNKNOWN)
-		reading->window = window_number(reading->time, reader->stream->unit_window);
-	if (outcome != ROW_READ)
+		outcome = take_position(reader, row, range_holds(deferrable, reading->window), reading);
+	if (outcome != ROW_READ && outcome != ROW_UNLOCATED)
 		return outcome;
-	reading->label = label_to_stored(reader->stream, take_label(reader, row));
-	if (!reading_locate(reading, reader->stream))
+	if (outcome == ROW_READ &&
+		!cell_of_point(reading->x, reading->y, reader->stream->cell_size, &reading->cell))
 		return skip(reading, SKIP_OFF_GRID);
-	return reading->label.length <= LABEL_MAX_BYTES ? ROW_READ : skip(reading, SKIP_LONG_LABEL);
+	for (int d = 0; d < reader->stream->arity.dimensions; d++)
+	{
+		reading->labels[d] = label_to_stored(reader->stream, take_label(reader, row, d));
+		if (reading->labels[d].length > LABEL_MAX_BYTES)
+			return skip(reading, SKIP_LONG_LABEL);
+	}
+	return outcome;
+}
+
+RowOutcome
+row_read(RowReader *reader, TupleTableSlot *row, Reading *reading)
+{
+	return read_row(reader, row, NO_WINDOWS, reading);
+}
+
+RowOutcome
+row_read_deferring(RowReader *reader, TupleTableSlot *row, WindowRange windows, Reading *reading)
+{
+	return read_row(reader, row, windows, reading);
+}
+
+typedef struct Transforms
+{
+	double *xs;
+	double *ys;
+	size_t	count;
+	int32	from_srid;
+	int32	to_srid;
+} Transforms;
+
+static void
+transform_points(void *argument)
+{
+	const Transforms *points = argument;
+
+	points_transform(points->xs, points->ys, points->count, points->from_srid, points->to_srid);
+}
+
+/* Halving finds the few that fail. */
+void
+positions_to_grid(const Stream *stream, int32 srid, double *xs, double *ys, size_t count)
+{
+	if (run_computation(transform_points, &(Transforms){xs, ys, count, srid, stream->srid}))
+		return;
+	if (count == 1)
+	{
+		xs[0] = NAN;
+		return;
+	}
+	positions_to_grid(stream, srid, xs, ys, count / 2);
+	positions_to_grid(stream, srid, xs + count / 2, ys + count / 2, count - count / 2);
 }
 
 ErrorData *

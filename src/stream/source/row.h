@@ -16,19 +16,37 @@ typedef struct Reading
 	double		x;
 	double		y;
 	SourcePoint source; /* a region in another SRID than the grid's judges by this */
-	double		value;
-	Label		label; /* as stored: see label.h */
 	int64		window;
 	CellId		cell;
 	SkipCause	skip_cause; /* all that is set for a row that is ROW_SKIPPED */
+	uint32 present; /* a bit for each measure that is not NULL. With none, the row is counted as
+					   skipped */
+
+	/* Only as many are set as the stream has. */
+	double values[MAX_MEASURES];
+	Label  labels[MAX_DIMENSIONS]; /* as stored: see label.h */
 } Reading;
+
+static inline bool
+reading_has(const Reading *reading, int measure)
+{
+	return reading->present >> measure & 1;
+}
+
+/* As detail keeps it. */
+static inline SourcePoint
+reading_position(const Reading *reading)
+{
+	return reading->source.srid != 0 ? reading->source : (SourcePoint){reading->x, reading->y, 0};
+}
 
 typedef enum RowOutcome
 {
 	ROW_READ,
 	ROW_FILTERED,
-	ROW_SKIPPED, /* for the reading's skip_cause */
-	ROW_UNKNOWN, /* the filter or the transform cannot run at all; time and window are set */
+	ROW_SKIPPED,   /* for the reading's skip_cause */
+	ROW_UNKNOWN,   /* the filter or the transform cannot run at all; time and window are set */
+	ROW_UNLOCATED, /* see row_read_deferring() */
 } RowOutcome;
 
 #define ROW_UNKNOWN_HINT                                                                           \
@@ -44,6 +62,16 @@ extern RowReader *row_reader_create(const Stream *stream, const Layout *layout, 
 
 /* No row makes this fail. It allocates in the current context, which the caller resets. */
 extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *reading);
+
+/*
+ * The same, but a row in one of the windows may be left without x, y and a cell, once its
+ * projection has worked for another. positions_to_grid() then does many at once, and gives NaN
+ * where it fails.
+ */
+extern RowOutcome row_read_deferring(RowReader *reader, TupleTableSlot *row, WindowRange windows,
+									 Reading *reading);
+extern void		  positions_to_grid(const Stream *stream, int32 srid, double *xs, double *ys,
+									size_t count);
 
 /* Why a row was ROW_UNKNOWN. It lasts as long as what row_read() allocated. */
 extern ErrorData *row_reader_fault(const RowReader *reader);

@@ -75,12 +75,12 @@ receive_row(TupleTableSlot *row, DestReceiver *destination)
 					   row_reader_fault(receiver->reader)->message),
 				errhint(ROW_UNKNOWN_HINT));
 	MemoryContextSwitchTo(receiver->caller);
-	if (outcome == ROW_SKIPPED)
+	if (outcome == ROW_SKIPPED || (outcome == ROW_READ && reading.present == 0))
 	{
 		scan->skipped++;
-		scan->skipped_for[reading.skip_cause]++;
+		scan->skipped_for[outcome == ROW_SKIPPED ? reading.skip_cause : SKIP_NULL_VALUE]++;
 	}
-	else if (outcome == ROW_READ && !scan->visit(scan->context, &reading))
+	if (outcome == ROW_READ && !scan->visit(scan->context, &reading))
 		scan->finished = false;
 	MemoryContextSwitchTo(executor);
 

@@ -13,10 +13,12 @@
 #ifndef SQM_STREAM_SOURCE_SOURCE_H
 #define SQM_STREAM_SOURCE_SOURCE_H
 
+#include "stream/source/area.h"
 #include "stream/source/columns.h"
 #include "stream/source/coverage.h"
 #include "stream/source/definition_view.h"
 #include "stream/source/engines.h"
+#include "stream/source/fields.h"
 #include "stream/source/guard.h"
 #include "stream/source/kind.h"
 #include "stream/source/kinds.h"
@@ -25,6 +27,7 @@
 #include "stream/source/ordinary.h"
 #include "stream/source/orphans.h"
 #include "stream/source/region.h"
+#include "stream/source/region_table.h"
 #include "stream/source/rights.h"
 #include "stream/source/row.h"
 #include "stream/source/scan.h"

@@ -5,13 +5,14 @@
 
 enum
 {
-	BLOCK_FIRST_WINDOW = 3,
+	BLOCK_LAYER = 1,
+	BLOCK_WIDTH,
+	BLOCK_FIRST_WINDOW,
 	BLOCK_LAST_CELL,
 	BLOCK_RETRY_AFTER,
 };
 
-/* A row holds the cells up to its last_cell. That of a block's last row is this. */
-#define BEYOND_ALL_CELLS PG_INT64_MAX
+/* A row holds the cells up to its last_cell. That of a block's last row is BEYOND_ALL_CELLS. */
 
 /* The most that stays on one page, out of TOAST. */
 #define ROW_BYTES 8000
@@ -31,9 +32,10 @@ open_block(const TierBlock *block, CellId from)
 }
 
 static TableCursor
-open_tier(const Stream *stream, Layer layer, int64 width, int64 from)
+open_tier(const Stream *stream, Layer layer, int64 width, WindowRange starts)
 {
-	return cursor_open(BLOCKS_TABLE, (int64[]){stream->id, layer, width, from}, 4);
+	return cursor_open_range(BLOCKS_TABLE, (int64[]){stream->id, layer, width, starts.first},
+							 BLOCK_FIRST_WINDOW + 1, starts.end - 1);
 }
 
 static PackReader
@@ -44,25 +46,42 @@ open_row(TableCursor *cursor)
 	return pack_open((const uint8 *) VARDATA(pack), VARSIZE(pack) - VARHDRSZ);
 }
 
-bool
-block_find(const Stream *stream, Layer layer, int64 width, WindowRange starts, TierBlock *block)
+static TierBlock
+block_of_row(const Stream *stream, const TableCursor *cursor)
+{
+	const int64 *row = cursor->numbers;
+
+	return (TierBlock){stream, (Layer) row[BLOCK_LAYER],
+					   block_around(row[BLOCK_FIRST_WINDOW], row[BLOCK_WIDTH]),
+					   row[BLOCK_RETRY_AFTER]};
+}
+
+static bool
+find_block(const Stream *stream, Layer layer, int64 width, WindowRange starts, bool may_be_declined,
+		   TierBlock *block)
 {
 	TableCursor cursor;
-	bool		found;
+	bool		found = false;
 
 	if (range_is_empty(starts))
 		return false;
-	cursor = open_tier(stream, layer, width, starts.first);
-	found = cursor_next(&cursor) && cursor.numbers[BLOCK_FIRST_WINDOW] < starts.end;
+	cursor = open_tier(stream, layer, width, starts);
+	while (!found && cursor_next(&cursor))
+		found = may_be_declined || cursor.numbers[BLOCK_RETRY_AFTER] == 0;
 	if (found)
-		*block = (TierBlock){stream, layer, block_around(cursor.numbers[BLOCK_FIRST_WINDOW], width),
-							 cursor.numbers[BLOCK_RETRY_AFTER]};
+		*block = block_of_row(stream, &cursor);
 	cursor_close(&cursor);
 	return found;
 }
 
+bool
+block_find(const Stream *stream, Layer layer, int64 width, WindowRange starts, TierBlock *block)
+{
+	return find_block(stream, layer, width, starts, true, block);
+}
+
 int64
-first_stored_window(const Stream *stream, Layer layer, WindowRange windows)
+first_leaf_block(const Stream *stream, Layer layer, WindowRange windows)
 {
 	WindowRange coarsened = range_intersection(windows, windows_before(stream->coarsened_before));
 	TierBlock	leaf;
@@ -73,62 +92,183 @@ first_stored_window(const Stream *stream, Layer layer, WindowRange windows)
 	return windows.end;
 }
 
-static size_t
-read_block(const BlockRead *read, const TierBlock *block, bool has_dirty_keys)
+List *
+blocks_before(const Stream *stream, Layer first_layer, Layer last_layer, int64 window)
 {
-	TableCursor cursor = open_block(block, read->cells.first);
-	size_t		cost = 0;
+	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->id, first_layer}, 2);
+	List	   *blocks = NIL;
 
-	while (cursor_next(&cursor))
+	while (cursor_next(&cursor) && cursor.numbers[BLOCK_LAYER] <= last_layer)
+		if (cursor.numbers[BLOCK_LAST_CELL] == BEYOND_ALL_CELLS &&
+			cursor.numbers[BLOCK_RETRY_AFTER] == 0 && cursor.numbers[BLOCK_FIRST_WINDOW] < window)
+		{
+			blocks = lappend(blocks, palloc(sizeof(TierBlock)));
+			*(TierBlock *) llast(blocks) = block_of_row(stream, &cursor);
+		}
+	cursor_close(&cursor);
+	return blocks;
+}
+
+static void
+read_row(BlockRead *read, TableCursor *cursor, WindowRange windows, bool has_dirty_keys)
+{
+	PackReader pack = open_row(cursor);
+
+	read->cost += ROW_COST;
+	for (const PackEntry *entry; (entry = pack_next(&pack)) != NULL;)
+		if (filter_relate(&read->filter, entry->cell) != CELL_OUTSIDE &&
+			!(has_dirty_keys && dirty_has(read->dirty, windows.first, entry->cell)))
+		{
+			read->cost += ENTRY_COST + entry->label.length + entry->sketch_length;
+			read->visit(read->context, windows, entry);
+		}
+}
+
+/* The cursor is at the block's first row. Returns whether it is left at the last. */
+static bool
+read_rows(BlockRead *read, TableCursor *cursor, CellId wanted)
+{
+	int64		key[BLOCK_LAST_CELL + 1];
+	WindowRange windows =
+		block_around(cursor->numbers[BLOCK_FIRST_WINDOW], cursor->numbers[BLOCK_WIDTH]);
+	bool is_dirty = read->dirty != NULL && dirty_touches(read->dirty, windows);
+	bool has_sought = false;
+
+	memcpy(key, cursor->numbers, sizeof(key));
+	if (is_dirty && layer_kind((Layer) key[BLOCK_LAYER]) == LAYER_ROLLUP)
+		wanted = BEYOND_ALL_CELLS;
+	while (wanted != BEYOND_ALL_CELLS)
 	{
-		PackReader		 pack = open_row(&cursor);
-		const PackEntry *entry;
+		CellId last = cursor->numbers[BLOCK_LAST_CELL];
 
-		cost += ROW_COST + bytes_left(&pack.bytes);
-		while ((entry = pack_next(&pack)) != NULL && entry->cell <= read->cells.last)
-			if (entry->cell >= read->cells.first &&
-				!(has_dirty_keys && dirty_has(read->dirty, block->windows.first, entry->cell)))
-				read->visit(read->context, block->windows, entry);
-		if (cursor.numbers[BLOCK_LAST_CELL] >= read->cells.last)
-			break;
+		if (wanted > last)
+		{
+			key[BLOCK_LAST_CELL] = wanted;
+			cursor_seek(cursor, key, lengthof(key));
+			has_sought = true;
+		}
+		else
+		{
+			read_row(read, cursor, windows, is_dirty);
+			wanted = last == BEYOND_ALL_CELLS ? last : filter_next(&read->filter, last + 1);
+		}
+		if (wanted != BEYOND_ALL_CELLS && !cursor_next(cursor))
+			return false;
+	}
+	return !has_sought && cursor->numbers[BLOCK_LAST_CELL] == BEYOND_ALL_CELLS;
+}
+
+/* The blocks of one width that start within "starts", with one cursor. */
+static void
+read_blocks(BlockRead *read, const Stream *stream, Layer layer, int64 width, WindowRange starts)
+{
+	CellId		first = PG_INT64_MIN;
+	TableCursor cursor;
+
+	if (range_is_empty(starts))
+		return;
+	cursor = open_tier(stream, layer, width, starts);
+	while (!range_is_empty(starts) && cursor_next(&cursor))
+	{
+		starts.first = cursor.numbers[BLOCK_FIRST_WINDOW] + width;
+		if (first == PG_INT64_MIN)
+			first = filter_next(&read->filter, first);
+		if (!read_rows(read, &cursor, first) && !range_is_empty(starts))
+			cursor_seek_range(&cursor, (int64[]){stream->id, layer, width, starts.first},
+							  BLOCK_FIRST_WINDOW + 1, starts.end - 1);
 	}
 	cursor_close(&cursor);
-	return cost;
+}
+
+void
+block_read(BlockRead *read, const TierBlock *block)
+{
+	read_blocks(read, block->stream, block->layer, block_width(block), block->windows);
+}
+
+void
+leaves_read(BlockRead *read, const Stream *stream, Layer layer, WindowRange leaves)
+{
+	read_blocks(read, stream, layer, stream->coarse_width,
+				range_intersection(leaves, windows_before(stream->coarsened_before)));
+	read_blocks(read, stream, layer, 1,
+				range_intersection(leaves, windows_from(stream->coarsened_before)));
+}
+
+WindowRange
+tier_windows(const Stream *stream, Layer layer, int64 width)
+{
+	if (width > stream->coarse_width ||
+		(width == stream->coarse_width && layer_kind(layer) == LAYER_SQUARES))
+		return ALL_WINDOWS;
+	return windows_from(stream->coarsened_before);
 }
 
 /* Take the tier's blocks that fit, and fill the gaps between them from the tiers below. */
-static size_t
-read_tier(const BlockRead *read, int tier, WindowRange windows)
+static void
+walk_tier(const TierWalk *walk, int tier, WindowRange windows)
 {
-	const Stream *stream = read->stream;
-	WindowRange	  starts;
-	TierBlock	  block;
-	size_t		  cost = 0;
+	int64		width = walk->stream->tiers.widths[tier];
+	WindowRange starts = range_intersection(
+		(WindowRange){block_around(windows.first - 1, width).end, windows.end - width + 1},
+		tier_windows(walk->stream, walk->layer, width));
+	TierBlock block;
 
-	if (tier < 0 || range_is_empty(windows))
-		return 0;
-
-	starts = (WindowRange){windows.first, windows.end - stream->tiers.widths[tier] + 1};
-	for (; block_find(stream, read->layer, stream->tiers.widths[tier], starts, &block);
+	if (range_is_empty(windows))
+		return;
+	if (tier == 0)
+	{
+		walk->take_gap(walk->context, windows);
+		return;
+	}
+	if (walk->narrower_than != 0 && width >= walk->narrower_than)
+		starts = NO_WINDOWS;
+	for (; find_block(walk->stream, walk->layer, width, starts, false, &block);
 		 starts.first = block.windows.end)
 	{
-		bool is_leaf = stream_leaf(stream, block.windows.first).end == block.windows.end;
-		bool is_dirty = read->dirty != NULL && dirty_touches(read->dirty, block.windows);
-
-		if (!is_leaf && (is_dirty || read->leaves_only || block.retry_after > 0))
+		if (walk->dirty != NULL && dirty_touches(walk->dirty, block.windows))
 			continue;
-		cost += read_tier(read, tier - 1, (WindowRange){windows.first, block.windows.first});
-		if (!is_dirty || layer_kind(read->layer) != LAYER_ROLLUP)
-			cost += read_block(read, &block, is_dirty);
+		walk_tier(walk, tier - 1, (WindowRange){windows.first, block.windows.first});
+		walk->take_block(walk->context, &block);
 		windows.first = block.windows.end;
 	}
-	return cost + read_tier(read, tier - 1, windows);
+	walk_tier(walk, tier - 1, windows);
 }
 
-size_t
-blocks_read(const BlockRead *read, WindowRange leaves)
+void
+tiers_walk(const TierWalk *walk, WindowRange leaves)
 {
-	return read_tier(read, read->stream->tiers.count - 1, leaves);
+	walk_tier(walk, walk->stream->tiers.count - 1, leaves);
+}
+
+typedef struct LayerRead
+{
+	BlockRead	 *read;
+	const Stream *stream;
+	Layer		  layer;
+} LayerRead;
+
+static void
+read_wide_block(void *context, const TierBlock *block)
+{
+	block_read(((LayerRead *) context)->read, block);
+}
+
+static void
+read_gap(void *context, WindowRange leaves)
+{
+	const LayerRead *layer = context;
+
+	leaves_read(layer->read, layer->stream, layer->layer, leaves);
+}
+
+void
+layer_read(BlockRead *read, const Stream *stream, Layer layer, WindowRange leaves,
+		   int64 narrower_than)
+{
+	tiers_walk(&(TierWalk){stream, layer, read->dirty, narrower_than, read_wide_block, read_gap,
+						   &(LayerRead){read, stream, layer}},
+			   leaves);
 }
 
 /* Writes entries in order, starting a new row when one is full. */
@@ -137,6 +277,7 @@ typedef struct RowWriter
 	const TierBlock *block;
 	PackWriter		 pack;
 	PackWriter		 scratch;
+	CellFilter		 erased;
 } RowWriter;
 
 static void
@@ -197,9 +338,25 @@ free_rows(RowWriter *rows)
 static int
 compare_to_stored(const MapEntry *entry, const PackEntry *stored)
 {
+	int order;
+
 	if (entry->key.cell != stored->cell)
 		return entry->key.cell < stored->cell ? -1 : 1;
-	return label_compare(entry->key.label, stored->label);
+	order = label_compare(entry->key.label, stored->label);
+	if (order != 0)
+		return order;
+	return entry->key.place != stored->place ? entry->key.place - stored->place
+											 : entry->key.counts_nulls - stored->counts_nulls;
+}
+
+static const PackEntry *
+next_kept(const RowWriter *rows, PackReader *pack)
+{
+	const PackEntry *stored = pack_next(pack);
+
+	while (stored != NULL && filter_relate(&rows->erased, stored->cell) != CELL_OUTSIDE)
+		stored = pack_next(pack);
+	return stored;
 }
 
 /* Write a stored row again, with the entries that belong in it. Returns how many those were. */
@@ -207,81 +364,66 @@ static size_t
 merge_row(RowWriter *rows, PackReader pack, CellId last_cell, MapEntry *const *entries,
 		  size_t count)
 {
-	const PackEntry *stored = pack_next(&pack);
+	const PackEntry *stored = next_kept(rows, &pack);
 	size_t			 taken = 0;
 
 	for (; taken < count && entries[taken]->key.cell <= last_cell; taken++)
 	{
 		const MapEntry *entry = entries[taken];
 
-		for (; stored != NULL && compare_to_stored(entry, stored) > 0; stored = pack_next(&pack))
+		for (; stored != NULL && compare_to_stored(entry, stored) > 0;
+			 stored = next_kept(rows, &pack))
 			write_entry(rows, stored);
 		if (stored != NULL && compare_to_stored(entry, stored) == 0)
 		{
 			write_merged(rows, stored, entry);
-			stored = pack_next(&pack);
+			stored = next_kept(rows, &pack);
 		}
 		else
 			write_sketch(rows, entry);
 	}
-	for (; stored != NULL; stored = pack_next(&pack))
+	for (; stored != NULL; stored = next_kept(rows, &pack))
 		write_entry(rows, stored);
 	write_row(rows->block, last_cell, 0, &rows->pack);
 	return taken;
 }
 
-void
-block_merge(const TierBlock *block, MapEntry *const *entries, size_t count)
+static CellId
+next_changed(const RowWriter *rows, CellId from, MapEntry *const *entries, size_t count)
 {
-	RowWriter	rows = {.block = block};
+	CellId erased = filter_next(&rows->erased, from);
+
+	return count > 0 ? Min(erased, entries[0]->key.cell) : erased;
+}
+
+void
+block_update(const TierBlock *block, CellList erased, MapEntry *const *entries, size_t count)
+{
+	RowWriter	rows = {.block = block, .erased = filter_of_list(&erased)};
+	CellId		changed = next_changed(&rows, PG_INT64_MIN, entries, count);
 	size_t		done = 0;
 	TableCursor cursor;
 
-	if (count == 0)
+	if (changed == BEYOND_ALL_CELLS)
 		return;
-	cursor = open_block(block, entries[0]->key.cell);
-	while (done < count && cursor_next(&cursor))
+	cursor = open_block(block, changed);
+	while (changed != BEYOND_ALL_CELLS && cursor_next(&cursor))
 	{
 		CellId	   last_cell = cursor.numbers[BLOCK_LAST_CELL];
 		PackReader pack;
 
-		if (entries[done]->key.cell > last_cell)
+		if (changed > last_cell)
 			continue;
 		pack = open_row(&cursor);
 		cursor_delete(&cursor);
 		done += merge_row(&rows, pack, last_cell, entries + done, count - done);
+		changed = last_cell == BEYOND_ALL_CELLS
+					  ? last_cell
+					  : next_changed(&rows, last_cell + 1, entries + done, count - done);
 	}
 	cursor_close(&cursor);
 	if (done < count)
 		merge_row(&rows, pack_open(NULL, 0), BEYOND_ALL_CELLS, entries + done, count - done);
-	free_rows(&rows);
-}
-
-void
-block_erase_dirty(const TierBlock *block, const DirtySet *dirty)
-{
-	RowWriter	rows = {.block = block};
-	TableCursor cursor = open_block(block, PG_INT64_MIN);
-
-	while (cursor_next(&cursor))
-	{
-		PackReader		 pack = open_row(&cursor);
-		const PackEntry *entry;
-		bool			 changed = false;
-
-		rows.pack.length = 0;
-		while ((entry = pack_next(&pack)) != NULL)
-			if (dirty_has(dirty, block->windows.first, entry->cell))
-				changed = true;
-			else
-				pack_append(&rows.pack, entry);
-		if (changed)
-		{
-			cursor_delete(&cursor);
-			write_row(block, cursor.numbers[BLOCK_LAST_CELL], 0, &rows.pack);
-		}
-	}
-	cursor_close(&cursor);
 	free_rows(&rows);
 }
 
@@ -298,8 +440,8 @@ blocks_delete(const Stream *stream, Layer layer, int64 width, WindowRange window
 
 	if (range_is_empty(windows))
 		return;
-	cursor = open_tier(stream, layer, width, windows.first - width + 1);
-	while (cursor_next(&cursor) && cursor.numbers[BLOCK_FIRST_WINDOW] < windows.end)
+	cursor = open_tier(stream, layer, width, (WindowRange){windows.first - width + 1, windows.end});
+	while (cursor_next(&cursor))
 		cursor_delete(&cursor);
 	cursor_close(&cursor);
 }
@@ -309,6 +451,14 @@ monitor_layers_delete(const Monitor *monitor)
 {
 	table_delete_from(BLOCKS_TABLE,
 					  (int64[]){monitor->stream_id, ROLLUP_LAYER(monitor), PG_INT64_MIN}, 3);
-	table_delete_from(BLOCKS_TABLE,
-					  (int64[]){monitor->stream_id, BORDER_LAYER(monitor), PG_INT64_MIN}, 3);
+}
+
+void
+border_layers_delete(const Stream *stream)
+{
+	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->id, PG_INT64_MIN}, 2);
+
+	while (cursor_next(&cursor) && layer_kind((Layer) cursor.numbers[BLOCK_LAYER]) == LAYER_BORDER)
+		cursor_delete(&cursor);
+	cursor_close(&cursor);
 }

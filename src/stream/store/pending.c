@@ -27,7 +27,7 @@ enum
 #define CLOCK_SLACK USECS_PER_HOUR
 
 /* The clock above the process id. A sequence would change the writer's lastval(). */
-static int64
+int64
 next_row_id(void)
 {
 	static int64 tick = 0;

@@ -1,4 +1,4 @@
-/* What writers append: packs of new sketches, and invalidations of keys that changed. */
+/* What writers append: new detail or packs of sketches, and invalidations of keys that changed. */
 #ifndef SQM_STREAM_STORE_PENDING_H
 #define SQM_STREAM_STORE_PENDING_H
 
@@ -54,5 +54,8 @@ pending_counts(const Stream *stream, const PendingRow *row)
 {
 	return row->window >= stream->expired_before && row->revises >= stream->sealed_before;
 }
+
+/* Unique among the rows of a stream. */
+extern int64 next_row_id(void);
 
 #endif

@@ -38,10 +38,10 @@ coordinator_candidates(const City *city, Box box)
 static void
 list_needs(const City *city, Watch *watch)
 {
-	const Area *area = watch->area;
-	Box			box = area != NULL ? area->box : (Box){0, 0, city->extent, city->extent};
-	CellRange	range = {city_line(city, box.x_min), city_line(city, box.y_min),
-						 city_line(city, box.x_max), city_line(city, box.y_max)};
+	const CityArea *area = watch->area;
+	Box				box = area != NULL ? area->box : (Box){0, 0, city->extent, city->extent};
+	CellRange		range = {city_line(city, box.x_min), city_line(city, box.y_min),
+							 city_line(city, box.x_max), city_line(city, box.y_max)};
 
 	watch->needs = HOST_ARRAY(Need, (range.max_column - range.min_column + 1) *
 										(range.max_row - range.min_row + 1));

@@ -49,7 +49,7 @@ forecast_free(Forecast *forecast)
 }
 
 double
-forecast_volume(const Forecast *forecast, int cell, const Area *area)
+forecast_volume(const Forecast *forecast, int cell, const CityArea *area)
 {
 	int count = forecast->first[cell + 1] - forecast->first[cell];
 

@@ -16,7 +16,7 @@ extern Forecast forecast_create(Round *round, ReportSource *source);
 extern void		forecast_free(Forecast *forecast);
 
 /* Of a cell, or of its part in an area. */
-extern double forecast_volume(const Forecast *forecast, int cell, const Area *area);
+extern double forecast_volume(const Forecast *forecast, int cell, const CityArea *area);
 
 /* Whether a volume rests on enough of the sample to risk a bound on. */
 extern bool forecast_is_firm(const Forecast *forecast, double volume);

@@ -99,7 +99,7 @@ is_between(Position position, Position least, Position most)
 
 /* Copy out the values that lie in an area, and return how many. The box spares most a call. */
 static int
-select_values(const Inbox *inbox, const Area *area, double *selected)
+select_values(const Inbox *inbox, const CityArea *area, double *selected)
 {
 	const Position *positions = inbox->positions;
 	const double   *values = inbox->values;

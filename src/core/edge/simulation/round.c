@@ -33,7 +33,7 @@ round_add_piece(Round *round, double volume)
 }
 
 void
-round_add_feed(Round *round, int cell, int piece, const Area *area)
+round_add_feed(Round *round, int cell, int piece, const CityArea *area)
 {
 	Feed *feed = HOST_ARRAY(Feed, 1);
 

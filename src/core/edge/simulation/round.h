@@ -14,13 +14,13 @@
 #include "core/edge/simulation/share.h"
 
 /* A region, as its owner tests it. Every point beyond the box is outside. */
-typedef struct Area
+typedef struct CityArea
 {
 	Box	  box;
 	void *region;
 	CellRelation (*relate)(void *region, CellId cell);
 	bool (*contains)(void *region, double x, double y); /* NULL if the region is its box */
-} Area;
+} CityArea;
 
 typedef struct Piece
 {
@@ -34,9 +34,9 @@ typedef struct Piece
 /* Sends a cell's readings to a piece: those in an area, or all. */
 typedef struct Feed
 {
-	int			 piece;
-	const Area	*area;
-	struct Feed *next;
+	int				piece;
+	const CityArea *area;
+	struct Feed	   *next;
 } Feed;
 
 typedef enum PieceUse
@@ -57,8 +57,8 @@ typedef struct Need
 /* A monitor, as one round serves it. */
 typedef struct Watch
 {
-	const Area *area; /* NULL is everywhere */
-	double		bound;
+	const CityArea *area; /* NULL is everywhere */
+	double			bound;
 
 	Need *needs;
 	int	  need_count;
@@ -114,7 +114,7 @@ extern Round *round_create(City *city, int64_t readings, Watch *watches, int wat
 
 /* Returns its number. Pointers to pieces do not survive this. */
 extern int	round_add_piece(Round *round, double volume);
-extern void round_add_feed(Round *round, int cell, int piece, const Area *area);
+extern void round_add_feed(Round *round, int cell, int piece, const CityArea *area);
 
 /* Give a piece a share at each of these stations whose fraction is above 0. */
 extern void round_split_piece(Round *round, int piece, const int *stations, const double *fractions,
@@ -133,7 +133,7 @@ share_is_delivered(const Round *round, const Share *share)
 }
 
 static inline bool
-area_contains(const Area *area, double x, double y)
+area_contains(const CityArea *area, double x, double y)
 {
 	return bounds_contain(&area->box, x, y) &&
 		   (area->contains == NULL || area->contains(area->region, x, y));

@@ -1,0 +1,121 @@
+/* Distances on the spheroid. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/float.h"
+#include "utils/memutils.h"
+
+#include "api/geometry/functions.h"
+#include "api/geometry/globe.h"
+#include "api/geometry/postgis.h"
+#include "api/geometry/shape.h"
+
+#define EARTH_RADIUS 6371008.8
+#define POLYGONS 3
+
+/* PostGIS keeps its index of a geography with the function, so each use has one of its own. */
+struct Landmark
+{
+	Datum		  geography;
+	Datum		  rings; /* 0 without a polygon */
+	int32		  srid;
+	Box			  bounds;
+	FmgrInfo	  distance;
+	FmgrInfo	  ring_distance;
+	FmgrInfo	  within;
+	MemoryContext scratch;
+};
+
+Landmark *
+landmark_create(Datum geography)
+{
+	Landmark *landmark = palloc0(sizeof(Landmark));
+	Datum	  geometry = geometry_from_geography(geography);
+	Shape	  shape = shape_of_geometry(geometry);
+
+	landmark->geography = PointerGetDatum(PG_DETOAST_DATUM_COPY(geography));
+	landmark->srid = geometry_srid(geometry);
+	landmark->bounds = outline_bounds(outline_create(shape.edges, shape.edge_count, false));
+	if (shape.has_area)
+	{
+		Datum polygons = FunctionCall2(postgis_function(ST_COLLECTION_EXTRACT), geometry,
+									   Int32GetDatum(POLYGONS));
+		Datum rings = FunctionCall1(postgis_function(ST_BOUNDARY), polygons);
+
+		landmark->rings = FunctionCall1(postgis_function(ST_AS_GEOGRAPHY), rings);
+	}
+	fmgr_info_copy(&landmark->distance, postgis_function(ST_DISTANCE_ON_GLOBE),
+				   CurrentMemoryContext);
+	fmgr_info_copy(&landmark->ring_distance, &landmark->distance, CurrentMemoryContext);
+	fmgr_info_copy(&landmark->within, postgis_function(ST_DWITHIN_ON_GLOBE), CurrentMemoryContext);
+	landmark->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm landmark", ALLOCSET_DEFAULT_SIZES);
+	return landmark;
+}
+
+int32
+landmark_srid(const Landmark *landmark)
+{
+	return landmark->srid;
+}
+
+Box
+landmark_bounds(const Landmark *landmark)
+{
+	return landmark->bounds;
+}
+
+/* It is brought into range as the cast would bring it, which spares a NOTICE for each. */
+static Datum
+geography_point(const Landmark *landmark, double longitude, double latitude)
+{
+	Datum point;
+
+	CHECK_FOR_INTERRUPTS();
+	latitude = remainder(latitude, 360);
+	if (fabs(latitude) > 90)
+		latitude = copysign(180, latitude) - latitude;
+	point = geometry_point(remainder(longitude, 360), latitude, landmark->srid);
+	return FunctionCall1(postgis_function(ST_AS_GEOGRAPHY), point);
+}
+
+double
+landmark_distance(Landmark *landmark, double longitude, double latitude)
+{
+	MemoryContext caller = MemoryContextSwitchTo(landmark->scratch);
+	Datum		  point = geography_point(landmark, longitude, latitude);
+	double		  distance = DatumGetFloat8(
+			   FunctionCall3(&landmark->distance, landmark->geography, point, BoolGetDatum(true)));
+
+	if (distance == 0 && landmark->rings != 0)
+		distance = -DatumGetFloat8(
+			FunctionCall3(&landmark->ring_distance, landmark->rings, point, BoolGetDatum(true)));
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(landmark->scratch);
+	return distance;
+}
+
+bool
+landmark_is_within(Landmark *landmark, double longitude, double latitude, double metres)
+{
+	MemoryContext caller = MemoryContextSwitchTo(landmark->scratch);
+	Datum		  point = geography_point(landmark, longitude, latitude);
+	bool is_within = DatumGetBool(FunctionCall4(&landmark->within, landmark->geography, point,
+												Float8GetDatum(metres), BoolGetDatum(true)));
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(landmark->scratch);
+	return is_within;
+}
+
+double
+rough_distance(double longitude, double latitude, double other_longitude, double other_latitude)
+{
+	double along = sin((other_latitude - latitude) * RADIANS_PER_DEGREE / 2);
+	double across = sin((other_longitude - longitude) * RADIANS_PER_DEGREE / 2);
+	double haversine = along * along + across * across * cos(latitude * RADIANS_PER_DEGREE) *
+										   cos(other_latitude * RADIANS_PER_DEGREE);
+
+	return 2 * EARTH_RADIUS * asin(sqrt(fmin(fabs(haversine), 1)));
+}

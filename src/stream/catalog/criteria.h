@@ -1,0 +1,71 @@
+/* Which of a stream's readings are asked about, wherever and whenever they are, and in what groups.
+ */
+#ifndef SQM_STREAM_CATALOG_CRITERIA_H
+#define SQM_STREAM_CATALOG_CRITERIA_H
+
+#include "nodes/pg_list.h"
+
+#include "core/storage/tags.h"
+
+/* A label that a dimension may have, in the database's encoding. NO_LABEL matches NULL. */
+typedef struct Match
+{
+	int	  dimension;
+	Label label;
+} Match;
+
+/* All zeroes ask for every value of the first measure, in one group. */
+typedef struct Criteria
+{
+	int	  measure;
+	bits8 group_by; /* a bit for each dimension */
+	bits8 matched;	/* the dimensions that must have one of their matches */
+	List *matches;
+
+	bool   has_above;
+	bool   has_below;
+	double above;
+	double below;
+} Criteria;
+
+static inline void
+criteria_add_match(Criteria *criteria, int dimension, Label label)
+{
+	Match *match = palloc(sizeof(Match));
+
+	*match = (Match){dimension, label};
+	criteria->matched |= 1 << dimension;
+	criteria->matches = lappend(criteria->matches, match);
+}
+
+/* What the released functions mean by a label, where NO_LABEL is all. */
+static inline Criteria
+criteria_of_label(Label label)
+{
+	Criteria criteria = {0};
+
+	if (label.text != NULL)
+		criteria_add_match(&criteria, 0, label);
+	return criteria;
+}
+
+/* The reverse. */
+static inline Label
+criteria_label(const Criteria *criteria)
+{
+	return criteria->matches != NIL ? ((Match *) linitial(criteria->matches))->label : NO_LABEL;
+}
+
+static inline bool
+criteria_use_labels(const Criteria *criteria)
+{
+	return (criteria->group_by | criteria->matched) != 0;
+}
+
+static inline bool
+criteria_have_threshold(const Criteria *criteria)
+{
+	return criteria->has_above || criteria->has_below;
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* Following the tables of monitor groups. Until this is done, a new region is read as any polygon
+ * is. */
+#include "postgres.h"
+
+#include "stream/maintain/steps.h"
+
+typedef struct RegionChanges
+{
+	const Stream  *stream;
+	const Monitor *group;
+	List		  *added; /* of GroupRegion, checked */
+	CellId		  *removed;
+	size_t		   removed_count;
+} RegionChanges;
+
+/* A key that is repeated for a while does not cost its regions their history. */
+static void
+compare_regions(void *argument)
+{
+	RegionChanges *changes = argument;
+	List		  *rolled = rolled_regions(changes->group, NULL);
+	SketchMap	  *slots = map_create(changes->stream->epsilon);
+
+	foreach_ptr (const RolledRegion, region, rolled)
+		map_entry(slots, &(MapKey){.cell = region->slot});
+	foreach_ptr (GroupRegion, region, group_regions(changes->group, NIL))
+	{
+		MapKey key = {.cell = region->slot};
+		bool   is_new = map_find(slots, &key) == NULL;
+
+		if (is_new && !group_region_check(region, changes->stream))
+			continue;
+		map_entry(slots, &key)->count++;
+		if (is_new)
+			changes->added = lappend(changes->added, region);
+	}
+	changes->removed = HOST_ARRAY(CellId, list_length(rolled));
+	foreach_ptr (const RolledRegion, region, rolled)
+		if (map_find(slots, &(MapKey){.cell = region->slot})->count == 0)
+			changes->removed[changes->removed_count++] = region->slot;
+}
+
+/* A table that cannot be read shows in sqm_health. The regions that have rollups keep them. */
+static RegionChanges
+find_changes(const Stream *stream, const Monitor *group)
+{
+	RegionChanges changes = {.stream = stream, .group = group};
+
+	return run_guarded(stream->owner, compare_regions, &changes) == NULL ? changes
+																		 : (RegionChanges){0};
+}
+
+bool
+regions_need_following(const Stream *stream)
+{
+	foreach_ptr (const Monitor, monitor, stream_groups(stream))
+	{
+		RegionChanges changes = find_changes(stream, monitor);
+
+		if (changes.added != NIL || changes.removed_count > 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+remove_regions(const Stream *stream, const Monitor *group, CellList slots)
+{
+	foreach_ptr (const TierBlock, block,
+				 blocks_before(stream, ROLLUP_LAYER(group), ROLLUP_LAYER(group), AFTER_ALL_WINDOWS))
+		block_update(block, slots, NULL, 0);
+	for (size_t i = 0; i < slots.count; i++)
+		rolled_region_delete(group, slots.cells[i]);
+}
+
+static void
+add_regions(Maintenance *work, Monitor *group, List *regions)
+{
+	Rollups *rollups = rollups_create(work->stream, work->places);
+	List	*rolled = NIL;
+
+	foreach_ptr (const GroupRegion, region, regions)
+	{
+		RolledRegion *own = palloc(sizeof(RolledRegion));
+
+		*own = (RolledRegion){region->slot,
+							  area_extent(area_of_geometry(work->stream, region->geometry)),
+							  region->geometry};
+		rolled_region_insert(group, own);
+		rolled = lappend(rolled, own);
+	}
+	rollups_add(rollups, group, rolled);
+	roll_up_history(work, rollups);
+}
+
+void
+follow_regions(Maintenance *work, Monitor *group)
+{
+	RegionChanges changes = find_changes(work->stream, group);
+
+	if (changes.removed_count > 0)
+		remove_regions(work->stream, group, (CellList){changes.removed, changes.removed_count});
+	if (changes.added != NIL)
+		add_regions(work, group, changes.added);
+	if (changes.removed_count > 0 || changes.added != NIL)
+		work->rollups = NULL;
+}
