@@ -426,6 +426,118 @@ RETURNS TABLE (key jsonb, period tstzrange, phi float8, value float8, low float8
 LANGUAGE c STABLE STRICT ROWS 3 COST 1000 AS 'MODULE_PATHNAME', 'sqm_group_answers';
 COMMENT ON FUNCTION _sqm_group_answers IS 'Internal: the rows of a monitor group''s view for one region.';
 
+-- Nodes
+
+-- remote/naming.h has the form of "criteria", and remote/message.h that of the reply.
+CREATE FUNCTION _sqm_node_steps(stream text, cell_size float8, unit_window_microseconds bigint,
+    srid int, kind text, region geometry, cells bigint[], bound float8, seconds_left float8,
+    timeout float8, may_be_partial boolean, askers bytea, criteria text, steps timestamptz[],
+    periods timestamptz[], near geography, distance float8, above float8, below float8, level int,
+    slots bigint[], regions geometry[],
+    OUT covered_start timestamptz, OUT missing_shards text, OUT sources bytea, OUT load float8,
+    OUT pack bytea, OUT keys text, OUT faulty_slots bigint[])
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sqm_node_steps';
+COMMENT ON FUNCTION _sqm_node_steps IS
+    'Internal: answers all steps, groups and regions of a coordinator''s question, from this server''s '
+    'stream and its own nodes.';
+
+CREATE FUNCTION _sqm_node_create_group(name text, stream text, regions regclass, criteria text)
+RETURNS regclass LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_node_create_group';
+COMMENT ON FUNCTION _sqm_node_create_group IS
+    'Internal: creates a monitor group with criteria that a coordinator sent.';
+
+-- Each value in "wanted" has the digest of a group's slots, and may have its criteria and regions.
+CREATE FUNCTION _sqm_node_mirror_groups(stream text, coordinator bigint, wanted text, lock_milliseconds int)
+RETURNS boolean LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+DECLARE
+    mirrors jsonb := wanted;
+    prefix text := '_sqm_g' || left(encode(sha256(convert_to(coordinator || stream, 'UTF8')), 'hex'), 16) || '_';
+    present jsonb := (SELECT coalesce(jsonb_object_agg(substr(m.name, length(prefix) + 1),
+                                          format('%s.%I', c.relnamespace::regnamespace, m.name || '_regions')), '{}')
+                      FROM @extschema@.sqm_monitors m JOIN pg_class c ON c.oid = m.view
+                      WHERE m.stream = _sqm_node_mirror_groups.stream AND starts_with(m.name, prefix));
+    geometry_type text := (SELECT format('%s.geometry', extnamespace::regnamespace)
+                           FROM pg_extension WHERE extname = 'postgis');
+    mirror record;
+    regions text;
+    digest bigint;
+BEGIN
+    PERFORM set_config('lock_timeout', lock_milliseconds::text, true);
+    FOR mirror IN SELECT * FROM jsonb_each_text(present) WHERE NOT mirrors ? key LOOP
+        PERFORM @extschema@.sqm_drop_monitor(prefix || mirror.key);
+        EXECUTE format('DROP TABLE IF EXISTS %s', mirror.value);
+    END LOOP;
+
+    FOR mirror IN SELECT * FROM jsonb_each(mirrors) LOOP
+        regions := present ->> mirror.key;
+        IF regions IS NOT NULL THEN
+            EXECUTE format('SELECT coalesce(bit_xor(id), 0) FROM %s', regions) INTO digest;
+            CONTINUE WHEN digest = (mirror.value ->> 'digest')::bigint;
+        END IF;
+        IF NOT mirror.value ? 'regions' THEN
+            RETURN false;
+        END IF;
+        IF regions IS NULL THEN
+            PERFORM set_config('search_path', c.relnamespace::regnamespace::text, true)
+            FROM @extschema@.sqm_streams s JOIN pg_class c ON c.oid = s.source WHERE s.name = stream;
+            regions := quote_ident(prefix || mirror.key || '_regions');
+            -- A mirror that was dropped by hand leaves its table.
+            EXECUTE format('DROP TABLE IF EXISTS %1$s; CREATE TABLE %1$s (id bigint PRIMARY KEY, geom %2$s)',
+                           regions, geometry_type);
+        END IF;
+        EXECUTE format('DELETE FROM %s WHERE NOT $1 ? id::text', regions) USING mirror.value -> 'regions';
+        EXECUTE format('INSERT INTO %s SELECT key::bigint, value::%s FROM jsonb_each_text($1) ON CONFLICT DO NOTHING',
+                       regions, geometry_type) USING mirror.value -> 'regions';
+        IF NOT present ? mirror.key THEN
+            PERFORM @extschema@._sqm_node_create_group(prefix || mirror.key, stream, regions::regclass,
+                                                       mirror.value ->> 'criteria');
+        END IF;
+    END LOOP;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION _sqm_node_mirror_groups IS
+    'Internal: creates, updates and drops the monitor groups that mirror a coordinator''s, and returns '
+    'whether all are up to date.';
+
+-- Alerts on monitor groups
+
+ALTER TABLE _sqm_alert_changes ADD region text, ADD key jsonb;
+
+CREATE TABLE _sqm_alert_rows (
+    alert bigint,
+    id bigint,
+    region text NOT NULL,
+    key jsonb NOT NULL,
+    state text NOT NULL CHECK (state IN ('ok', 'firing', 'uncertain', 'no_data')),
+    crossed_since timestamptz,
+    changed_at timestamptz,
+    PRIMARY KEY (alert, id)
+);
+COMMENT ON TABLE _sqm_alert_rows IS 'Internal: the state of each region and key of an alert on a monitor group.';
+CALL _sqm_keep_table('_sqm_alert_rows');
+CALL _sqm_cascade('_sqm_alerts', '_sqm_alert_rows', 'alert');
+
+CREATE OR REPLACE VIEW sqm_alert_log WITH (security_barrier) AS
+SELECT a.name COLLATE "default" AS alert, c.at, c.old_state, c.state, c.value, c.low, c.high,
+       c.region, c.key
+FROM _sqm_alert_changes c
+JOIN _sqm_alerts a ON a.id = c.alert
+JOIN _sqm_monitors m ON m.id = a.monitor
+WHERE has_table_privilege(m.view::oid, 'SELECT');
+
+CREATE VIEW sqm_alert_states WITH (security_barrier) AS
+SELECT a.name COLLATE "default" AS alert, r.region, r.key, coalesce(r.state, a.state) AS state,
+       coalesce(r.changed_at, latest.at) AS changed_at
+FROM _sqm_alerts a
+JOIN _sqm_monitors m ON m.id = a.monitor
+LEFT JOIN _sqm_alert_rows r ON r.alert = a.id
+LEFT JOIN _sqm_alert_changes latest ON (latest.alert, latest.change) = (a.id, a.changes) AND m.measure IS NULL
+WHERE has_table_privilege(m.view::oid, 'SELECT') AND (m.measure IS NULL OR r.alert IS NOT NULL);
+COMMENT ON VIEW sqm_alert_states IS
+    'The state of each region and key of each alert whose monitor the current role may read. An alert on '
+    'a plain monitor has one row, with neither.';
+GRANT SELECT ON sqm_alert_states TO PUBLIC;
+
 -- Following sources
 
 CREATE TABLE _sqm_followed (

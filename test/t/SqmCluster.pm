@@ -14,7 +14,8 @@ our $PASSWORD = 'open sesame';
 # The role "hub" owns the stream "speeds", which has no source. "truth" is for exact answers.
 sub start_coordinator
 {
-	my $node = start_node('coordinator', settings => ['sqm.worker_interval = 50ms']);
+	my (%options) = @_;
+	my $node = start_node('coordinator', %options, settings => ['sqm.worker_interval = 50ms']);
 
 	load_oracle($node);
 	$node->safe_psql(

@@ -80,8 +80,10 @@ is( as_hub(q{SELECT oracle.judge(sqm_monitor_sketch('park', '(,)'), oracle.exact
 	             LIKE 'true of %'}),
 	't',
 	'a monitor reads no source row on a node');
-hub_fails_like(q{SET sqm.node_timeout = 300; SELECT sqm_query('speeds', oracle.park(), '(,)')},
-	qr/node "north" .* no answer/, 'while a query on the same region does');
+is( as_hub(q{SELECT oracle.judge(sqm_region_sketch('speeds', oracle.park(), '(,)'),
+	                             oracle.exact('truth', oracle.park(), '(,)')) LIKE 'true of %'}),
+	't',
+	'nor does a query, where there is detail');
 $locker->quit;
 
 # Writes on the nodes and on the coordinator itself.

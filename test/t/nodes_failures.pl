@@ -81,16 +81,16 @@ sub thaw
 
 END { thaw(); }
 
-# Have a node run a statement, which sees the arguments of _sqm_node_answer, before it answers.
+# Have a node run a statement, which sees the arguments of _sqm_node_steps, before it answers.
 sub before_each_answer
 {
 	my ($node, $statement) = @_;
 
 	$node->safe_psql(
 		'postgres', q{
-		SELECT 'ALTER FUNCTION _sqm_node_answer RENAME TO prompt_answer'
+		SELECT 'ALTER FUNCTION _sqm_node_steps RENAME TO prompt_answer'
 		WHERE to_regproc('prompt_answer') IS NULL \gexec
-		SELECT format($f$CREATE OR REPLACE FUNCTION "Edge tools"._sqm_node_answer(%s) RETURNS record
+		SELECT format($f$CREATE OR REPLACE FUNCTION "Edge tools"._sqm_node_steps(%s) RETURNS record
 				LANGUAGE sql AS $$ %s; SELECT * FROM "Edge tools".prompt_answer(%s) $$$f$,
 			pg_get_function_arguments(oid), :'statement', array_to_string(proargnames[:pronargs], ', '))
 		FROM pg_proc WHERE proname = 'prompt_answer' \gexec
@@ -147,8 +147,8 @@ is(ask($series), 0, 'the next series asks it again');
 
 $south->safe_psql('postgres',
 	q{CREATE FUNCTION conflict() RETURNS void LANGUAGE plpgsql AS 'BEGIN RAISE serialization_failure; END'});
-before_each_answer($south, q{SELECT public.conflict() WHERE period_start = '2024-01-01 00:30Z'});
-like(ask($series), qr/^1$one_attempt/, 'an error that it raises costs one step only');
+before_each_answer($south, q{SELECT public.conflict() WHERE '2024-01-01 00:30Z' = ANY (steps)});
+like(ask($series), qr/^8$one_attempt/, 'an error that it raises costs the whole series');
 ask('RESET sqm.on_missing_node');
 is(ask($median), $whole, 'a node that returns is used again');
 

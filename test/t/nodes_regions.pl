@@ -4,7 +4,6 @@ use warnings FATAL => 'all';
 
 use PostgreSQL::Test::Utils;
 use SqmCluster qw(start_coordinator start_edge declare_server);
-use SqmTest qw(fails_like);
 use Test::More;
 
 my $hub = start_coordinator();
@@ -35,34 +34,5 @@ is($hub->safe_psql('postgres', "SET ROLE hub; $query"), $exact, 'a query counts 
 $edge->safe_psql('postgres', q{SELECT sqm_seal('texas', '2024-01-02')});
 is($hub->safe_psql('postgres', q{SET ROLE hub; SELECT sqm_count(sqm_monitor_sketch('north', '(,)'))}),
 	$exact, 'and so does a mirror, once they are sealed');
-
-# In place of a node on 0.1.0, one that checks the kind of a question as that does.
-$edge->safe_psql(
-	'postgres', q{
-	ALTER FUNCTION "Edge tools"._sqm_node_answer RENAME TO newer_answer;
-	CREATE FUNCTION "Edge tools"._sqm_node_answer(text, float8, bigint, int, kind text, geometry, bigint[],
-	    text, timestamptz, timestamptz, float8, float8, float8, boolean, bytea,
-	    OUT pack bytea, OUT covered_start timestamptz, OUT covered_end timestamptz,
-	    OUT missing_shards text, OUT sources bytea, OUT load float8)
-	LANGUAGE plpgsql AS $$
-	BEGIN
-	    IF kind NOT IN ('sketch', 'monitor', 'by_cell', 'check') THEN
-	        RAISE 'kind must be one of sketch, monitor, by_cell, check, not "%"', kind;
-	    END IF;
-	    SELECT * INTO pack, covered_start, covered_end, missing_shards, sources, load
-	    FROM "Edge tools".newer_answer($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
-	END $$;
-});
-fails_like(
-	$hub,
-	"SET ROLE hub; SET sqm.on_missing_node = error; $query",
-	qr/node "edge" .* needs sqm 0\.2\.0/,
-	'an older node refuses such a region');
-is( $hub->safe_psql(
-		'postgres', q{
-		SET ROLE hub;
-		SELECT sqm_count(sqm_region_sketch('texas', ST_MakeEnvelope(0, 3e6, 1e6, 4e6, 32614), '(,)'))}),
-	2000,
-	q{but answers about one in the grid's SRID});
 
 done_testing();

@@ -57,11 +57,38 @@ extern Alert *alert_find(const char *name);
 extern void alert_insert(const char *name, const Monitor *monitor, const AlertSettings *settings);
 extern void alert_delete(const Alert *alert);
 
-/* False if the alert is gone, or another evaluation changed it first. */
-extern bool alert_save_status(const Alert *alert, AlertStatus status);
+/* One region and key of an alert on a group. An alert on a plain monitor has one with neither. */
+typedef struct AlertRow
+{
+	int64		id;
+	char	   *region;
+	char	   *key; /* JSON */
+	AlertStatus status;
+} AlertRow;
 
-/* "value" is NULL if there were no readings. */
-extern void alert_log_change(const Alert *alert, AlertState state, const double *value,
-							 Bounds bounds, TimestampTz now);
+typedef struct AlertChange
+{
+	AlertRow	row; /* as it was */
+	AlertStatus status;
+	bool		is_gone;
+	bool		has_value;
+	double		value;
+	Bounds		bounds;
+} AlertChange;
+
+static inline bool
+changes_state(const AlertChange *change)
+{
+	return change->status.state != change->row.status.state;
+}
+
+/* Only for an alert on a group. */
+extern List *alert_rows(const Alert *alert);
+
+/*
+ * Store an alert's own status and a list of AlertChange, and log those of state. False if the alert
+ * is gone, or another evaluation changed it first.
+ */
+extern bool alert_save(const Alert *alert, AlertStatus status, List *changes, TimestampTz now);
 
 #endif

@@ -53,8 +53,8 @@ column_of_regions(FunctionCallInfo fcinfo, Oid table, int position)
 	return name;
 }
 
-static RegionTable
-table_argument(FunctionCallInfo fcinfo)
+static Oid
+regions_argument(FunctionCallInfo fcinfo)
 {
 	Oid table = DatumGetObjectId(required_argument(fcinfo, ARG_REGIONS, "regions"));
 
@@ -62,6 +62,14 @@ table_argument(FunctionCallInfo fcinfo)
 	if (get_rel_persistence(table) == RELPERSISTENCE_TEMP)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("regions must not be a temporary table, as \"%s\" is", get_rel_name(table)));
+	return table;
+}
+
+static RegionTable
+table_argument(FunctionCallInfo fcinfo)
+{
+	Oid table = regions_argument(fcinfo);
+
 	return (RegionTable){table, column_of_regions(fcinfo, table, ARG_KEY_COLUMN),
 						 column_of_regions(fcinfo, table, ARG_GEOM_COLUMN)};
 }
@@ -89,6 +97,29 @@ sqm_create_monitor_group(PG_FUNCTION_ARGS)
 	PG_RETURN_OID(create_monitor(stream, &group, &table));
 }
 
+PG_FUNCTION_INFO_V1(sqm_node_create_group);
+
+/* Nobody reads a mirror's view, so its span and phis are the least that will do. */
+Datum
+sqm_node_create_group(PG_FUNCTION_ARGS)
+{
+	char	   *name = TextDatumGetCString(PG_GETARG_DATUM(ARG_NAME));
+	Stream	   *stream = hold_own_stream(fcinfo, stream_argument(fcinfo, ARG_STREAM, "stream"));
+	Monitor		group = {.id = new_object_id(),
+						 .name = name,
+						 .stream_id = stream->id,
+						 .span = DatumGetIntervalP(microseconds_to_interval(stream->unit_window)),
+						 .phis = float8_array((double[]){0.5}, 1),
+						 .bound = stream->epsilon,
+						 .criteria = criteria_from_json(stream, TextDatumGetCString(PG_GETARG_DATUM(3)),
+														&(Naming){0}),
+						 .is_group = true};
+	RegionTable table = {regions_argument(fcinfo), "id", "geom"};
+
+	check_object_name("a monitor's", name);
+	PG_RETURN_OID(create_monitor(stream, &group, &table));
+}
+
 typedef struct GroupRead
 {
 	FunctionCallInfo fcinfo;
@@ -113,13 +144,6 @@ begin_read(FunctionCallInfo fcinfo, List *names)
 	return read;
 }
 
-static Datum
-key_of(const GroupRead *read, const GroupRegion *region, Label tags)
-{
-	return fields_key(read->fields, region->fault == NULL ? read->question.criteria.group_by : 0,
-					  tags);
-}
-
 static void
 return_sketches(void *context, const StepAnswer *answer)
 {
@@ -129,14 +153,17 @@ return_sketches(void *context, const StepAnswer *answer)
 
 	foreach_ptr (const GroupRegion, region, read->question.regions)
 		foreach_ptr (const MapEntry, entry,
-					 region->name != NULL ? region_sketches(by_slot, region) : NIL)
+					 region->name != NULL
+						 ? step_region_sketches(read->question.stream, answer, by_slot, region)
+						 : NIL)
 		{
 			NullableDatum sketch = answer_sketch(&(Answer){.sketch = entry->sketch});
 
 			if (!sketch.isnull)
 				return_row(read->fcinfo,
 						   (Datum[]){CStringGetTextDatum(region->name), period,
-									 key_of(read, region, entry->key.label), sketch.value},
+									 region_key(read->fields, read->question.monitor, entry),
+									 sketch.value},
 						   (bool[4]){false});
 		}
 }
@@ -214,19 +241,20 @@ static void
 return_answers(FunctionCallInfo fcinfo, const GroupRead *read, const GroupRegion *region)
 {
 	const Monitor *group = read->question.monitor;
-	List		  *sketches = region_sketches(read->by_slot, region);
+	List		  *sketches =
+		step_region_sketches(read->question.stream, &read->answer, read->by_slot, region);
 	Answer	 answer = {.period = read->answer.period, .missing_nodes = read->answer.missing_nodes};
 	MapEntry nothing = {.sketch = sketch_create(read->question.stream->epsilon)};
 	int		 count;
 	const double *phis = checked_phis(group->phis, &count);
 
-	if (sketches == NIL && (group->criteria.group_by == 0 || answer.missing_nodes != NIL))
+	if (sketches == NIL && group->criteria.group_by == 0)
 		sketches = list_make1(&nothing);
 	foreach_ptr (const MapEntry, entry, sketches)
 	{
 		answer.sketch = entry->sketch;
-		return_answer_rows(fcinfo, key_of(read, region, entry->key.label), &answer, phis, count,
-						   group->bound);
+		return_answer_rows(fcinfo, region_key(read->fields, read->question.monitor, entry), &answer,
+						   phis, count, group->bound);
 	}
 }
 
@@ -241,8 +269,14 @@ sqm_group_answers(PG_FUNCTION_ARGS)
 	const GroupRegion *region;
 
 	if (view == NULL)
+	{
 		view = fcinfo->flinfo->fn_extra =
 			MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(ViewRead));
+
+		/* Each read is a round trip, and a timeout if a node hangs. */
+		if (stream_nodes(monitor_stream(readable_monitor(fcinfo, true))) != NIL)
+			view->calls = REGIONS_READ_ALONE;
+	}
 	if (view->calls++ == REGIONS_READ_ALONE && get_fn_expr_arg_stable(fcinfo->flinfo, 0))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(

@@ -4,7 +4,6 @@
 #include "access/xact.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
 #include "api/arguments.h"
 #include "stream/commands/commands.h"
@@ -71,49 +70,38 @@ sqm_monitor_sketch(PG_FUNCTION_ARGS)
 	return sketch.value;
 }
 
+typedef struct SeriesRead
+{
+	FunctionCallInfo fcinfo;
+	const Stream	*stream;
+} SeriesRead;
+
+/* A step of which nothing is left keeps its place on the time axis. */
+static void
+return_step(void *context, const StepAnswer *answer)
+{
+	const SeriesRead *read = context;
+	Period period = answer->period.start < answer->period.end ? answer->period : answer->asked;
+	NullableDatum sketch = answer_sketch(&(Answer){.sketch = step_sketch(read->stream, answer)});
+
+	return_row(read->fcinfo, (Datum[]){period_to_range(period), sketch.value},
+			   (bool[]){false, sketch.isnull});
+}
+
 PG_FUNCTION_INFO_V1(sqm_monitor_series);
 
 Datum
 sqm_monitor_series(PG_FUNCTION_ARGS)
 {
-	Monitor		  *monitor = readable_monitor(fcinfo, false);
-	Stream		  *stream = monitor_stream(monitor);
-	Period		   during = period_argument(fcinfo, 1, "during");
-	Interval	  *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
-	Datum		   zone = required_argument(fcinfo, 3, "timezone");
-	Times		   steps = period_steps(stream, during, step, zone, stream_nodes(stream) != NIL);
-	QuestionSeries series = {.memory = CurrentMemoryContext};
-	bool		   has_warned = false;
-	MemoryContext  per_step =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm series", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller;
+	Monitor	 *monitor = readable_monitor(fcinfo, false);
+	Stream	 *stream = monitor_stream(monitor);
+	Period	  during = period_argument(fcinfo, 1, "during");
+	Interval *step = DatumGetIntervalP(required_argument(fcinfo, 2, "step"));
+	Datum	  zone = required_argument(fcinfo, 3, "timezone");
+	Times	  steps = period_steps(stream, during, step, zone, stream_nodes(stream) != NIL);
+	Question  question = question_for_monitor(monitor, stream, during);
 
 	InitMaterializedSRF(fcinfo, 0);
-	caller = MemoryContextSwitchTo(per_step);
-	for (size_t i = 0; i < steps.count; i++)
-	{
-		Period		  period = steps.periods[i];
-		Question	  question = question_for_monitor(monitor, stream, period);
-		Answer		  answer;
-		NullableDatum sketch;
-
-		question.series = &series;
-		answer = answer_question(&question);
-
-		/* A step of which nothing is left keeps its place on the time axis. */
-		if (answer.period.start >= answer.period.end)
-		{
-			if (!has_warned)
-				warn_if_narrowed(stream, answer.narrowing);
-			has_warned |= answer.narrowing.node != NULL;
-			answer.period = period;
-		}
-		sketch = answer_sketch(&answer);
-		return_row(fcinfo, (Datum[]){period_to_range(answer.period), sketch.value},
-				   (bool[]){false, sketch.isnull});
-		MemoryContextReset(per_step);
-	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(per_step);
+	answer_steps(&question, steps, return_step, &(SeriesRead){fcinfo, stream});
 	return (Datum) 0;
 }

@@ -108,6 +108,20 @@ take_vicinity(FunctionCallInfo fcinfo, Question *question)
 	return question->near != 0 && !geometry_is_empty(geometry_from_geography(question->near));
 }
 
+/* Only a missing node can have readings, and nothing says in which square or group. */
+static void
+return_unknown(const Output *output, Datum period)
+{
+	Datum sketch = sketch_to_datum(unknown_sketch(output->question->stream));
+
+	if (output->question->by_square)
+		return_row(output->fcinfo, (Datum[]){0, sketch}, (bool[]){true, false});
+	else
+		return_row(output->fcinfo,
+				   (Datum[]){period, fields_key(output->fields, 0, NO_LABEL), sketch},
+				   (bool[3]){false});
+}
+
 static void
 return_groups(void *context, const StepAnswer *answer)
 {
@@ -115,6 +129,8 @@ return_groups(void *context, const StepAnswer *answer)
 	MapEntry	**groups = map_sorted(answer->sketches);
 	Datum		  period = period_to_range(answer->period);
 
+	if (map_size(answer->sketches) == 0 && answer->missing_nodes != NIL)
+		return_unknown(output, period);
 	for (size_t i = 0; i < map_size(answer->sketches); i++)
 	{
 		const MapKey *key = &groups[i]->key;

@@ -25,6 +25,7 @@ typedef struct Connection
 	PGconn	   *libpq;	/* NULL while closed */
 	PGresult   *result; /* of the statement at hand */
 	char	   *schema; /* sqm's on the node, quoted; NULL until it is known */
+	bool		is_old; /* it has only the functions of 0.1.0; known with the schema */
 	Observation observed;
 } Connection;
 

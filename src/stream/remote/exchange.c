@@ -18,9 +18,13 @@
 
 #define BINARY_FORMAT 1
 
-/* Find sqm's schema. A node is to drop its work soon after we hang up, and to allow mirrors. */
+/* Find sqm's schema and age. A node is to drop its work soon after we hang up, and allow mirrors.
+ */
 #define GREETING                                                                                   \
 	"SELECT pg_catalog.quote_ident(nspname), "                                                     \
+	"       EXISTS (SELECT FROM pg_catalog.pg_proc "                                               \
+	"               WHERE proname OPERATOR(pg_catalog.=) '_sqm_node_steps' "                       \
+	"                 AND pronamespace OPERATOR(pg_catalog.=) n.oid), "                            \
 	"       pg_catalog.set_config('client_connection_check_interval', '500ms', false), "           \
 	"       pg_catalog.set_config('default_transaction_isolation', 'read committed', false) "      \
 	"FROM pg_catalog.pg_extension JOIN pg_catalog.pg_namespace n "                                 \
@@ -46,13 +50,20 @@ typedef struct CallState
 	double sent_at;
 } CallState;
 
-typedef struct Exchange
+/* A request, ready to be sent. */
+typedef struct Encoded
 {
 	const Request *request;
 	char		  *placeholders;
 	const char	 **values; /* the first is set for each node */
 	int			  *lengths;
 	int			  *formats;
+} Encoded;
+
+typedef struct Exchange
+{
+	const Request *request;
+	Encoded		   encoded[2]; /* each on first use; the second is for old nodes */
 	CallState	  *calls_in_flight;
 	int			   count;
 	WaitEvent	  *events;
@@ -63,18 +74,18 @@ static void try_next_route(Exchange *state, CallState *flight);
 
 /* Binary forms depend on no setting, except that of text, which follows the client's encoding. */
 static void
-encode_arguments(Exchange *state)
+encode_arguments(Encoded *encoded)
 {
-	int		   count = state->request->argument_count + 1;
+	int		   count = encoded->request->argument_count + 1;
 	StringInfo placeholders = makeStringInfo();
 
-	state->values = palloc0(count * sizeof(char *));
-	state->lengths = palloc0(count * sizeof(int));
-	state->formats = palloc0(count * sizeof(int));
+	encoded->values = palloc0(count * sizeof(char *));
+	encoded->lengths = palloc0(count * sizeof(int));
+	encoded->formats = palloc0(count * sizeof(int));
 	appendStringInfoString(placeholders, "$1");
 	for (int i = 1; i < count; i++)
 	{
-		SqlArgument argument = state->request->arguments[i - 1];
+		SqlArgument argument = encoded->request->arguments[i - 1];
 		Oid			send;
 		bool		is_varlena;
 		bytea	   *bytes;
@@ -84,16 +95,53 @@ encode_arguments(Exchange *state)
 			continue;
 		if (argument.type == TEXTOID)
 		{
-			state->values[i] = TextDatumGetCString(argument.value);
+			encoded->values[i] = TextDatumGetCString(argument.value);
 			continue;
 		}
 		getTypeBinaryOutputInfo(argument.type, &send, &is_varlena);
 		bytes = OidSendFunctionCall(send, argument.value);
-		state->values[i] = VARDATA(bytes);
-		state->lengths[i] = (int) (VARSIZE(bytes) - VARHDRSZ);
-		state->formats[i] = BINARY_FORMAT;
+		encoded->values[i] = VARDATA(bytes);
+		encoded->lengths[i] = (int) (VARSIZE(bytes) - VARHDRSZ);
+		encoded->formats[i] = BINARY_FORMAT;
 	}
-	state->placeholders = placeholders->data;
+	encoded->placeholders = placeholders->data;
+}
+
+static bool
+takes_old_request(const Exchange *state, const CallState *flight)
+{
+	return flight->route->connection->is_old && state->request->for_old_node != NULL;
+}
+
+static Encoded *
+encoded_for(Exchange *state, const CallState *flight)
+{
+	const Request *request = state->request;
+	bool		   is_old = takes_old_request(state, flight);
+	Encoded		  *encoded = &state->encoded[is_old];
+
+	if (encoded->request == NULL)
+	{
+		encoded->request = is_old ? request->for_old_node(request->context) : request;
+		encode_arguments(encoded);
+	}
+	return encoded;
+}
+
+static bool
+send_request(Encoded *encoded, const Route *route)
+{
+	const Request *request = encoded->request;
+	const char	  *schema = route->connection->schema;
+	const char	  *mark = request->statement != NULL ? strchr(request->statement, '@') : NULL;
+	char		  *sql = mark != NULL ? psprintf("%.*s%s%s", (int) (mark - request->statement),
+												 request->statement, schema, mark + 1)
+									  : psprintf("SELECT * FROM %s.%s(%s)", schema, request->function,
+												 encoded->placeholders);
+
+	encoded->values[0] = route->node->remote_stream;
+	return PQsendQueryParams(route->connection->libpq, sql, request->argument_count + 1, NULL,
+							 encoded->values, encoded->lengths, encoded->formats, BINARY_FORMAT);
 }
 
 static Datum
@@ -188,6 +236,7 @@ send_statement(Exchange *state, CallState *flight)
 {
 	Connection *connection = flight->route->connection;
 	int			is_sent;
+	const char *refusal;
 
 	flight->phase = connection->schema == NULL ? PHASE_GREETING : PHASE_ASKING;
 	flight->sent_at = monotonic_seconds();
@@ -196,16 +245,16 @@ send_statement(Exchange *state, CallState *flight)
 		fail(state, flight, "it did not ask for the password that a non-superuser needs", 0);
 		return;
 	}
-	state->values[0] = flight->route->node->remote_stream;
 	if (flight->phase == PHASE_GREETING)
 		is_sent = PQsetnonblocking(connection->libpq, true) == 0 &&
 				  PQsendQuery(connection->libpq, GREETING);
+	else if ((refusal = encoded_for(state, flight)->request->refusal) != NULL)
+	{
+		fail(state, flight, refusal, ERRCODE_FEATURE_NOT_SUPPORTED);
+		return;
+	}
 	else
-		is_sent = PQsendQueryParams(connection->libpq,
-									psprintf("SELECT * FROM %s.%s(%s)", connection->schema,
-											 state->request->function, state->placeholders),
-									state->request->argument_count + 1, NULL, state->values,
-									state->lengths, state->formats, BINARY_FORMAT);
+		is_sent = send_request(encoded_for(state, flight), flight->route);
 	if (is_sent)
 		flush_output(state, flight);
 	else
@@ -268,20 +317,22 @@ take_result(Exchange *state, CallState *flight)
 		lose_connection(state, flight);
 	else if (PQresultStatus(result) != PGRES_TUPLES_OK)
 		take_error(state, flight, result);
-	else if (flight->phase == PHASE_GREETING && PQntuples(result) != 1)
+	else if (flight->phase == PHASE_GREETING && (PQntuples(result) != 1 || PQnfields(result) < 2))
 		fail(state, flight, "extension \"sqm\" is not installed in its database", 0);
 	else if (flight->phase == PHASE_GREETING)
 	{
 		connection->schema = MemoryContextStrdup(TopMemoryContext, PQgetvalue(result, 0, 0));
+		connection->is_old = strcmp(PQgetvalue(result, 0, 1), "t") != 0;
 		connection_forget_result(connection);
 		send_statement(state, flight);
 	}
-	else if (!reply_is_well_formed(state->request, result))
+	else if (!reply_is_well_formed(encoded_for(state, flight)->request, result))
 		fail(state, flight, "its reply does not have the expected columns", 0);
 	else
 	{
 		flight->call->seconds = monotonic_seconds() - flight->sent_at;
-		flight->call->reply = decode_reply(state->request, result);
+		flight->call->reply = decode_reply(encoded_for(state, flight)->request, result);
+		flight->call->is_from_old_node = takes_old_request(state, flight);
 		flight->call->answered_by = flight->route;
 		connection_forget_result(connection);
 		flight->phase = PHASE_DONE;
@@ -412,7 +463,6 @@ exchange(const Request *request, List *calls)
 		*call = (Call){.routes = call->routes};
 		state->calls_in_flight[i].call = call;
 	}
-	encode_arguments(state);
 
 	PG_TRY();
 	{

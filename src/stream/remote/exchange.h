@@ -13,7 +13,13 @@ typedef struct Request
 	int				   argument_count;
 	const Oid		  *result_types;
 	int				   result_count;
-	double			   timeout; /* in seconds, for each route that is tried */
+	double			   timeout;	  /* in seconds, for each route that is tried */
+	const char		  *statement; /* if set, in place of the function; "@." is sqm's schema, once */
+	const char		  *refusal;	  /* if set, why the node fails without being asked */
+
+	/* If set, it makes the request for nodes on 0.1.0, whose timeout is still this one's. */
+	const struct Request *(*for_old_node)(const void *context);
+	const void *context;
 } Request;
 
 typedef struct RouteFailure
@@ -29,7 +35,8 @@ typedef struct Call
 	List		*routes;	  /* in the order to try them; no two calls share a server */
 	const Route *answered_by; /* NULL if all failed */
 	SqlRow		 reply;
-	double		 seconds; /* from sending to the reply */
+	bool		 is_from_old_node; /* the reply is to the other request */
+	double		 seconds;		   /* from sending to the reply */
 	List		*failures;
 } Call;
 

@@ -7,6 +7,7 @@
 
 #include "stream/remote/exchange.h"
 #include "stream/remote/mirror.h"
+#include "stream/remote/mirror_groups.h"
 
 /* A new mirror reads the node's source, which takes longer than a question. */
 #define BACKFILL_TIMEOUTS 60
@@ -27,27 +28,61 @@ coordinator_id(const Stream *stream)
 	return (int64) hash_bytes_extended((const unsigned char *) identity, sizeof(identity), 0);
 }
 
+/* A node on 0.1.0 has no groups, so it has all the mirrors of groups that it can have. */
+static const Request *
+nothing_to_mirror(const void *unused)
+{
+	static const Oid	 types[] = {BOOLOID};
+	static const Request request = {
+		.statement = "SELECT true FROM @.sqm_streams WHERE name OPERATOR(pg_catalog.=) $1",
+		.result_types = types,
+		.result_count = 1};
+
+	return &request;
+}
+
+static Datum
+wanted_mirrors(const Mirroring *mirroring, bool of_groups, bool with_definitions)
+{
+	if (mirroring->drop_all)
+		return CStringGetTextDatum("{}");
+	return of_groups ? groups_as_mirrors(mirroring->stream, with_definitions)
+					 : monitors_as_mirrors(mirroring->stream->id, with_definitions);
+}
+
 static void
-send_wanted(const Mirroring *mirroring, List *calls, bool with_definitions)
+send_wanted(const Mirroring *mirroring, List *calls, bool of_groups, bool with_definitions)
 {
 	SqlArgument arguments[] = {
 		SQL_INT8(coordinator_id(mirroring->stream)),
-		{TEXTOID,
-		 mirroring->drop_all ? CStringGetTextDatum("{}")
-							 : monitors_as_mirrors(mirroring->stream->id, with_definitions),
-		 false},
+		{TEXTOID, wanted_mirrors(mirroring, of_groups, with_definitions), false},
 		SQL_INT4(node_timeout_milliseconds),
 	};
 	Request request = {
-		.function = "_sqm_node_mirror",
+		.function = of_groups ? "_sqm_node_mirror_groups" : "_sqm_node_mirror",
 		.arguments = arguments,
 		.argument_count = lengthof(arguments),
 		.result_types = (Oid[]){BOOLOID},
 		.result_count = 1,
 		.timeout = node_timeout_milliseconds / 1000.0 * (with_definitions ? BACKFILL_TIMEOUTS : 1),
+		.for_old_node = of_groups ? nothing_to_mirror : NULL,
 	};
 
 	exchange(&request, calls);
+}
+
+/* Regions can be large, so only a node that lacks a mirror is sent them. */
+static void
+mirror_on(const Mirroring *mirroring, List *calls, bool of_groups)
+{
+	List *lacking = NIL;
+
+	send_wanted(mirroring, calls, of_groups, false);
+	foreach_ptr (Call, call, calls)
+		if (call->answered_by != NULL && !DatumGetBool(call->reply.values[0]))
+			lacking = lappend(lacking, call);
+	if (lacking != NIL)
+		send_wanted(mirroring, lacking, of_groups, true);
 }
 
 /* Each error is reported once, not in every round. */
@@ -68,13 +103,12 @@ record_outcome(const Mirroring *mirroring, const Call *call)
 					: errhint("Answers are still true, and maintenance will try again."));
 }
 
-/* Regions can be large, so only a node that lacks a mirror is sent them. */
 static void
 update_mirrors(const void *argument)
 {
 	const Mirroring *mirroring = argument;
 	List			*calls = NIL;
-	List			*lacking = NIL;
+	List			*willing = NIL;
 	ListCell		*cell;
 
 	foreach_ptr (StreamNode, node, mirroring->nodes)
@@ -84,12 +118,11 @@ update_mirrors(const void *argument)
 		call->routes = list_make1(route_or_dead_end(node, mirroring->stream->owner));
 		calls = lappend(calls, call);
 	}
-	send_wanted(mirroring, calls, false);
+	mirror_on(mirroring, calls, false);
 	foreach_ptr (Call, call, calls)
-		if (call->answered_by != NULL && !DatumGetBool(call->reply.values[0]))
-			lacking = lappend(lacking, call);
-	if (lacking != NIL)
-		send_wanted(mirroring, lacking, true);
+		if (call->answered_by != NULL)
+			willing = lappend(willing, call);
+	mirror_on(mirroring, willing, true);
 	foreach (cell, calls)
 		record_outcome(mirroring, lfirst(cell));
 }

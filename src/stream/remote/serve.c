@@ -1,4 +1,4 @@
-/* The node's side of a question. Any role can call this, so it trusts no argument. */
+/* The node's side of a question. Any role can call these, so they trust no argument. */
 #include "postgres.h"
 
 #include <unistd.h>
@@ -6,14 +6,21 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
-#include "stream/remote/coordinator.h"
+#include "api/geometry/postgis.h"
+#include "stream/remote/message.h"
+#include "stream/remote/mirror_groups.h"
 
 /* A node gives up on its own nodes soon enough to say which of them failed. */
 #define NESTED_TIMEOUT_SHARE 0.8
 
+/* A square of this level is as wide as half of the grid. */
+#define MAX_LEVEL 30
+
+/* Both functions begin with these. */
 enum
 {
 	STREAM,
@@ -23,14 +30,40 @@ enum
 	KIND,
 	REGION,
 	CELLS,
-	LABEL,
-	PERIOD_START,
-	PERIOD_END,
+};
+
+/* And both have these, at different places. */
+enum
+{
 	BOUND,
 	SECONDS_LEFT,
 	TIMEOUT,
 	MAY_BE_PARTIAL,
 	ASKERS,
+	TERM_COUNT,
+};
+
+enum
+{
+	ANSWER_LABEL = CELLS + 1,
+	ANSWER_START,
+	ANSWER_END,
+	ANSWER_TERMS,
+};
+
+enum
+{
+	STEPS_TERMS = CELLS + 1,
+	CRITERIA = STEPS_TERMS + TERM_COUNT,
+	STEPS,
+	PERIODS,
+	NEAR,
+	DISTANCE,
+	ABOVE,
+	BELOW,
+	LEVEL,
+	SLOTS,
+	REGIONS,
 };
 
 static void
@@ -65,73 +98,72 @@ check_layout(FunctionCallInfo fcinfo, const Stream *stream)
 					  window_text(unit_window));
 }
 
-static Question
-read_question(FunctionCallInfo fcinfo, const Stream *stream, InquiryKind kind)
+static Stream *
+read_stream(FunctionCallInfo fcinfo)
 {
-	Label label = PG_ARGISNULL(LABEL) ? NO_LABEL : label_from_text(PG_GETARG_DATUM(LABEL));
-	Datum geometry = PG_ARGISNULL(REGION) ? 0 : PG_GETARG_DATUM(REGION);
-
-	/* It need not be a mirror. The oldest has the longest exact past. */
-	Monitor *monitor = kind == INQUIRY_MONITOR ? monitor_watching(stream, geometry, label) : NULL;
-	Period	 period = {DatumGetTimestampTz(required_argument(fcinfo, PERIOD_START, "period_start")),
-					   DatumGetTimestampTz(required_argument(fcinfo, PERIOD_END, "period_end"))};
-	double	 bound = DatumGetFloat8(required_argument(fcinfo, BOUND, "bound"));
-	Question question = {.stream = stream, .period = period};
-
-	if (period.start > period.end)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("period_start must not be after period_end"));
-	if (monitor != NULL)
-		question = question_for_monitor(monitor, stream, period);
-	else
-	{
-		question.criteria = criteria_of_label(label);
-		if (label.text != NULL)
-			stream_check_has_labels(stream);
-		if (!PG_ARGISNULL(CELLS) && kind == INQUIRY_SKETCH)
-			question_set_cells(&question, PG_GETARG_ARRAYTYPE_P(CELLS));
-		else if (!PG_ARGISNULL(REGION))
-			question.geometry = stream_region_geometry(stream, PG_GETARG_DATUM(REGION));
-	}
-
-	/* A node with a coarser epsilon does what it can, and its sketch tells the true error. */
-	question.bound = bound < stream->epsilon ? stream->epsilon : bound;
-	stream_check_bound(stream, question.bound);
-	question.deadline = monotonic_seconds() +
-						DatumGetFloat8(required_argument(fcinfo, SECONDS_LEFT, "seconds_left"));
-	return question;
-}
-
-static InquiryKind
-read_kind(FunctionCallInfo fcinfo)
-{
-	char *kind = TextDatumGetCString(required_argument(fcinfo, KIND, "kind"));
-	char *suffix = strchr(kind, ' ');
-
-	if (suffix != NULL && strcmp(suffix, OWN_SRID_SUFFIX) == 0)
-		*suffix = '\0';
-	return choose_option(kind, "kind", inquiry_kinds);
+	return stream_by_name(TextDatumGetCString(required_argument(fcinfo, STREAM, "stream")));
 }
 
 static Inquiry
-read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
+read_terms(FunctionCallInfo fcinfo, int at, const Stream *stream)
 {
-	double	timeout = DatumGetFloat8(required_argument(fcinfo, TIMEOUT, "timeout"));
-	bytea  *askers = DatumGetByteaPP(required_argument(fcinfo, ASKERS, "askers"));
+	double	timeout = DatumGetFloat8(required_argument(fcinfo, at + TIMEOUT, "timeout"));
+	double	bound = DatumGetFloat8(required_argument(fcinfo, at + BOUND, "bound"));
+	double	left = DatumGetFloat8(required_argument(fcinfo, at + SECONDS_LEFT, "seconds_left"));
+	bytea  *askers = DatumGetByteaPP(required_argument(fcinfo, at + ASKERS, "askers"));
 	Inquiry inquiry = {
-		.kind = read_kind(fcinfo),
+		.kind = choose_option(TextDatumGetCString(required_argument(fcinfo, KIND, "kind")), "kind",
+							  inquiry_kinds),
+
+		/* A node with a coarser epsilon does what it can, and its sketch tells the true error. */
+		.question = {.stream = stream,
+					 .bound = bound < stream->epsilon ? stream->epsilon : bound,
+					 .deadline = monotonic_seconds() + left},
 		.role = GetUserId(),
 		.timeout = NESTED_TIMEOUT_SHARE * timeout,
-		.may_be_partial = DatumGetBool(required_argument(fcinfo, MAY_BE_PARTIAL, "may_be_partial")),
+		.may_be_partial =
+			DatumGetBool(required_argument(fcinfo, at + MAY_BE_PARTIAL, "may_be_partial")),
 		.askers = makeStringInfo(),
 	};
 
+	check_layout(fcinfo, stream);
 	if (!(timeout > 0 && timeout <= PG_INT32_MAX))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must be above 0 and at most %d, not %g", PG_INT32_MAX, timeout));
+	stream_check_bound(stream, inquiry.question.bound);
 	appendBinaryStringInfo(inquiry.askers, VARDATA_ANY(askers), VARSIZE_ANY_EXHDR(askers));
-	inquiry.question = read_question(fcinfo, stream, inquiry.kind);
+	inquiry.question.by_square = inquiry.kind == INQUIRY_BY_CELL;
 	return inquiry;
+}
+
+static bool
+suits_a_monitor(const Question *question)
+{
+	const Criteria *criteria = &question->criteria;
+
+	return criteria->measure == 0 && criteria->group_by == 0 &&
+		   (criteria->matched == 0 ||
+			(criteria->matched == 1 && list_length(criteria->matches) == 1 &&
+			 criteria_label(criteria).text != NULL));
+}
+
+/* The criteria must be known by now. */
+static void
+read_place(FunctionCallInfo fcinfo, Inquiry *inquiry)
+{
+	Question *question = &inquiry->question;
+	Datum	  geometry = PG_ARGISNULL(REGION) ? 0 : PG_GETARG_DATUM(REGION);
+
+	/* It need not be a mirror. The oldest has the longest exact past. */
+	if (inquiry->kind == INQUIRY_MONITOR && suits_a_monitor(question))
+		question->monitor =
+			monitor_watching(question->stream, geometry, criteria_label(&question->criteria));
+	if (question->monitor != NULL)
+		question->geometry = question->monitor->geometry;
+	else if (!PG_ARGISNULL(CELLS) && inquiry->kind == INQUIRY_SKETCH)
+		question_set_cells(question, PG_GETARG_ARRAYTYPE_P(CELLS));
+	else if (geometry != 0)
+		question->geometry = stream_region_geometry(question->stream, geometry);
 }
 
 static Datum
@@ -145,8 +177,9 @@ bytes_datum(const void *bytes, size_t length)
 	return PointerGetDatum(result);
 }
 
+/* For a server of 0.1.0, which cannot read doubt. */
 static Datum
-pack_datum(const SketchMap *sketches)
+old_pack_datum(const SketchMap *sketches)
 {
 	MapEntry **entries = map_sorted(sketches);
 	PackWriter pack = {0};
@@ -154,8 +187,6 @@ pack_datum(const SketchMap *sketches)
 	for (size_t i = 0; i < map_size(sketches); i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-
-		/* The asker may be a server of 0.1.0, which cannot read doubt. */
 		sketch_forget_doubt(entries[i]->sketch);
 		pack_append_sketch(&pack, CELL_LAYER, entries[i]->key.cell, NO_LABEL, entries[i]->sketch);
 	}
@@ -185,21 +216,13 @@ machine_load(void)
 }
 
 static Datum
-reply_datum(FunctionCallInfo fcinfo, Findings findings)
+reply_datum(FunctionCallInfo fcinfo, Datum *values)
 {
-	Datum values[] = {
-		pack_datum(findings.sketches),
-		TimestampTzGetDatum(findings.period.start),
-		TimestampTzGetDatum(findings.period.end),
-		name_list_datum(findings.missing_shards),
-		bytes_datum(findings.sources->data, findings.sources->len),
-		Float8GetDatum(machine_load()),
-	};
-	bool	  nulls[lengthof(values)] = {false};
 	TupleDesc columns;
 
 	get_call_result_type(fcinfo, NULL, &columns);
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+	return HeapTupleGetDatum(
+		heap_form_tuple(BlessTupleDesc(columns), values, (bool[REPLY_COLUMNS]){false}));
 }
 
 PG_FUNCTION_INFO_V1(sqm_node_answer);
@@ -207,12 +230,238 @@ PG_FUNCTION_INFO_V1(sqm_node_answer);
 Datum
 sqm_node_answer(PG_FUNCTION_ARGS)
 {
-	Stream *stream =
-		stream_by_name(TextDatumGetCString(required_argument(fcinfo, STREAM, "stream")));
-	Inquiry inquiry;
+	Stream	  *stream = read_stream(fcinfo);
+	Inquiry	   inquiry;
+	Period	   period;
+	Findings   findings = {.sources = makeStringInfo()};
+	SketchMap *sketches = map_create(stream->epsilon);
 
 	stream_check_reader(stream);
-	check_layout(fcinfo, stream);
+	inquiry = read_terms(fcinfo, ANSWER_TERMS, stream);
+	period = (Period){DatumGetTimestampTz(required_argument(fcinfo, ANSWER_START, "period_start")),
+					  DatumGetTimestampTz(required_argument(fcinfo, ANSWER_END, "period_end"))};
+	if (period.start > period.end)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("period_start must not be after period_end"));
+	inquiry.steps = (Times){&period, 1};
+	if (!PG_ARGISNULL(ANSWER_LABEL))
+	{
+		stream_check_has_labels(stream);
+		inquiry.question.criteria =
+			criteria_of_label(label_from_text(PG_GETARG_DATUM(ANSWER_LABEL)));
+	}
+	read_place(fcinfo, &inquiry);
+
+	if (inquiry.kind == INQUIRY_CHECK)
+		check_nodes(&inquiry, stream_nodes(stream));
+	else
+	{
+		findings = inquire(&inquiry, stream_nodes(stream));
+		sketches = findings_take_step(&findings, 0);
+		period.start = findings.start;
+	}
+	return reply_datum(
+		fcinfo, (Datum[]){old_pack_datum(sketches), TimestampTzGetDatum(period.start),
+						  TimestampTzGetDatum(period.end), name_list_datum(findings.missing_shards),
+						  bytes_datum(findings.sources->data, findings.sources->len),
+						  Float8GetDatum(machine_load())});
+}
+
+static Times
+read_times(Datum argument, const char *name, bool may_be_empty)
+{
+	ArrayType		  *array = DatumGetArrayTypeP(argument);
+	int				   count = array_length_without_nulls(array, name);
+	const TimestampTz *instants = (const TimestampTz *) ARR_DATA_PTR(array);
+	Period			  *periods = HOST_ARRAY(Period, count / 2);
+	bool			   is_sound = count % 2 == 0;
+
+	for (int i = 1; i < count; i++)
+	{
+		is_sound &= instants[i - 1] < instants[i] ||
+					(instants[i - 1] == instants[i] && (may_be_empty || i % 2 == 0));
+		if (i % 2 == 1)
+			periods[i / 2] = (Period){instants[i - 1], instants[i]};
+	}
+	if (!is_sound)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must hold the start and end of each, in order", name));
+	return (Times){periods, count / 2};
+}
+
+static void
+read_refinements(FunctionCallInfo fcinfo, Question *question)
+{
+	Criteria *criteria = &question->criteria;
+
+	if (!PG_ARGISNULL(PERIODS))
+		question->periods = read_times(PG_GETARG_DATUM(PERIODS), "periods", false);
+	criteria->has_above = !PG_ARGISNULL(ABOVE);
+	criteria->has_below = !PG_ARGISNULL(BELOW);
+	criteria->above = criteria->has_above ? PG_GETARG_FLOAT8(ABOVE) : 0;
+	criteria->below = criteria->has_below ? PG_GETARG_FLOAT8(BELOW) : 0;
+	question->level = DatumGetInt32(required_argument(fcinfo, LEVEL, "level"));
+	if (question->level < 0 || question->level > MAX_LEVEL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("level must be 0 to %d, not %d", MAX_LEVEL, question->level));
+	question->near = PG_ARGISNULL(NEAR) ? 0 : PG_GETARG_DATUM(NEAR);
+	question->distance = DatumGetFloat8(required_argument(fcinfo, DISTANCE, "distance"));
+	if (!(question->distance >= 0 && isfinite(question->distance)) ||
+		(question->near != 0 && geometry_is_empty(geometry_from_geography(question->near))))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("near must not be empty, and distance must be finite and zero or more"));
+}
+
+static List *
+read_regions(FunctionCallInfo fcinfo)
+{
+	int			 count;
+	const int64 *slots = int8_elements(
+		DatumGetArrayTypeP(required_argument(fcinfo, SLOTS, "slots")), "slots", &count);
+	ArrayType	 *array = PG_GETARG_ARRAYTYPE_P(REGIONS);
+	ArrayIterator geometries = array_create_iterator(array, 0, NULL);
+	List		 *regions = NIL;
+	bool		  is_null;
+
+	check_same_length(array_length_without_nulls(array, "regions"), "regions", count, "slots");
+	check_max_length(count, "regions", MAX_GROUP_REGIONS);
+	for (int i = 0; i < count; i++)
+	{
+		GroupRegion *region = palloc0(sizeof(GroupRegion));
+
+		if (slots[i] != cell_at(Max(cell_column(slots[i]), 0), Max(cell_row(slots[i]), 0)))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("slots must not hold %lld", (long long) slots[i]));
+		region->slot = slots[i];
+		array_iterate(geometries, &region->geometry, &is_null);
+		regions = lappend(regions, region);
+	}
+	return regions;
+}
+
+/* One pack for all steps, and the keys to which it refers. */
+typedef struct Packing
+{
+	const Inquiry *inquiry;
+	PackWriter	   pack;
+	SketchMap	  *numbers; /* each count is one more than the key's number */
+	StringInfo	   keys;
+} Packing;
+
+static void
+pack_step(Packing *packing, size_t step, const SketchMap *sketches, MapEntry **entries)
+{
+	const Inquiry *inquiry = packing->inquiry;
+
+	for (size_t i = 0; i < map_size(sketches); i++)
+	{
+		uint8_t number[VARINT_MAX_BYTES];
+		Label	label = NO_LABEL;
+
+		CHECK_FOR_INTERRUPTS();
+		if (inquiry->naming.key_length > 0)
+		{
+			MapEntry *key = map_entry(packing->numbers, &(MapKey){.label = entries[i]->key.label});
+
+			if (key->count == 0)
+			{
+				key->count = (int64) map_size(packing->numbers);
+				appendStringInfoString(packing->keys, key->count > 1 ? "," : "");
+				append_key(packing->keys, inquiry->question.stream, &inquiry->naming,
+						   key->key.label);
+			}
+			label = (Label){(char *) number, put_varint(number, key->count - 1) - number};
+		}
+		pack_append_sketch(&packing->pack, (Layer) step, entries[i]->key.cell, label,
+						   entries[i]->sketch);
+	}
+}
+
+static Packing
+pack_steps(Findings *findings)
+{
+	const Inquiry *inquiry = findings->inquiry;
+	Packing		   packing = {inquiry, {0}, map_create(SKETCH_DEFAULT_EPSILON), makeStringInfo()};
+	MemoryContext  per_step =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm step", ALLOCSET_DEFAULT_SIZES);
+
+	for (size_t step = 0; step < inquiry->steps.count; step++)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(per_step);
+		SketchMap	 *sketches = findings_take_step(findings, step);
+		MapEntry	**entries = map_sorted(sketches);
+
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(caller);
+		pack_step(&packing, step, sketches, entries);
+		MemoryContextReset(per_step);
+	}
+	MemoryContextDelete(per_step);
+	return packing;
+}
+
+static Datum
+faulty_slots_datum(List *regions)
+{
+	List *faulty = NIL;
+
+	foreach_ptr (GroupRegion, region, regions)
+		if (region->fault != NULL)
+			faulty = lappend(faulty, region);
+	return slots_argument(faulty).value;
+}
+
+static Inquiry
+read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	Inquiry	  inquiry = read_terms(fcinfo, STEPS_TERMS, stream);
+	Question *question = &inquiry.question;
+
+	question->criteria = criteria_from_json(
+		stream, TextDatumGetCString(required_argument(fcinfo, CRITERIA, "criteria")),
+		&inquiry.naming);
+	stream_check_criteria(stream, &question->criteria);
+	inquiry.steps = read_times(required_argument(fcinfo, STEPS, "steps"), "steps", true);
+	read_refinements(fcinfo, question);
+	if (inquiry.kind == INQUIRY_CHECK ||
+		(inquiry.kind == INQUIRY_MONITOR
+			 ? question->near != 0 || criteria_have_threshold(&question->criteria)
+			 : !PG_ARGISNULL(REGIONS)))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("kind \"%s\" does not go with these arguments", inquiry_kinds[inquiry.kind]));
+	if (PG_ARGISNULL(REGIONS))
+		read_place(fcinfo, &inquiry);
+	else
+	{
+		question->regions = read_regions(fcinfo);
+		question->monitor = group_to_serve(question);
+	}
+	return inquiry;
+}
+
+PG_FUNCTION_INFO_V1(sqm_node_steps);
+
+Datum
+sqm_node_steps(PG_FUNCTION_ARGS)
+{
+	Stream	*stream = read_stream(fcinfo);
+	Inquiry	 inquiry;
+	Findings findings;
+	Packing	 packing;
+
+	stream_check_columns(stream, 0, 0);
 	inquiry = read_inquiry(fcinfo, stream);
-	return reply_datum(fcinfo, inquire(&inquiry, stream_nodes(stream)));
+	findings = inquire(&inquiry, stream_nodes(stream));
+	packing = pack_steps(&findings);
+	return reply_datum(
+		fcinfo, (Datum[]){
+					[REPLY_START] = TimestampTzGetDatum(findings.start),
+					[REPLY_MISSING] = name_list_datum(findings.missing_shards),
+					[REPLY_SOURCES] = bytes_datum(findings.sources->data, findings.sources->len),
+					[REPLY_LOAD] = Float8GetDatum(machine_load()),
+					[REPLY_SKETCHES] = bytes_datum(packing.pack.bytes, packing.pack.length),
+					[REPLY_KEYS] = CStringGetTextDatum(psprintf("[%s]", packing.keys->data)),
+					[REPLY_FAULTY_SLOTS] = faulty_slots_datum(inquiry.question.regions),
+				});
 }

@@ -42,3 +42,74 @@ END $$;
 COMMENT ON FUNCTION _sqm_node_mirror IS
     'Internal: creates and drops the monitors that mirror a coordinator''s, and returns whether all '
     'are there.';
+
+-- remote/naming.h has the form of "criteria", and remote/message.h that of the reply.
+CREATE FUNCTION _sqm_node_steps(stream text, cell_size float8, unit_window_microseconds bigint,
+    srid int, kind text, region geometry, cells bigint[], bound float8, seconds_left float8,
+    timeout float8, may_be_partial boolean, askers bytea, criteria text, steps timestamptz[],
+    periods timestamptz[], near geography, distance float8, above float8, below float8, level int,
+    slots bigint[], regions geometry[],
+    OUT covered_start timestamptz, OUT missing_shards text, OUT sources bytea, OUT load float8,
+    OUT pack bytea, OUT keys text, OUT faulty_slots bigint[])
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sqm_node_steps';
+COMMENT ON FUNCTION _sqm_node_steps IS
+    'Internal: answers all steps, groups and regions of a coordinator''s question, from this server''s '
+    'stream and its own nodes.';
+
+CREATE FUNCTION _sqm_node_create_group(name text, stream text, regions regclass, criteria text)
+RETURNS regclass LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_node_create_group';
+COMMENT ON FUNCTION _sqm_node_create_group IS
+    'Internal: creates a monitor group with criteria that a coordinator sent.';
+
+-- Each value in "wanted" has the digest of a group's slots, and may have its criteria and regions.
+CREATE FUNCTION _sqm_node_mirror_groups(stream text, coordinator bigint, wanted text, lock_milliseconds int)
+RETURNS boolean LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+DECLARE
+    mirrors jsonb := wanted;
+    prefix text := '_sqm_g' || left(encode(sha256(convert_to(coordinator || stream, 'UTF8')), 'hex'), 16) || '_';
+    present jsonb := (SELECT coalesce(jsonb_object_agg(substr(m.name, length(prefix) + 1),
+                                          format('%s.%I', c.relnamespace::regnamespace, m.name || '_regions')), '{}')
+                      FROM @extschema@.sqm_monitors m JOIN pg_class c ON c.oid = m.view
+                      WHERE m.stream = _sqm_node_mirror_groups.stream AND starts_with(m.name, prefix));
+    geometry_type text := (SELECT format('%s.geometry', extnamespace::regnamespace)
+                           FROM pg_extension WHERE extname = 'postgis');
+    mirror record;
+    regions text;
+    digest bigint;
+BEGIN
+    PERFORM set_config('lock_timeout', lock_milliseconds::text, true);
+    FOR mirror IN SELECT * FROM jsonb_each_text(present) WHERE NOT mirrors ? key LOOP
+        PERFORM @extschema@.sqm_drop_monitor(prefix || mirror.key);
+        EXECUTE format('DROP TABLE IF EXISTS %s', mirror.value);
+    END LOOP;
+
+    FOR mirror IN SELECT * FROM jsonb_each(mirrors) LOOP
+        regions := present ->> mirror.key;
+        IF regions IS NOT NULL THEN
+            EXECUTE format('SELECT coalesce(bit_xor(id), 0) FROM %s', regions) INTO digest;
+            CONTINUE WHEN digest = (mirror.value ->> 'digest')::bigint;
+        END IF;
+        IF NOT mirror.value ? 'regions' THEN
+            RETURN false;
+        END IF;
+        IF regions IS NULL THEN
+            PERFORM set_config('search_path', c.relnamespace::regnamespace::text, true)
+            FROM @extschema@.sqm_streams s JOIN pg_class c ON c.oid = s.source WHERE s.name = stream;
+            regions := quote_ident(prefix || mirror.key || '_regions');
+            -- A mirror that was dropped by hand leaves its table.
+            EXECUTE format('DROP TABLE IF EXISTS %1$s; CREATE TABLE %1$s (id bigint PRIMARY KEY, geom %2$s)',
+                           regions, geometry_type);
+        END IF;
+        EXECUTE format('DELETE FROM %s WHERE NOT $1 ? id::text', regions) USING mirror.value -> 'regions';
+        EXECUTE format('INSERT INTO %s SELECT key::bigint, value::%s FROM jsonb_each_text($1) ON CONFLICT DO NOTHING',
+                       regions, geometry_type) USING mirror.value -> 'regions';
+        IF NOT present ? mirror.key THEN
+            PERFORM @extschema@._sqm_node_create_group(prefix || mirror.key, stream, regions::regclass,
+                                                       mirror.value ->> 'criteria');
+        END IF;
+    END LOOP;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION _sqm_node_mirror_groups IS
+    'Internal: creates, updates and drops the monitor groups that mirror a coordinator''s, and returns '
+    'whether all are up to date.';
