@@ -6,10 +6,14 @@ SET timezone = 'UTC';
 
 CREATE FUNCTION pg_temp.bare(field text) RETURNS text IMMUTABLE RETURN btrim(field, E' \t"');
 
--- A field as it is interpreted: bare, and empty if it says that there is no value.
+-- GDAL leaves the quotes of a field that has a space before them. Any other quote is part of a label.
+CREATE FUNCTION pg_temp.label(field text) RETURNS text IMMUTABLE
+RETURN CASE WHEN btrim(field, E' \t') LIKE '"%"' THEN pg_temp.bare(field) ELSE btrim(field, E' \t') END;
+
+-- A field as it is interpreted: bare, with plain minus signs, and empty if it says that there is no value.
 CREATE FUNCTION pg_temp.tidy(field text) RETURNS text IMMUTABLE
-RETURN CASE WHEN lower(pg_temp.bare(field)) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-')
-            THEN '' ELSE pg_temp.bare(field) END;
+RETURN CASE WHEN lower(pg_temp.bare(field)) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-', '–', '—')
+            THEN '' ELSE replace(replace(pg_temp.bare(field), '−', '-'), '–', '-') END;
 
 -- With every digit a zero, a million fields have a few dozen shapes, and only those need checking.
 CREATE FUNCTION pg_temp.shape(field text) RETURNS text IMMUTABLE
@@ -26,6 +30,14 @@ BEGIN
         RAISE 'data row %: %', number, format(problem, left(shown, 100)) USING HINT = hint;
     END IF;
 END $$;
+
+-- The other columns that have a name. load.sh swapped pipes and semicolons if pipes separate.
+CREATE TEMP TABLE extras AS
+SELECT substr(key, 7)::int AS place, key AS field, lower(pg_temp.label(value))::name AS name, NULL::text AS fault,
+       format(CASE :'separator' WHEN '|' THEN $$translate(%s, '|;', ';|')$$ ELSE '%s' END,
+              format($$nullif(pg_temp.label(%I), '')$$, key)) AS label
+FROM file_rows f, jsonb_each_text(to_jsonb(f) - 'number')
+WHERE number = 2 AND lower(pg_temp.bare(value)) NOT IN ('', 'ts', 'lon', 'lat', 'value');
 
 -- Pick the four columns by name, and leave out blank rows and repeats of the header.
 DO $$
@@ -49,11 +61,12 @@ BEGIN
         CREATE TEMP TABLE fields AS
         SELECT number - 2 AS number, pg_temp.tidy(%I) AS ts, pg_temp.tidy(%I) AS lon,
                pg_temp.tidy(%I) AS lat, pg_temp.tidy(%I) AS value, field_%s IS NULL AS is_short,
-               pg_temp.bare(field_%s) AS spare, concat_ws('|', %s) AS whole
+               pg_temp.bare(field_%s) AS spare, concat_ws('|', %s) AS whole %s
         FROM file_rows
         WHERE number > 2 AND pg_temp.bare(concat(%7$s)) <> ''
           AND lower(pg_temp.bare(%1$I)) IS DISTINCT FROM 'ts'
-        $query$, picked[1], picked[2], picked[3], picked[4], width, width + 1, all_fields);
+        $query$, picked[1], picked[2], picked[3], picked[4], width, width + 1, all_fields,
+        (SELECT string_agg(format(', %s AS %I', label, field), '') FROM extras));
 END $$;
 DROP TABLE file_rows;
 
@@ -173,8 +186,25 @@ CALL pg_temp.refuse(
     SET datestyle = 'ISO, MDY';
 \endif
 
+-- A column with few values is a dimension. One with many is more likely an id or another measure.
+UPDATE extras SET fault = 'its name is taken'
+WHERE name IN ('geom', 'tableoid', 'xmin', 'xmax', 'cmin', 'cmax', 'ctid')
+   OR EXISTS (SELECT FROM extras earlier WHERE earlier.name = extras.name AND earlier.place < extras.place);
+SELECT format($$UPDATE extras SET fault = (
+                    SELECT CASE WHEN count(*) = 0 THEN 'it is empty'
+                                WHEN count(*) > 1000 THEN 'it has over 1,000 values'
+                                WHEN max(length(label)) > 1000 THEN 'it has a value of over 1,000 characters' END
+                    FROM (SELECT DISTINCT %I FROM fields) labels(label) WHERE label IS NOT NULL)
+                WHERE field = %1$L$$, field)
+FROM extras WHERE fault IS NULL \gexec
+UPDATE extras SET fault = 'a stream has at most 8'
+WHERE place IN (SELECT place FROM extras WHERE fault IS NULL ORDER BY place OFFSET 8);
+SELECT coalesce(string_agg(format(', %I', field), '' ORDER BY place), '') AS labels,
+       coalesce(string_agg(format(', %I AS %I', field, name), '' ORDER BY place), '') AS dimensions
+FROM extras WHERE fault IS NULL \gset
+
 CREATE TEMP TABLE typed AS
-SELECT number,
+SELECT number :labels,
        CASE WHEN ltrim(ts, '0123456789.') <> '' OR length(split_part(ts, '.', 1)) < 9 THEN ts::timestamptz
             ELSE to_timestamp(ts::float8 / 10 ^ (length(split_part(ts, '.', 1)) - 10)) END AS ts,
        replace(lon, ',', '.')::float8 AS lon, replace(lat, ',', '.')::float8 AS lat,
@@ -201,8 +231,8 @@ BEGIN
 END $$;
 
 CREATE TABLE readings AS
-SELECT ts, ST_Point(lon, lat, 4326)::geometry(Point, 4326) AS geom, value
-FROM typed WHERE number NOT IN (SELECT number FROM off_globe) ORDER BY number;
+SELECT ts, ST_Point(lon, lat, 4326)::geometry(Point, 4326) AS geom, value :dimensions
+FROM typed WHERE number NOT IN (SELECT number FROM off_globe) ORDER BY typed.number;
 VACUUM ANALYZE readings;
 
 SELECT concat(
@@ -210,6 +240,8 @@ SELECT concat(
     (SELECT format(E'\nSkipped %s rows with an empty field, the first at data row %s.', count(*), min(number))
      FROM fields WHERE '' IN (ts, lon, lat, value) HAVING count(*) > 0),
     (SELECT format(E'\nSkipped %s rows off the globe, the first at data row %s.', count(*), min(number))
-     FROM off_globe HAVING count(*) > 0)) AS summary
+     FROM off_globe HAVING count(*) > 0),
+    (SELECT string_agg(format(E'\nColumn "%s" is no dimension: %s.', name, fault), '' ORDER BY place)
+     FROM extras WHERE fault IS NOT NULL)) AS summary
 FROM readings \gset
 \echo :summary

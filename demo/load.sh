@@ -1,11 +1,20 @@
 # shellcheck shell=bash
-# Fill a new table readings (ts, geom, value) in the database that psql opens.
+# Fill a new table readings (ts, geom, value, and any dimensions) in the database that psql opens.
 # Source this from the project's root, with SCRATCH naming a folder for temporary files.
 
 # demo_sql NAME [PSQL OPTION ...]: run demo/NAME.sql.
 demo_sql() {
 	psql -X -q -v ON_ERROR_STOP=1 -v SHOW_CONTEXT=never -P pager=off -P footer=off "${@:2}" \
 		<"demo/$1.sql"
+}
+
+# All that the demo does with the table readings.
+demo_job() {
+	local step
+
+	for step in choose quantiles polygons dimensions monitor; do
+		demo_sql "$step" || return
+	done
 }
 
 refuse_file() {
@@ -57,6 +66,7 @@ table_for_gdal() {
 # load_file FILE: CSV, plain or gzipped.
 load_file() {
 	local text=$SCRATCH/upload.txt table=$SCRATCH/upload.csv log=$SCRATCH/upload.log header separator
+	local encoding=UTF8
 	local line_ends='1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g'
 	local blanks='s/\xc2\xa0/ /g; s/\xe2\x80\xaf/ /g; s/[\f\x1a]//g'
 
@@ -73,15 +83,16 @@ load_file() {
 	[[ -n $header ]] || refuse_header "$text" || return
 	table_for_gdal "$text" "$header" "$separator" >"$table"
 
-	# Only ASCII is interpreted, and LATIN1 carries any other byte through unchanged.
+	# LATIN1 takes any bytes, so another encoding can only misspell labels.
+	iconv -f UTF-8 -t UTF-16 <"$table" &>/dev/null || encoding=LATIN1
 	if ! ogr2ogr -f PGDUMP /vsistdout/ "CSV:$table" -oo HEADERS=NO -nln file_rows -nlt NONE \
 		-preserve_fid -lco FID=number -lco DROP_TABLE=OFF -lco UNLOGGED=ON --config PG_USE_COPY YES \
-		2>"$log" | PGCLIENTENCODING=LATIN1 psql -X -q -v ON_ERROR_STOP=1 -o /dev/null \
+		2>"$log" | PGCLIENTENCODING=$encoding psql -X -q -v ON_ERROR_STOP=1 -o /dev/null \
 		-c "SET client_min_messages = error" -f - ||
 		grep -q ^ERROR "$log"; then
 		refuse_file "GDAL cannot read \"$1\" as CSV: $(head -n 1 "$log")" "Look for an unclosed quote."
 		return
 	fi
 	rm "$text" "$table" "$log"
-	PGCLIENTENCODING=LATIN1 demo_sql from_text -v separator="$separator"
+	PGCLIENTENCODING=$encoding demo_sql from_text -v separator="$separator"
 }

@@ -1,12 +1,11 @@
--- A stream on the table readings and a monitor of the chosen region, whose view follows new rows.
+-- A monitor of the chosen region, whose view follows new rows.
 
 SET client_min_messages = warning;
-SELECT cell_size, unit_window, region, upper(during) AS until FROM choices \gset
+SELECT region, upper(during) AS until FROM choices \gset
 
 \echo
-\echo 'A monitor of that region over its newest three windows takes two calls:'
+\echo 'A monitor of that region over its newest three windows takes one call:'
 \set ECHO queries
-SELECT sqm_create_stream('demo', cell_size => :cell_size, unit_window => :'unit_window', source => 'readings') \gset
 SELECT sqm_create_monitor('live', 'demo', region, span => 3 * unit_window) FROM choices \gset
 \set ECHO none
 

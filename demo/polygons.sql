@@ -15,22 +15,22 @@ FROM c, LATERAL (VALUES
 CREATE FUNCTION pg_temp.compare(polygon geometry, OUT readings bigint, OUT p95 float8, OUT exact float8,
     OUT "bounds hold" text, OUT "ms from the stream" numeric, OUT "ms exactly" numeric) LANGUAGE plpgsql AS $$
 DECLARE
-    answer sqm_answer;
+    answer record;
     counted bigint;
     start timestamptz := clock_timestamp();
 BEGIN
-    SELECT * INTO answer FROM sqm_query('demo', polygon, '(,)', '{0.95}');
+    SELECT * INTO answer FROM sqm_sketches('demo', polygon), sqm_answers(sketch, '{0.95}');
     "ms from the stream" := round(1000 * extract(epoch FROM clock_timestamp() - start), 1);
     start := clock_timestamp();
     SELECT percentile_disc(0.95) WITHIN GROUP (ORDER BY value), count(*) INTO exact, counted
     FROM readings WHERE ST_Intersects(polygon, geom);
     "ms exactly" := round(1000 * extract(epoch FROM clock_timestamp() - start), 1);
-    readings := answer.readings;
+    readings := coalesce(answer.readings, 0);
     p95 := answer.value;
     "bounds hold" := CASE WHEN counted = readings AND (counted = 0 OR exact BETWEEN answer.low AND answer.high)
                           THEN 'yes' ELSE 'NO' END;
 END $$;
 
+\echo
 \echo 'The stream answers for any polygon, over all time, and reads no row of the table:'
-CALL sqm_maintain('demo');
 SELECT name AS polygon, compared.* FROM shapes, pg_temp.compare(polygon) compared ORDER BY place;

@@ -1,11 +1,13 @@
--- The main job: sketch the table readings per cell and window, then answer for the region and
--- period of the table choices, from the sketches and exactly.
+-- The main job: a stream on the table readings answers for the region and period of the table
+-- choices, beside exact SQL.
 
 -- One process each, so that the times compare.
 SET max_parallel_workers_per_gather = 0;
 
 SELECT cell_size, unit_window, region, lower(during) AS since, upper(during) AS until,
        '{0.5, 0.95, 0.99}' AS phis,
+       ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = 'readings'::regclass AND attnum > 3
+             ORDER BY attnum) AS dimensions,
        format('a circle of radius %s degrees about lon %s, lat %s',
               round((ST_XMax(region) - ST_XMin(region))::numeric / 2, 4),
               round(ST_X(ST_Centroid(region))::numeric, 4),
@@ -15,30 +17,21 @@ FROM choices \gset
 CREATE FUNCTION pg_temp.ms_since(start timestamptz) RETURNS numeric
 RETURN round(1000 * extract(epoch FROM clock_timestamp() - start), 1);
 
--- 1. Once: a sketch for each cell and window, and an index to find the readings of border cells.
+-- 1. Once: the stream.
+\echo
 SELECT clock_timestamp() AS start \gset
-CREATE TABLE sketches AS
-SELECT sqm_cell(geom, :cell_size) AS cell, sqm_window(ts, :'unit_window') AS window_start,
-       sqm_agg(value) AS sketch
-FROM readings GROUP BY 1, 2;
-CREATE INDEX ON readings (sqm_cell(geom, :cell_size));
+\set ECHO queries
+SELECT sqm_create_stream('demo', cell_size => :cell_size, unit_window => :'unit_window', source => 'readings',
+                         measures => '{value}', dimensions => :'dimensions') \gset
+\set ECHO none
+CALL sqm_maintain('demo');
 SELECT pg_temp.ms_since(:'start') AS build_ms \gset
-ANALYZE readings, sketches;
 
--- 2. For each question: merge the covered cells' sketches. Only border cells need their readings.
+-- 2. A question.
 SELECT clock_timestamp() AS start \gset
 CREATE TABLE answers AS
-WITH cover AS (SELECT * FROM sqm_cover(:'region', :cell_size)),
-merged AS MATERIALIZED (
-    SELECT (SELECT sqm_merge(sketch) FROM sketches JOIN cover USING (cell)
-            WHERE covered AND window_start >= :'since' AND window_start < :'until')
-        || (SELECT sqm_agg(value) FILTER (WHERE ST_Intersects(:'region'::geometry, geom)) FROM readings
-            WHERE sqm_cell(geom, :cell_size) = ANY (ARRAY(SELECT cell FROM cover WHERE NOT covered))
-              AND ts >= :'since' AND ts < :'until') AS sketch
-)
-SELECT phi, sqm_quantile(sketch, phi) AS estimate, low, high, sqm_error(sketch, phi) AS error,
-       sqm_count(sketch) AS readings
-FROM merged, unnest(:'phis'::float8[]) phi, sqm_quantile_bounds(sketch, phi);
+SELECT phi, value AS estimate, low, high, error, readings
+FROM sqm_sketches('demo', :'region', tstzrange(:'since', :'until')), sqm_answers(sketch, :'phis');
 SELECT pg_temp.ms_since(:'start') AS sketch_ms \gset
 
 -- 3. The same question, without sqm.
@@ -60,9 +53,8 @@ FROM answers JOIN unnest(:'phis'::float8[], :'exact'::float8[]) e(phi, exact) US
      LATERAL (SELECT sum(readings) FILTER (WHERE value < estimate) AS below,
                      sum(readings) FILTER (WHERE value <= estimate) AS at_most FROM tallies) ranks;
 
-SELECT count(*) AS sketches, pg_size_pretty(sum(pg_column_size(sketch))) AS size FROM sketches \gset
 \echo
-\echo 'Sketches:' :sketches 'in' :size', for cells of' :cell_size 'degrees and windows of' :unit_window
+\echo 'Grid:     cells of' :cell_size 'degrees, and windows of' :unit_window
 \echo 'Region:  ' :place
 \echo 'Period:  ' :since 'to' :until
 \echo 'Readings:' :asked 'in that region and period'
@@ -80,4 +72,4 @@ SELECT 'p' || 100 * phi AS quantile, pg_temp.short(estimate) AS estimate, pg_tem
 FROM results ORDER BY phi;
 
 \echo 'The exact quantile is proved to lie between low and high. Errors are in rank.'
-\echo 'Time:' :sketch_ms 'ms from sketches,' :exact_ms 'ms exactly. Sketching and indexing, done once, took' :build_ms 'ms.'
+\echo 'Time:' :sketch_ms 'ms from sketches,' :exact_ms 'ms exactly. Creating the stream, done once, took' :build_ms 'ms.'

@@ -17,10 +17,7 @@ source demo/load.sh
 start_sqm "shared_buffers = 256MB" "work_mem = 128MB" "max_wal_size = 4GB" "autovacuum = off"
 if [[ -n $file ]]; then
 	load_file "$file"
-	demo_sql choose
-	demo_sql quantiles
-	demo_sql monitor
-	demo_sql polygons
+	demo_job
 else
 	demo_sql city -v windows=20
 	demo_sql map >build/map.svg

@@ -402,6 +402,14 @@ COMMENT ON FUNCTION sqm_map IS
     'A sketch for each whole square that has readings and that the region touches, in the stream''s '
     'SRID. The size is rounded up to the stream''s times a power of two.';
 
+CREATE FUNCTION sqm_tile(
+    z int, x int, y int, stream text, during tstzrange DEFAULT '(,)', phi float8 DEFAULT 0.5,
+    measure name DEFAULT NULL, matching jsonb DEFAULT '{}')
+RETURNS bytea LANGUAGE c STABLE COST 10000 AS 'MODULE_PATHNAME', 'sqm_tile';
+COMMENT ON FUNCTION sqm_tile IS
+    'A Mapbox vector tile of sqm_map, with squares that suit the zoom. Its layer has the stream''s name, '
+    'and gives each square''s value, low, high and readings.';
+
 CREATE FUNCTION sqm_create_monitor_group(
     name text, stream text, regions regclass, span interval, key_column name DEFAULT 'id',
     geom_column name DEFAULT 'geom', phis float8[] DEFAULT '{0.5,0.95,0.99}', bound float8 DEFAULT NULL,

@@ -14,7 +14,7 @@ expect() {
 # run_job COMMAND ...: load readings by that command, in a new database, and run the main job.
 run_job() {
 	createdb -T sqm demo_job
-	output=$(export PGDATABASE=demo_job && "$@" && demo_sql choose && demo_sql quantiles && demo_sql monitor)
+	output=$(export PGDATABASE=demo_job && "$@" && demo_job)
 	psql -Xq -c 'DROP DATABASE demo_job'
 	expect '^ p(50|95|99) .* yes$' 3
 	expect '^ +0\.(5|95|99) .* yes$' 6
@@ -61,6 +61,17 @@ expect '^Readings: 1 ' 1
 printf '%s\n' 1970-01-01,0,0,5 2024-03-01T12:00:00Z,181,91,5 >>"$file"
 run_job load_file "$file"
 expect '^Skipped 1 rows off the globe|^Readings: 100 |windows of 00:00:01' 3
+
+# Further columns are dimensions, whatever their names. Route 1 has the values 1, 4, ... 1201.
+{
+	echo 'ts,lon,lat,value,Route,"Straße ""%s"" {",id,geom'
+	seq 1201 | awk '{ printf "2024-03-01T12:00:00Z,8.5,47.25,%d,%d,%s,%d,x\n", $1, $1 % 3, $1 < 11 ? "" : "Süd", $1 }'
+} >"$file"
+run_job load_file "$file"
+expect '^Column "(id" is no dimension: it has over 1,000 values|geom" is no dimension: its name is taken)' 2
+expect '^ route +\| 1 +\| +401 \| +[0-9]+ \| +1141 \| yes$' 1
+expect '^ straße "%s" \{ +\| (Süd +\| +1191|\(empty\) +\| +10) \|.* yes$' 2
+expect '^By (route: 3|straße "%s" \{: 2) groups, .* hold in all' 2
 
 # Positions on both sides of the antimeridian span the globe.
 {

@@ -60,6 +60,7 @@ same clean <"$clean"
 same gzip < <(gzip <"$clean")
 same "Windows export" < <(edit '1s/.*/\xef\xbb\xbf\U&/; s/$/\r/; 2s/$/\n\r\n,,,\r\n  \r/')
 same "old Mac line ends" < <(tr '\n' '\r' <"$clean")
+same "typographic minus signs" < <(edit 's/,-9/,\xe2\x88\x929/; s/,-/,\xe2\x80\x93/g')
 same tabs < <(edit 's/,/\t/g')
 same "semicolons and decimal commas" < <(edit 's/,/;/g; s/\./,/g')
 same "title, quotes and spaces" < <(edit 's/[^,]+/"&"/g; s/,/, /g; 1s/^/Speeds; by lon, lat\n\n/')
@@ -94,6 +95,16 @@ spelled 'Sun Feb 07 2016 15:30:00 GMT+0100 (Central European Standard Time)' \
 	'2016-02-07 08:31:05.0 -0600 CST' $'2/19/2016, 3:00:59\xe2\x80\xafAM'
 
 same "missing values" "Skipped 2 rows" < <(edit '2s/$/\n2016-02-07,1,2,N\/A\n,1,2,3/')
+
+# labelled NAME LABELS <FILE: the column "line" holds these.
+labelled() {
+	same "$1"
+	[[ $(PGCLIENTENCODING=UTF8 psql -XAt -c 'SELECT json_agg(line) FROM readings') == "$2" ]] ||
+		fail "$1" "The labels differ."
+}
+labelled labels '["Süd–Ost", null, "NA"]' < <(edit '1s/$/, LINE/; 2s/$/, Süd–Ost /; 3s/$/,/; 4s/$/,NA/')
+labelled "labels in Latin-1" '["Süd", "Süd", "Süd"]' < <(edit '1s/^/line,/; 1!s/^/S\xfcd,/')
+labelled "labels between pipes" '["a|b;c", "a|b;c", "a|b;c"]' < <(edit 's/,/|/g; 1s/$/|line/; 1!s/$/|"a|b;c"/')
 
 refused empty "is empty" </dev/null
 refused "header only" "no readings" < <(edit '1!d')

@@ -60,12 +60,14 @@ trap drop_databases EXIT
 
 check_pages template1 manual_readme README.md
 
-cp docs/integrations.md "$work"
-if [[ $(psql -X -At -c 'SELECT postgis_libprotobuf_version() IS NULL') == t ]]; then
-	echo "This PostGIS was built without ST_AsMVT, so the section on vector tiles is left out."
-	sed -i '/^## /h; G; /\n## Vector tiles$/d; s/\n.*//' "$work/integrations.md"
-fi
-check_pages template1 manual_tutorial docs/tutorial.md "$work/integrations.md"
+# When the worker happens to run would change the last digits of the recipes' answers.
+cat docs/tutorial.md - >"$work/tutorial.md" <<'END'
+
+```sql
+SELECT sqm_stop_worker();
+```
+END
+check_pages template1 manual_tutorial "$work/tutorial.md" docs/recipes.md
 
 # The other pages take the tutorial's tables, which its first section makes.
 sed '/^## 2/,$d' docs/tutorial.md >"$work/tables.md"
@@ -73,6 +75,6 @@ check_pages template1 manual_tables "$work/tables.md"
 check_pages manual_tables manual_sketches docs/{sketches,guarantee,grid,migrating,planning,sampling,allocation}.md
 check_pages manual_tables manual_streams docs/{streams,alerts}.md
 
-# The recipes take the stream that the page on streams begins with.
+# The page on operations takes the stream that the page on streams begins with.
 sed '/^## /,$d' docs/streams.md >"$work/stream.md"
 check_pages manual_tables manual_operations "$work/stream.md" docs/operations.md
