@@ -18,7 +18,7 @@ fuzz_seeds(void)
 				&pack,
 				(PackEntry){.layer = i / 2 - 1,
 							.cell = cell_at(i * number, -1000 * i),
-							.label = i % 3 ? NO_LABEL : (Label){"\1\2a", number % 4},
+							.label = i % 3 ? NO_LABEL : (Label){"\1\2a", 1 + number % 2 * 2},
 							.place = number % 3,
 							.counts_nulls = i == 4},
 				sketch, (Checksum){random_mix(number), number % 2 * sketch_count(sketch)});

@@ -151,6 +151,13 @@ check_release() {
 	stored_answers >"$SCRATCH/updated"
 	same_as released updated
 
+	echo "Gaining detail."
+	[[ $(run_sql -Atc 'SELECT sum(detail_bytes) FROM sqm_streams') == 0 ]] || fail "The update made detail."
+	run_sql -o /dev/null -c "SELECT sqm_set_detail(name, '100 years') FROM sqm_streams"
+	[[ $(run_sql -Atc "SELECT detail_bytes > 0 FROM sqm_streams WHERE name = 'speeds'") == t ]] || fail "There is no detail."
+	answers >"$SCRATCH/detailed"
+	is_true detailed
+
 	echo "Updating after writes under the new library."
 	new_site stored
 	write 1
