@@ -21,6 +21,22 @@ COMMENT ON FUNCTION sqm_count_bounds(sqm_sketch) IS
 COMMENT ON FUNCTION sqm_inspect(sqm_sketch) IS
 'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance. If some of the extra readings are doubtful ones, whose values are kept apart, doubtful is their number.';
 
+-- Aggregates
+
+CREATE FUNCTION _sqm_aggregate_support(internal)
+RETURNS internal LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_aggregate_support';
+COMMENT ON FUNCTION _sqm_aggregate_support(internal) IS
+'Has the library loaded while a query with sqm_agg, sqm_quantile or sqm_quantiles is planned.';
+
+ALTER FUNCTION _sqm_agg_step(internal, float8) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_agg_step(internal, float8, float8) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_agg_step(internal, float8, float8, bigint) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_quantile_step(internal, float8, float8) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_quantile_step(internal, float8, float8, float8) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_quantiles_step(internal, float8, float8[]) SUPPORT _sqm_aggregate_support;
+ALTER FUNCTION _sqm_quantiles_step(internal, float8, float8[], float8) SUPPORT _sqm_aggregate_support;
+
 -- Streams: health and repair
 
 CREATE FUNCTION _sqm_stream_health(id bigint)

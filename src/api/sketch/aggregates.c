@@ -10,6 +10,7 @@
 #include "api/sketch/datum.h"
 #include "core/sketch/summary.h"
 
+PG_FUNCTION_INFO_V1(sqm_aggregate_support);
 PG_FUNCTION_INFO_V1(sqm_agg_step);
 PG_FUNCTION_INFO_V1(sqm_quantile_step);
 PG_FUNCTION_INFO_V1(sqm_quantiles_step);
@@ -348,4 +349,11 @@ sqm_quantiles_final(PG_FUNCTION_ARGS)
 	Group *group = (Group *) PG_GETARG_POINTER(0);
 
 	return quantiles_or_null(fcinfo, group_sketch(group), group->phis);
+}
+
+/* It answers no request. The planner asks it for a step's cost, and so loads this library. */
+Datum
+sqm_aggregate_support(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(NULL);
 }

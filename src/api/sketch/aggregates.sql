@@ -1,5 +1,11 @@
 -- requires: api/sketch/type.sql
 
+CREATE FUNCTION _sqm_aggregate_support(internal)
+RETURNS internal LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_aggregate_support';
+COMMENT ON FUNCTION _sqm_aggregate_support(internal) IS
+'Has the library loaded while a query with sqm_agg, sqm_quantile or sqm_quantiles is planned.';
+
 CREATE FUNCTION _sqm_group_combine(internal, internal)
 RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_group_combine';
@@ -37,7 +43,7 @@ COMMENT ON FUNCTION _sqm_quantiles_final(internal) IS
 'Returns the result of sqm_quantiles.';
 
 CREATE FUNCTION _sqm_agg_step(internal, float8)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_agg_step';
 COMMENT ON FUNCTION _sqm_agg_step(internal, float8) IS
 'Adds a row to the state of sqm_agg.';
@@ -51,7 +57,7 @@ COMMENT ON AGGREGATE sqm_agg(float8) IS
 'A sketch of the values, at an epsilon of 0.01. NULLs are skipped.';
 
 CREATE FUNCTION _sqm_agg_step(internal, float8, float8)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_agg_step';
 COMMENT ON FUNCTION _sqm_agg_step(internal, float8, float8) IS
 'Adds a row to the state of sqm_agg.';
@@ -65,7 +71,7 @@ COMMENT ON AGGREGATE sqm_agg(float8, float8) IS
 'A sketch of the values, whose epsilon is the rank error promised at the median, from 0.00001 to 0.5.';
 
 CREATE FUNCTION _sqm_agg_step(internal, float8, float8, bigint)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_agg_step';
 COMMENT ON FUNCTION _sqm_agg_step(internal, float8, float8, bigint) IS
 'Adds a row to the state of sqm_agg.';
@@ -79,7 +85,7 @@ COMMENT ON AGGREGATE sqm_agg(float8, float8, bigint) IS
 'A sketch in which each value counts as many times as its weight. A row with a NULL weight is skipped.';
 
 CREATE FUNCTION _sqm_quantile_step(internal, float8, float8)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_quantile_step';
 COMMENT ON FUNCTION _sqm_quantile_step(internal, float8, float8) IS
 'Adds a row to the state of sqm_quantile.';
@@ -93,7 +99,7 @@ COMMENT ON AGGREGATE sqm_quantile(float8, float8) IS
 'The phi-quantile of the values, in place of percentile_disc. Its rank error is at most 0.01 plus one rank, and less towards the tails.';
 
 CREATE FUNCTION _sqm_quantile_step(internal, float8, float8, float8)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_quantile_step';
 COMMENT ON FUNCTION _sqm_quantile_step(internal, float8, float8, float8) IS
 'Adds a row to the state of sqm_quantile.';
@@ -107,7 +113,7 @@ COMMENT ON AGGREGATE sqm_quantile(float8, float8, float8) IS
 'The phi-quantile of the values, with a rank error of at most epsilon plus one rank, and less towards the tails.';
 
 CREATE FUNCTION _sqm_quantiles_step(internal, float8, float8[])
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_quantiles_step';
 COMMENT ON FUNCTION _sqm_quantiles_step(internal, float8, float8[]) IS
 'Adds a row to the state of sqm_quantiles.';
@@ -121,7 +127,7 @@ COMMENT ON AGGREGATE sqm_quantiles(float8, float8[]) IS
 'Several quantiles of the values from one sketch, at an epsilon of 0.01.';
 
 CREATE FUNCTION _sqm_quantiles_step(internal, float8, float8[], float8)
-RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE
+RETURNS internal LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_quantiles_step';
 COMMENT ON FUNCTION _sqm_quantiles_step(internal, float8, float8[], float8) IS
 'Adds a row to the state of sqm_quantiles.';
