@@ -1,10 +1,9 @@
-/* Recognising the tables of TimescaleDB and Citus from their catalogs, without their libraries. */
+/* Recognising the tables of Citus from its catalogs, without its library. */
 #ifndef SQM_STREAM_SOURCE_ENGINES_H
 #define SQM_STREAM_SOURCE_ENGINES_H
 
 #include "stream/source/kind.h"
 
-extern const SourceKind hypertable_kind;
 extern const SourceKind distributed_kind;
 
 extern bool citus_is_installed(void);

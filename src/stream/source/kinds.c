@@ -11,6 +11,7 @@
 
 #include "api/compat.h"
 #include "stream/source/engines.h"
+#include "stream/source/hypertable.h"
 #include "stream/source/kinds.h"
 #include "stream/source/ordinary.h"
 
