@@ -46,6 +46,9 @@ is( $node->safe_psql(
 $node->safe_psql('postgres', $create);
 cancel(q{SELECT sqm_rebuild('speeds')}, 'a rebuild');
 cancel(q{SELECT count(*) FROM sqm_verify('speeds')}, 'verifying');
+
+# With detail, a new monitor would read no row.
+$node->safe_psql('postgres', q{SELECT sqm_set_detail('speeds', '0')});
 cancel(
 	q{SELECT sqm_create_monitor('spot', 'speeds', ST_Buffer(geom, 1), '1 hour') FROM readings WHERE id = 150},
 	'creating a monitor');
