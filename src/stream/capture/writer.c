@@ -105,13 +105,13 @@ emit_invalidations(const Writer *writer, WindowRange windows, InvalidationVisito
 static void
 append_row(void *writer, const PendingRow *row)
 {
-	pending_append(((Writer *) writer)->cached->stream_id, row);
+	pending_append(writer_stream(writer), row);
 }
 
 static void
 append_invalidations(void *writer, WindowRange windows, const CellId *cells, size_t count)
 {
-	invalidations_append(((Writer *) writer)->cached->stream_id, windows, cells, count);
+	invalidations_append(writer_stream(writer), windows, cells, count);
 }
 
 static void
@@ -515,7 +515,7 @@ writer_invalidate_windows(Writer *writer, WindowRange windows)
 	if (range_is_empty(windows))
 		return;
 	announce_change(writer);
-	invalidations_append(writer->cached->stream_id, windows, NULL, 0);
+	invalidations_append(writer_stream(writer), windows, NULL, 0);
 }
 
 void

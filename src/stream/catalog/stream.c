@@ -62,6 +62,7 @@ stream_from_row(const SqlRow *row)
 
 	*stream = (Stream){
 		.id = row_int8(row, "id"),
+		.store = row_int8(row, row_is_null(row, "store") ? "id" : "store"),
 		.name = row_text(row, "name"),
 		.definition_view = row_oid(row, "anchor"),
 		.source = row_oid(row, "source"),

@@ -54,6 +54,7 @@ typedef struct SourceColumns
 typedef struct Stream
 {
 	int64  id;
+	int64  store; /* the key of its rows in store/: its id, until it is reshaped */
 	char  *name;
 	Oid	   definition_view;
 	Oid	   source; /* InvalidOid if detached, or fed by sqm_ingest */

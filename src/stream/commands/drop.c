@@ -11,17 +11,14 @@
 void
 forget_stream(int64 stream_id)
 {
-	static const StoreTable tables[] = {PENDING_TABLE, INVALIDATIONS_TABLE, BLOCKS_TABLE};
+	Stream *stream = latest_stream(stream_id);
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	writer_discard(stream_id);
 	late_discard(stream_id);
 	source_forget(stream_id);
-	for (size_t i = 0; i < lengthof(tables); i++)
-		table_delete_from(tables[i], (int64[]){stream_id, PG_INT64_MIN}, 2);
-	if (!extension_awaits_update())
-		detail_delete(stream_id, ALL_WINDOWS);
-	places_delete(stream_id);
+	if (stream != NULL)
+		store_delete(stream);
 	stream_delete(stream_id);
 	PopActiveSnapshot();
 }
@@ -42,7 +39,7 @@ forget_monitor(int64 monitor_id)
 	monitor = monitor_by_id(monitor_id);
 	if (monitor != NULL)
 	{
-		monitor_layers_delete(monitor);
+		monitor_layers_delete(stream, monitor);
 		monitor_delete(monitor_id);
 		stream_cache_invalidate(stream);
 	}

@@ -14,7 +14,7 @@ start_following(Stream *stream, bool backfills)
 	if (backfills)
 		rebuild_stream(stream, ACTIVITY_BACKFILL);
 	else
-		invalidations_append(stream->id, ALL_WINDOWS, NULL, 0);
+		invalidations_append(stream, ALL_WINDOWS, NULL, 0);
 }
 
 void

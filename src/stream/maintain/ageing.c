@@ -83,7 +83,7 @@ expire_before(Maintenance *work, int64 window)
 	delete_blocks(work, AFTER_ALL_WINDOWS, expired);
 	stream->expired_before = window;
 	if (first_stored_window(stream, windows_from(window)) == AFTER_ALL_WINDOWS)
-		places_delete(stream->id);
+		places_delete(stream);
 }
 
 /* Where a horizon must go once the leaves up to "coarsened" have been joined. */

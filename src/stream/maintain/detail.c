@@ -42,7 +42,7 @@ expire_detail(Maintenance *work, int64 window)
 	detail_read(&(DetailRead){.stream = stream, .visit = summarise_expiring, .context = &batch},
 				expiring);
 	batch_end(&batch);
-	detail_delete(stream->id, windows_before(window));
+	detail_delete(stream, windows_before(window));
 	work->summarised = range_span(work->summarised, expiring);
 	stream->detail_from = window;
 	stream_save_detail(stream);

@@ -84,7 +84,7 @@ take_pack(Drain *drain, const PendingRow *row)
 	/* Only a session that still runs the library of 0.1.0 writes these. The next round gets their
 	 * detail. */
 	if (row->window >= Max(stream->detail_from, stream_unsealed_from(stream)))
-		invalidations_append(stream->id, (WindowRange){row->window, row->window + 1}, NULL, 0);
+		invalidations_append(stream, (WindowRange){row->window, row->window + 1}, NULL, 0);
 }
 
 static void

@@ -146,7 +146,7 @@ settle_for_detaching(Stream *stream)
 	Maintenance work = open_work(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
 
 	if (OidIsValid(unsupported))
-		invalidations_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+		invalidations_append(stream, windows_from(stream_unsealed_from(stream)), NULL, 0);
 	settle(&work, "rebuild");
 	end_work(&work);
 	if (OidIsValid(unsupported) && has_sealed_history(stream))
@@ -163,7 +163,7 @@ rebuild_stream(Stream *stream, const char *activity)
 	Maintenance work = begin_work(stream);
 	int64		skipped;
 
-	invalidations_append(stream->id, windows_from(stream_unsealed_from(stream)), NULL, 0);
+	invalidations_append(stream, windows_from(stream_unsealed_from(stream)), NULL, 0);
 	skipped = settle(&work, activity);
 
 	/* Having seen every row, it knows the count afresh. */
@@ -225,7 +225,7 @@ cut_off_stream(Stream *stream, DirtySet lost)
 	DirtySet	dirty;
 
 	for (size_t i = 0; i < lost.range_count; i++)
-		invalidations_append(stream->id, lost.ranges[i], NULL, 0);
+		invalidations_append(stream, lost.ranges[i], NULL, 0);
 	dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
 	invalidations_clear(stream);
 	drain_pending(&work, &dirty);
@@ -254,7 +254,7 @@ backfill_monitor(Stream *stream, Monitor *monitor)
 
 	settle(&work, "rebuild");
 	if (monitor->number != 0)
-		monitor_layers_delete(monitor);
+		monitor_layers_delete(stream, monitor);
 	monitor->number = ++stream->last_layer;
 	stream_save(stream);
 	monitor_save(monitor);
@@ -281,7 +281,7 @@ relabel_stream(Stream *stream, bits8 dimensions, Label old, Label new)
 	Maintenance work = open_work(stream, false);
 	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
 
-	invalidations_append(stream->id, unsealed, NULL, 0);
+	invalidations_append(stream, unsealed, NULL, 0);
 	drain_pending(&work, &(DirtySet){.ranges = &unsealed, .range_count = 1});
 	if (!range_is_empty(stream_sealed_windows(stream)))
 		relabel_sealed(&work, dimensions, label_to_stored(stream, old),

@@ -25,11 +25,11 @@ erase_windows(Maintenance *work, WindowRange leaves)
 		delete_leaves(stream, lfirst_int(cell), leaves);
 	}
 	if (leaves.end > stream->detail_from)
-		detail_delete(stream->id, leaves);
+		detail_delete(stream, leaves);
 	if (leaves.first <= stream->expired_before && leaves.end == AFTER_ALL_WINDOWS)
 	{
 		places_save(work->places);
-		places_delete(stream->id);
+		places_delete(stream);
 	}
 }
 

@@ -26,7 +26,8 @@ block_width(const TierBlock *block)
 static TableCursor
 open_block(const TierBlock *block, CellId from)
 {
-	int64 key[] = {block->stream->id, block->layer, block_width(block), block->windows.first, from};
+	int64 key[] = {block->stream->store, block->layer, block_width(block), block->windows.first,
+				   from};
 
 	return cursor_open(BLOCKS_TABLE, key, lengthof(key));
 }
@@ -34,7 +35,7 @@ open_block(const TierBlock *block, CellId from)
 static TableCursor
 open_tier(const Stream *stream, Layer layer, int64 width, WindowRange starts)
 {
-	return cursor_open_range(BLOCKS_TABLE, (int64[]){stream->id, layer, width, starts.first},
+	return cursor_open_range(BLOCKS_TABLE, (int64[]){stream->store, layer, width, starts.first},
 							 BLOCK_FIRST_WINDOW + 1, starts.end - 1);
 }
 
@@ -95,7 +96,7 @@ first_leaf_block(const Stream *stream, Layer layer, WindowRange windows)
 List *
 blocks_before(const Stream *stream, Layer first_layer, Layer last_layer, int64 window)
 {
-	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->id, first_layer}, 2);
+	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->store, first_layer}, 2);
 	List	   *blocks = NIL;
 
 	while (cursor_next(&cursor) && cursor.numbers[BLOCK_LAYER] <= last_layer)
@@ -174,7 +175,7 @@ read_blocks(BlockRead *read, const Stream *stream, Layer layer, int64 width, Win
 		if (first == PG_INT64_MIN)
 			first = filter_next(&read->filter, first);
 		if (!read_rows(read, &cursor, first) && !range_is_empty(starts))
-			cursor_seek_range(&cursor, (int64[]){stream->id, layer, width, starts.first},
+			cursor_seek_range(&cursor, (int64[]){stream->store, layer, width, starts.first},
 							  BLOCK_FIRST_WINDOW + 1, starts.end - 1);
 	}
 	cursor_close(&cursor);
@@ -283,7 +284,7 @@ typedef struct RowWriter
 static void
 write_row(const TierBlock *block, CellId last_cell, int64 retry_after, PackWriter *pack)
 {
-	int64 numbers[] = {block->stream->id,	 block->layer, block_width(block),
+	int64 numbers[] = {block->stream->store, block->layer, block_width(block),
 					   block->windows.first, last_cell,	   retry_after};
 
 	table_append_bytes(BLOCKS_TABLE, numbers, pack->bytes, pack->length);
@@ -447,16 +448,16 @@ blocks_delete(const Stream *stream, Layer layer, int64 width, WindowRange window
 }
 
 void
-monitor_layers_delete(const Monitor *monitor)
+monitor_layers_delete(const Stream *stream, const Monitor *monitor)
 {
-	table_delete_from(BLOCKS_TABLE,
-					  (int64[]){monitor->stream_id, ROLLUP_LAYER(monitor), PG_INT64_MIN}, 3);
+	table_delete_from(BLOCKS_TABLE, (int64[]){stream->store, ROLLUP_LAYER(monitor), PG_INT64_MIN},
+					  3);
 }
 
 void
 border_layers_delete(const Stream *stream)
 {
-	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	TableCursor cursor = cursor_open(BLOCKS_TABLE, (int64[]){stream->store, PG_INT64_MIN}, 2);
 
 	while (cursor_next(&cursor) && layer_kind((Layer) cursor.numbers[BLOCK_LAYER]) == LAYER_BORDER)
 		cursor_delete(&cursor);

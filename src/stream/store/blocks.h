@@ -76,7 +76,7 @@ extern void block_decline(const TierBlock *block, int64 retry_after);
 
 /* Delete the blocks of one width that hold any of the windows. */
 extern void blocks_delete(const Stream *stream, Layer layer, int64 width, WindowRange windows);
-extern void monitor_layers_delete(const Monitor *monitor);
+extern void monitor_layers_delete(const Stream *stream, const Monitor *monitor);
 
 /* Version 0.1.0 kept each monitor's borders, to repair rollups. */
 extern void border_layers_delete(const Stream *stream);

@@ -67,7 +67,7 @@ open_checked(const Stream *stream, ByteReader *pending, const bytea *stored, Chu
 static TableCursor
 open_run(const Stream *stream, int64 window, int64 srid, CellId from)
 {
-	return cursor_open(DETAIL_TABLE, (int64[]){stream->id, srid, window, from}, SEEK_COLUMNS);
+	return cursor_open(DETAIL_TABLE, (int64[]){stream->store, srid, window, from}, SEEK_COLUMNS);
 }
 
 typedef bool (*RowVisitor)(void *context, TableCursor *cursor);
@@ -133,11 +133,11 @@ scan_run(DetailScan *scan, CellId wanted)
 
 /* Those that the stream's detail has. Nearly always there is one. */
 static List *
-list_srids(TableCursor *cursor, int64 stream_id)
+list_srids(TableCursor *cursor, int64 store)
 {
 	List *srids = NIL;
 
-	for (int64 key[] = {stream_id, PG_INT64_MIN};; key[DETAIL_SRID] = llast_int(srids) + 1)
+	for (int64 key[] = {store, PG_INT64_MIN};; key[DETAIL_SRID] = llast_int(srids) + 1)
 	{
 		cursor_seek(cursor, key, lengthof(key));
 		if (!cursor_next(cursor))
@@ -147,14 +147,13 @@ list_srids(TableCursor *cursor, int64 stream_id)
 }
 
 static int64
-first_window(TableCursor *cursor, int64 stream_id, const List *srids, WindowRange windows)
+first_window(TableCursor *cursor, int64 store, const List *srids, WindowRange windows)
 {
 	ListCell *srid;
 
 	foreach (srid, srids)
 	{
-		cursor_seek(cursor, (int64[]){stream_id, lfirst_int(srid), windows.first},
-					DETAIL_WINDOW + 1);
+		cursor_seek(cursor, (int64[]){store, lfirst_int(srid), windows.first}, DETAIL_WINDOW + 1);
 		if (cursor_next(cursor))
 			windows.end = Min(windows.end, cursor->numbers[DETAIL_WINDOW]);
 	}
@@ -166,20 +165,21 @@ static void
 scan_cells(const Stream *stream, WindowRange windows, const CellFilter *filter, RowVisitor visit,
 		   void *context)
 {
-	DetailScan scan = {.run = {stream->id}, .filter = filter, .visit = visit, .context = context};
-	CellId	   first = PG_INT64_MIN;
-	List	  *srids;
-	ListCell  *srid;
+	DetailScan scan = {
+		.run = {stream->store}, .filter = filter, .visit = visit, .context = context};
+	CellId	  first = PG_INT64_MIN;
+	List	 *srids;
+	ListCell *srid;
 
 	windows.first = Max(windows.first, stream->detail_from);
 	if (range_is_empty(windows))
 		return;
 	scan.cursor = cursor_open(DETAIL_TABLE, scan.run, lengthof(scan.run));
-	srids = list_srids(&scan.cursor, stream->id);
+	srids = list_srids(&scan.cursor, stream->store);
 	for (; first != BEYOND_ALL_CELLS; windows.first++)
 	{
 		if (!scan.has_rows)
-			windows.first = first_window(&scan.cursor, stream->id, srids, windows);
+			windows.first = first_window(&scan.cursor, stream->store, srids, windows);
 		if (range_is_empty(windows))
 			break;
 		if (first == PG_INT64_MIN)
@@ -278,9 +278,9 @@ first_stored_window(const Stream *stream, WindowRange windows)
 
 	if (from >= first)
 		return first;
-	cursor = cursor_open(DETAIL_TABLE, (int64[]){stream->id, 0, from}, DETAIL_WINDOW + 1);
-	srids = list_srids(&cursor, stream->id);
-	first = first_window(&cursor, stream->id, srids, (WindowRange){from, first});
+	cursor = cursor_open(DETAIL_TABLE, (int64[]){stream->store, 0, from}, DETAIL_WINDOW + 1);
+	srids = list_srids(&cursor, stream->store);
+	first = first_window(&cursor, stream->store, srids, (WindowRange){from, first});
 	list_free(srids);
 	cursor_close(&cursor);
 	return first;
@@ -301,7 +301,7 @@ append_chunk(void *context, CellId first_cell, CellId last_cell, size_t count, c
 	const ChunkWrite *write = context;
 
 	table_append_bytes(DETAIL_TABLE,
-					   (int64[]){write->stream->id, write->srid, write->window, last_cell,
+					   (int64[]){write->stream->store, write->srid, write->window, last_cell,
 								 first_cell, next_row_id()},
 					   bytes, length);
 }
@@ -452,15 +452,16 @@ detail_relabel(const Stream *stream, WindowRange windows, bits8 dimensions, Labe
 }
 
 void
-detail_delete(int64 stream_id, WindowRange windows)
+detail_delete(const Stream *stream, WindowRange windows)
 {
-	TableCursor cursor = cursor_open(DETAIL_TABLE, (int64[]){stream_id, 0, 0}, DETAIL_WINDOW + 1);
-	List	   *srids = list_srids(&cursor, stream_id);
-	ListCell   *srid;
+	TableCursor cursor =
+		cursor_open(DETAIL_TABLE, (int64[]){stream->store, 0, 0}, DETAIL_WINDOW + 1);
+	List	 *srids = list_srids(&cursor, stream->store);
+	ListCell *srid;
 
 	foreach (srid, srids)
 	{
-		cursor_seek(&cursor, (int64[]){stream_id, lfirst_int(srid), windows.first},
+		cursor_seek(&cursor, (int64[]){stream->store, lfirst_int(srid), windows.first},
 					DETAIL_WINDOW + 1);
 		while (cursor_next(&cursor) && cursor.numbers[DETAIL_WINDOW] < windows.end)
 			cursor_delete(&cursor);

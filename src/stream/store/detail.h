@@ -68,7 +68,7 @@ extern void detail_merge(const Stream *stream, int64 window, Readings *readings,
 /* The cells are the dirty ones of the leaf. */
 extern void detail_erase_keys(const Stream *stream, const DirtySet *dirty, WindowRange leaf,
 							  CellList cells);
-extern void detail_delete(int64 stream_id, WindowRange windows);
+extern void detail_delete(const Stream *stream, WindowRange windows);
 
 /* Give one label, as it is stored, another's place in some dimensions. */
 extern void detail_relabel(const Stream *stream, WindowRange windows, bits8 dimensions, Label old,

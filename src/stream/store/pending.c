@@ -38,18 +38,18 @@ next_row_id(void)
 }
 
 void
-pending_append(int64 stream_id, const PendingRow *row)
+pending_append(const Stream *stream, const PendingRow *row)
 {
-	int64 numbers[] = {stream_id,		row->window,  next_row_id(),
+	int64 numbers[] = {stream->store,	row->window,  next_row_id(),
 					   row->last_layer, row->revises, row->skipped};
 
 	table_append_bytes(PENDING_TABLE, numbers, row->pack, row->length);
 }
 
 void
-invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells, size_t count)
+invalidations_append(const Stream *stream, WindowRange windows, const CellId *cells, size_t count)
 {
-	int64	   numbers[] = {stream_id, windows.end, next_row_id(), windows.first};
+	int64	   numbers[] = {stream->store, windows.end, next_row_id(), windows.first};
 	ArrayType *array = NULL;
 
 	if (count > 0)
@@ -68,7 +68,7 @@ static void
 scan_pending(const Stream *stream, WindowRange windows, bool delete, PendingVisitor visit,
 			 void *context)
 {
-	TableCursor cursor = cursor_open(PENDING_TABLE, (int64[]){stream->id, windows.first}, 2);
+	TableCursor cursor = cursor_open(PENDING_TABLE, (int64[]){stream->store, windows.first}, 2);
 
 	while (cursor_next(&cursor) && cursor.numbers[PENDING_WINDOW] < windows.end)
 	{
@@ -105,7 +105,7 @@ invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisito
 				   void *context)
 {
 	TableCursor cursor =
-		cursor_open(INVALIDATIONS_TABLE, (int64[]){stream->id, windows.first + 1}, 2);
+		cursor_open(INVALIDATIONS_TABLE, (int64[]){stream->store, windows.first + 1}, 2);
 
 	while (cursor_next(&cursor))
 	{
@@ -126,13 +126,13 @@ invalidations_read(const Stream *stream, WindowRange windows, InvalidationVisito
 void
 invalidations_clear(const Stream *stream)
 {
-	table_delete_from(INVALIDATIONS_TABLE, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	table_delete_from(INVALIDATIONS_TABLE, (int64[]){stream->store, PG_INT64_MIN}, 2);
 }
 
 static bool
 has_rows(StoreTable table, const Stream *stream)
 {
-	TableCursor cursor = cursor_open(table, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	TableCursor cursor = cursor_open(table, (int64[]){stream->store, PG_INT64_MIN}, 2);
 	bool		found = cursor_next(&cursor);
 
 	cursor_close(&cursor);
@@ -142,7 +142,7 @@ has_rows(StoreTable table, const Stream *stream)
 static void
 add_backlog(Backlog *backlog, StoreTable table, const Stream *stream)
 {
-	TableCursor cursor = cursor_open(table, (int64[]){stream->id, PG_INT64_MIN}, 2);
+	TableCursor cursor = cursor_open(table, (int64[]){stream->store, PG_INT64_MIN}, 2);
 	TimestampTz now = GetCurrentTimestamp();
 
 	/* An id has only the low bits of the clock, which come round every 25 days. */

@@ -24,8 +24,8 @@ typedef void (*PendingVisitor)(void *context, const PendingRow *row);
 typedef void (*InvalidationVisitor)(void *context, WindowRange windows, const CellId *cells,
 									size_t count);
 
-extern void pending_append(int64 stream_id, const PendingRow *row);
-extern void invalidations_append(int64 stream_id, WindowRange windows, const CellId *cells,
+extern void pending_append(const Stream *stream, const PendingRow *row);
+extern void invalidations_append(const Stream *stream, WindowRange windows, const CellId *cells,
 								 size_t count);
 
 /* These go in order of window. The invalidations visited may reach outside the windows asked for.

@@ -64,7 +64,7 @@ parse_places(CellPlaces *cell, const bytea *stored)
 static TableCursor
 open_cell(const Places *places, CellId cell)
 {
-	return cursor_open(PLACES_TABLE, (int64[]){places->stream->id, cell}, 2);
+	return cursor_open(PLACES_TABLE, (int64[]){places->stream->store, cell}, 2);
 }
 
 static CellPlaces *
@@ -215,7 +215,7 @@ store_cell(const Places *places, CellId id, const CellPlaces *cell)
 	for (const SourcePoint *point = cell->points;
 		 point != NULL && point < cell->points + cell->count; point++)
 		out = put_double(put_double(put_signed_varint(out, point->srid), point->x), point->y);
-	table_append_bytes(PLACES_TABLE, (int64[]){places->stream->id, id}, bytes, out - bytes);
+	table_append_bytes(PLACES_TABLE, (int64[]){places->stream->store, id}, bytes, out - bytes);
 }
 
 void
@@ -237,8 +237,8 @@ places_save(Places *places)
 }
 
 void
-places_delete(int64 stream_id)
+places_delete(const Stream *stream)
 {
 	if (!extension_awaits_update())
-		table_delete_from(PLACES_TABLE, (int64[]){stream_id, PG_INT64_MIN}, 2);
+		table_delete_from(PLACES_TABLE, (int64[]){stream->store, PG_INT64_MIN}, 2);
 }

@@ -29,6 +29,6 @@ extern bool places_of_run(Places *places, const CellRun *run, uint8 *numbers);
 /* Take in the positions of one cell's readings. places_save() stores what that changed. */
 extern void places_add_run(Places *places, const CellRun *run);
 extern void places_save(Places *places);
-extern void places_delete(int64 stream_id);
+extern void places_delete(const Stream *stream);
 
 #endif

@@ -23,4 +23,7 @@
 #include "stream/store/places.h"
 #include "stream/store/summarise.h"
 
+/* Delete all that is kept under the stream's "store". */
+extern void store_delete(const Stream *stream);
+
 #endif
