@@ -29,7 +29,7 @@ TABLE oracle.health;
 CALL oracle.cure();
 INSERT INTO readings SELECT * FROM oracle.readings(3001, 3001);
 TABLE oracle.health;
-UPDATE _sqm_pending SET id = (id::numeric + (2::numeric ^ 41 - 600e6) * 2::numeric ^ 22) % 2::numeric ^ 63;
+CALL oracle.age_backlog('10 minutes');
 UPDATE _sqm_streams SET maintained_at = now() - interval '10 minutes';
 SELECT stream, problem FROM oracle.health;
 CALL oracle.cure();

@@ -134,3 +134,10 @@ BEGIN
     END IF;
     RETURN coalesce('WRONG: ' || faults, 'true of ' || cardinality(everything));
 END $$;
+
+-- Make the pending rows seem older. Their ids have 14 bits of a clock that ticks every 16 seconds.
+CREATE PROCEDURE oracle.age_backlog(age interval) LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE _sqm_pending
+    SET id = id & ~(16383::bigint << 18) | (((id >> 18) - (extract(epoch FROM age) / 16)::int & 16383) << 18);
+END $$;

@@ -115,6 +115,7 @@ hold_sketch_tables(void)
 		return;
 	hold_table("_sqm_detail");
 	hold_table("_sqm_places");
+	hold_table("_sqm_drained");
 	hold_table("_sqm_regions");
 }
 

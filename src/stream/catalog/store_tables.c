@@ -1,10 +1,14 @@
 /* Direct access to the tables that hold sketches and invalidations. */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/itup.h"
 #include "access/table.h"
+#include "access/xlog.h"
 #include "catalog/indexing.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -30,6 +34,7 @@ static const struct
 	[BLOCKS_TABLE] = {"_sqm_blocks", "_sqm_blocks_pkey", 7},
 	[DETAIL_TABLE] = {"_sqm_detail", "_sqm_detail_pkey", 7},
 	[PLACES_TABLE] = {"_sqm_places", "_sqm_places_pkey", 3},
+	[DRAINED_TABLE] = {"_sqm_drained", "_sqm_drained_pkey", 4},
 };
 
 static Relation
@@ -112,7 +117,7 @@ set_keys(ScanKeyData *keys, int key_count, const int64 *key, int count)
 }
 
 static TableCursor
-begin_scan(StoreTable table, ScanKeyData *keys, int count)
+begin_scan(StoreTable table, ScanKeyData *keys, int count, bool sees_all)
 {
 	TableCursor cursor = {.table = open_table(table, AccessShareLock)};
 
@@ -122,8 +127,8 @@ begin_scan(StoreTable table, ScanKeyData *keys, int count)
 	PopActiveSnapshot();
 	cursor.index =
 		index_open(get_relname_relid(tables[table].index, extension_schema()), AccessShareLock);
-	cursor.scan =
-		systable_beginscan_ordered(cursor.table, cursor.index, cursor.snapshot, count, keys);
+	cursor.scan = systable_beginscan_ordered(cursor.table, cursor.index,
+											 sees_all ? SnapshotAny : cursor.snapshot, count, keys);
 	return cursor;
 }
 
@@ -133,7 +138,20 @@ cursor_open(StoreTable table, const int64 *key, int count)
 	ScanKeyData keys[MAX_STORE_COLUMNS];
 
 	set_keys(keys, count, key, count);
-	return begin_scan(table, keys, count);
+	return begin_scan(table, keys, count, false);
+}
+
+TableCursor
+cursor_open_keys(StoreTable table, int count)
+{
+	ScanKeyData keys[MAX_STORE_COLUMNS];
+	TableCursor cursor;
+
+	set_keys(keys, count, (int64[]){0}, 1);
+	cursor = begin_scan(table, keys, count, true);
+	cursor.scan->iscan->xs_want_itup = true;
+	cursor.scan->iscan->ignore_killed_tuples = false;
+	return cursor;
 }
 
 TableCursor
@@ -143,7 +161,7 @@ cursor_open_range(StoreTable table, const int64 *key, int count, int64 greatest)
 
 	set_keys(keys, count, key, count);
 	ScanKeyInit(&keys[count], count, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(greatest));
-	return begin_scan(table, keys, count + 1);
+	return begin_scan(table, keys, count + 1, false);
 }
 
 void
@@ -176,24 +194,70 @@ release_payload(TableCursor *cursor)
 	cursor->fetched = NULL;
 }
 
-bool
-cursor_next(TableCursor *cursor)
+static void
+deform_row(TableCursor *cursor)
 {
 	TupleDesc columns = RelationGetDescr(cursor->table);
 	int		  last = columns->natts - 1;
 	Datum	  values[MAX_STORE_COLUMNS];
 	bool	  nulls[MAX_STORE_COLUMNS];
 
-	CHECK_FOR_INTERRUPTS();
-	release_payload(cursor);
-	cursor->tuple = systable_getnext_ordered(cursor->scan, ForwardScanDirection);
-	if (cursor->tuple == NULL)
-		return false;
 	heap_deform_tuple(cursor->tuple, columns, values, nulls);
 	for (int i = 0; i < last; i++)
 		cursor->numbers[i] = DatumGetInt64(values[i]);
 	cursor->stored = nulls[last] ? NULL : (struct varlena *) DatumGetPointer(values[last]);
+}
+
+bool
+cursor_next(TableCursor *cursor)
+{
+	CHECK_FOR_INTERRUPTS();
+	release_payload(cursor);
+	cursor->tuple = systable_getnext_ordered(cursor->scan, ForwardScanDirection);
+	if (cursor->tuple != NULL)
+		deform_row(cursor);
+	return cursor->tuple != NULL;
+}
+
+bool
+cursor_next_key(TableCursor *cursor)
+{
+	IndexScanDesc scan = cursor->scan->iscan;
+	bool		  is_null;
+
+	CHECK_FOR_INTERRUPTS();
+	release_payload(cursor);
+	if (index_getnext_tid(scan, ForwardScanDirection) == NULL)
+		return false;
+	for (int i = 0; i < scan->xs_itupdesc->natts; i++)
+		cursor->numbers[i] =
+			DatumGetInt64(index_getattr(scan->xs_itup, i + 1, scan->xs_itupdesc, &is_null));
 	return true;
+}
+
+/* The scan gives every version of the row, and this judges each as the heap would. */
+bool
+cursor_fetch(TableCursor *cursor)
+{
+	IndexScanDesc	scan = cursor->scan->iscan;
+	TupleTableSlot *slot = cursor->scan->slot;
+	bool			is_visible = false;
+
+	for (bool has_more = true; !is_visible && has_more && index_fetch_heap(scan, slot);
+		 has_more = scan->xs_heap_continue)
+	{
+		Buffer buffer = ((BufferHeapTupleTableSlot *) slot)->buffer;
+
+		cursor->tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		is_visible = HeapTupleSatisfiesVisibility(cursor->tuple, cursor->snapshot, buffer);
+		HeapCheckForSerializableConflictOut(is_visible, cursor->table, cursor->tuple, buffer,
+											cursor->snapshot);
+		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	}
+	if (is_visible)
+		deform_row(cursor);
+	return is_visible;
 }
 
 struct varlena *
@@ -221,7 +285,9 @@ cursor_close(TableCursor *cursor)
 	systable_endscan_ordered(cursor->scan);
 	UnregisterSnapshot(cursor->snapshot);
 	index_close(cursor->index, NoLock);
-	table_close(cursor->table, NoLock);
+
+	/* Vacuum truncates these tables, and a standby cancels whoever holds a lock in the way. */
+	table_close(cursor->table, RecoveryInProgress() ? AccessShareLock : NoLock);
 }
 
 void
@@ -249,14 +315,22 @@ table_append(StoreTable table, const int64 *numbers, const void *payload)
 	table_close(relation, NoLock);
 }
 
-void
-table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes, size_t length)
+bytea *
+bytes_as_payload(const uint8 *bytes, size_t length)
 {
 	bytea *payload = palloc(VARHDRSZ + length);
 
 	SET_VARSIZE(payload, VARHDRSZ + length);
 	if (length > 0)
 		memcpy(VARDATA(payload), bytes, length);
+	return payload;
+}
+
+void
+table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes, size_t length)
+{
+	bytea *payload = bytes_as_payload(bytes, length);
+
 	table_append(table, numbers, payload);
 	pfree(payload);
 }

@@ -11,11 +11,12 @@
 
 typedef enum StoreTable
 {
-	PENDING_TABLE,
+	PENDING_TABLE, /* the numbers of these two are stored */
 	INVALIDATIONS_TABLE,
 	BLOCKS_TABLE,
 	DETAIL_TABLE,
 	PLACES_TABLE,
+	DRAINED_TABLE,
 } StoreTable;
 
 #define MAX_STORE_COLUMNS 7
@@ -42,12 +43,22 @@ extern bool		   cursor_next(TableCursor *cursor);
 extern void		   cursor_delete(TableCursor *cursor);
 extern void		   cursor_close(TableCursor *cursor);
 
+/*
+ * A cursor over the index alone, which starts with cursor_seek(). It gives the key of every entry,
+ * dead or alive, and fetching tells which. It takes no predicate locks, but does notice a
+ * serializable writer whose row it cannot see.
+ */
+extern TableCursor cursor_open_keys(StoreTable table, int count);
+extern bool		   cursor_next_key(TableCursor *cursor);
+extern bool		   cursor_fetch(TableCursor *cursor);
+
 /* The last column, with a plain header and good until the next row. It may be NULL. */
 extern struct varlena *cursor_payload(TableCursor *cursor);
 
-extern void table_append(StoreTable table, const int64 *numbers, const void *payload);
-extern void table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes,
-							   size_t length);
+extern bytea *bytes_as_payload(const uint8 *bytes, size_t length);
+extern void	  table_append(StoreTable table, const int64 *numbers, const void *payload);
+extern void	  table_append_bytes(StoreTable table, const int64 *numbers, const uint8 *bytes,
+								 size_t length);
 
 /* Delete every row that cursor_open() would give. */
 extern void table_delete_from(StoreTable table, const int64 *key, int count);

@@ -177,3 +177,22 @@ CALL _sqm_cascade('_sqm_streams', '_sqm_problems', 'stream');
 -- What was followed in one database says nothing of another.
 SELECT pg_extension_config_dump('_sqm_followed', 'WHERE false');
 SELECT pg_extension_config_dump('_sqm_since_crash', 'WHERE false');
+
+CREATE TABLE _sqm_drained (
+    stream bigint,
+    queue bigint,
+    negated_xmax bigint,
+    live_ids bigint[] NOT NULL,
+    PRIMARY KEY (stream, queue, negated_xmax)
+);
+COMMENT ON TABLE _sqm_drained IS
+    'Internal: which of each stream''s pending rows, and of its invalidations, maintenance has not deleted.';
+CALL _sqm_keep_table('_sqm_drained');
+SELECT pg_extension_config_dump('_sqm_drained', 'WHERE false');
+
+CREATE INDEX _sqm_monitors_stream ON _sqm_monitors (stream);
+
+-- Each round of maintenance leaves dead rows at the new end of these, however large they have grown.
+ALTER TABLE _sqm_marks SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+ALTER TABLE _sqm_blocks SET (autovacuum_vacuum_scale_factor = 0.02);
+ALTER TABLE _sqm_detail SET (autovacuum_vacuum_scale_factor = 0.02);

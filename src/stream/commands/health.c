@@ -15,6 +15,10 @@
 /* With no worker, this many pending rows slow reads down however new they are. */
 #define MANY_PENDING_ROWS 1000
 
+/* With one, so do these once they have waited a minute, or a hundred times as many at once. */
+#define WORKER_PATIENCE USECS_PER_MINUTE
+#define TOO_MANY_PENDING_ROWS 100000
+
 typedef struct Checkup
 {
 	FunctionCallInfo fcinfo;
@@ -147,10 +151,9 @@ check_group(const Checkup *checkup, const Monitor *group)
 }
 
 static bool
-maintenance_is_absent(const Stream *stream)
+maintenance_is_absent(const Stream *stream, Backlog backlog)
 {
 	TimestampTz long_ago = GetCurrentTimestamp() - PATIENCE;
-	Backlog		backlog = stream_backlog(stream);
 	bool		has_no_worker = !worker_is_running();
 	bool		is_neglected = stream->maintained_at < long_ago;
 
@@ -159,11 +162,23 @@ maintenance_is_absent(const Stream *stream)
 							  (is_neglected && ageing_is_due(stream, long_ago))));
 }
 
+static bool
+maintenance_is_behind(Backlog backlog)
+{
+	return backlog.rows >= TOO_MANY_PENDING_ROWS ||
+		   (backlog.rows >= MANY_PENDING_ROWS &&
+			backlog.since < GetCurrentTimestamp() - WORKER_PATIENCE);
+}
+
 static void
 check_upkeep(const Checkup *checkup)
 {
-	if (maintenance_is_absent(checkup->stream))
+	Backlog backlog = stream_backlog(checkup->stream);
+
+	if (maintenance_is_absent(checkup->stream, backlog))
 		report(checkup, "maintenance_absent", NO_WINDOWS, maintain_statement(checkup));
+	else if (maintenance_is_behind(backlog))
+		report(checkup, "maintenance_behind", NO_WINDOWS, maintain_statement(checkup));
 	report_findings(checkup, CHECK_FAILURES);
 	report_findings(checkup, CHECK_SNAPSHOTS);
 }

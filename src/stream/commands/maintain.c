@@ -61,7 +61,7 @@ do_round(const Stream *stream, bool may_commit, bool by_name)
 
 		if (may_commit)
 			start_read_committed();
-		error = attempt_step(stream->id, step, true).error;
+		error = attempt_step(stream->id, step, by_name).error;
 		if (error != NULL && by_name && first_error == NULL)
 			first_error = error;
 		else if (error != NULL)

@@ -3,7 +3,7 @@
 #define SQM_STREAM_STORE_PENDING_H
 
 #include "core/storage/dirty.h"
-#include "stream/catalog/catalog.h"
+#include "stream/store/queue.h"
 
 /* For "revises": the readings are new, not new versions of others. */
 #define NOT_A_REVISION AFTER_ALL_WINDOWS
@@ -54,8 +54,5 @@ pending_counts(const Stream *stream, const PendingRow *row)
 {
 	return row->window >= stream->expired_before && row->revises >= stream->sealed_before;
 }
-
-/* Unique among the rows of a stream. */
-extern int64 next_row_id(void);
 
 #endif

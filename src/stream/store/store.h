@@ -2,6 +2,7 @@
  * store/ keeps what a stream has counted:
  *
  *   pending.h   what writers have appended and maintenance has not yet sorted, and invalidations
+ *   queue.h     how both are appended, and scanned past the rows that maintenance has deleted
  *   detail.h    readings with their positions, for as long as the stream keeps them
  *   blocks.h    sketches, by layer. A leaf block is of one window, and a wider one repeats many
  *   places.h    the positions in cells that have only a few
