@@ -41,6 +41,11 @@ WITH originals (type, digits, question) AS (
            'sqm_count(v || v) = 2 * sqm_count(v) AND sqm_quantile(v || v, 0.5) >= sqm_min(v)'
     FROM generate_series(1, 500) n
     UNION ALL
+    SELECT '_sqm_state', _sqm_quantiles_state(pg_temp.noise(n), '{0.1, 0.9}', 0.2)::text,
+           'sqm_count(_sqm_agg_final(_sqm_state_combine(v, v))) = 2 * sqm_count(_sqm_agg_final(v)) '
+           'AND cardinality(_sqm_quantiles_final(v)) = 2'
+    FROM generate_series(1, 500) n
+    UNION ALL
     SELECT 'sqm_latency_model', sqm_latency_train(n, n * interval '1 ms')::text,
            'sqm_latency_inspect(v) IS NOT NULL'
     FROM generate_series(1, 20) n

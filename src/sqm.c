@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "api/sketch/datum.h"
+#include "api/sketch/shard_aggregates.h"
 #include "stream/commands/commands.h"
 #include "worker/maintainer.h"
 
@@ -20,6 +21,7 @@ _PG_init(void)
 	sketch_define_settings();
 	nodes_define_settings();
 	rescue_register_hook();
+	shard_aggregates_register_hook();
 	maintainer_define_settings();
 	launcher_register();
 	MarkGUCPrefixReserved("sqm");

@@ -21,7 +21,28 @@ COMMENT ON FUNCTION sqm_count_bounds(sqm_sketch) IS
 COMMENT ON FUNCTION sqm_inspect(sqm_sketch) IS
 'What a sketch holds: its format''s version, epsilon, count and entries, and the losses that widen its error, which are extra, missing and variance. If some of the extra readings are doubtful ones, whose values are kept apart, doubtful is their number.';
 
--- Aggregates
+-- Aggregates. They are replaced in place, so that views and grants stay.
+
+CREATE TYPE _sqm_state;
+
+CREATE FUNCTION _sqm_state_in(cstring)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_state_in';
+COMMENT ON FUNCTION _sqm_state_in(cstring) IS
+'Reads and validates the text form of a state.';
+
+CREATE FUNCTION _sqm_state_out(_sqm_state)
+RETURNS cstring LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_state_out';
+COMMENT ON FUNCTION _sqm_state_out(_sqm_state) IS
+'Writes a state as text, with its readings as a sketch.';
+
+-- The library relies on plain storage: a value is never toasted, and always aligned.
+CREATE TYPE _sqm_state (
+    INPUT = _sqm_state_in, OUTPUT = _sqm_state_out,
+    INTERNALLENGTH = VARIABLE, ALIGNMENT = double, STORAGE = plain
+);
+COMMENT ON TYPE _sqm_state IS 'The state of sqm_agg, sqm_quantile or sqm_quantiles.';
 
 CREATE FUNCTION _sqm_aggregate_support(internal)
 RETURNS internal LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
@@ -29,13 +50,156 @@ AS 'MODULE_PATHNAME', 'sqm_aggregate_support';
 COMMENT ON FUNCTION _sqm_aggregate_support(internal) IS
 'Has the library loaded while a query with sqm_agg, sqm_quantile or sqm_quantiles is planned.';
 
-ALTER FUNCTION _sqm_agg_step(internal, float8) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_agg_step(internal, float8, float8) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_agg_step(internal, float8, float8, bigint) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_quantile_step(internal, float8, float8) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_quantile_step(internal, float8, float8, float8) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_quantiles_step(internal, float8, float8[]) SUPPORT _sqm_aggregate_support;
-ALTER FUNCTION _sqm_quantiles_step(internal, float8, float8[], float8) SUPPORT _sqm_aggregate_support;
+CREATE FUNCTION _sqm_state_combine(_sqm_state, _sqm_state)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_state_combine';
+COMMENT ON FUNCTION _sqm_state_combine(_sqm_state, _sqm_state) IS
+'Merges two partial states of sqm_agg, sqm_quantile or sqm_quantiles.';
+
+CREATE FUNCTION _sqm_agg_final(_sqm_state)
+RETURNS sqm_sketch LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_agg_final';
+COMMENT ON FUNCTION _sqm_agg_final(_sqm_state) IS
+'Returns the result of sqm_agg.';
+
+CREATE FUNCTION _sqm_quantile_final(_sqm_state)
+RETURNS float8 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_quantile_final';
+COMMENT ON FUNCTION _sqm_quantile_final(_sqm_state) IS
+'Returns the result of sqm_quantile.';
+
+CREATE FUNCTION _sqm_quantiles_final(_sqm_state)
+RETURNS float8[] LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'sqm_quantiles_final';
+COMMENT ON FUNCTION _sqm_quantiles_final(_sqm_state) IS
+'Returns the result of sqm_quantiles.';
+
+CREATE FUNCTION _sqm_agg_step(_sqm_state, float8)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_agg_step';
+COMMENT ON FUNCTION _sqm_agg_step(_sqm_state, float8) IS
+'Adds a row to the state of sqm_agg.';
+
+CREATE OR REPLACE AGGREGATE sqm_agg(value float8) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_agg_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_agg_state(float8) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_agg_state(float8) IS 'The state of sqm_agg, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_agg_step(_sqm_state, float8, float8)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_agg_step';
+COMMENT ON FUNCTION _sqm_agg_step(_sqm_state, float8, float8) IS
+'Adds a row to the state of sqm_agg.';
+
+CREATE OR REPLACE AGGREGATE sqm_agg(value float8, epsilon float8) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_agg_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_agg_state(float8, float8) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_agg_state(float8, float8) IS 'The state of sqm_agg, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_agg_step(_sqm_state, float8, float8, bigint)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_agg_step';
+COMMENT ON FUNCTION _sqm_agg_step(_sqm_state, float8, float8, bigint) IS
+'Adds a row to the state of sqm_agg.';
+
+CREATE OR REPLACE AGGREGATE sqm_agg(value float8, epsilon float8, weight bigint) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_agg_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_agg_state(float8, float8, bigint) (
+    SFUNC = _sqm_agg_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_agg_state(float8, float8, bigint) IS 'The state of sqm_agg, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_quantile_step(_sqm_state, float8, float8)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_quantile_step';
+COMMENT ON FUNCTION _sqm_quantile_step(_sqm_state, float8, float8) IS
+'Adds a row to the state of sqm_quantile.';
+
+CREATE OR REPLACE AGGREGATE sqm_quantile(value float8, phi float8) (
+    SFUNC = _sqm_quantile_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_quantile_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_quantile_state(float8, float8) (
+    SFUNC = _sqm_quantile_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_quantile_state(float8, float8) IS 'The state of sqm_quantile, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_quantile_step(_sqm_state, float8, float8, float8)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_quantile_step';
+COMMENT ON FUNCTION _sqm_quantile_step(_sqm_state, float8, float8, float8) IS
+'Adds a row to the state of sqm_quantile.';
+
+CREATE OR REPLACE AGGREGATE sqm_quantile(value float8, phi float8, epsilon float8) (
+    SFUNC = _sqm_quantile_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_quantile_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_quantile_state(float8, float8, float8) (
+    SFUNC = _sqm_quantile_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_quantile_state(float8, float8, float8) IS 'The state of sqm_quantile, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_quantiles_step(_sqm_state, float8, float8[])
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_quantiles_step';
+COMMENT ON FUNCTION _sqm_quantiles_step(_sqm_state, float8, float8[]) IS
+'Adds a row to the state of sqm_quantiles.';
+
+CREATE OR REPLACE AGGREGATE sqm_quantiles(value float8, phis float8[]) (
+    SFUNC = _sqm_quantiles_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_quantiles_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_quantiles_state(float8, float8[]) (
+    SFUNC = _sqm_quantiles_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_quantiles_state(float8, float8[]) IS 'The state of sqm_quantiles, for a shard of Citus.';
+
+CREATE FUNCTION _sqm_quantiles_step(_sqm_state, float8, float8[], float8)
+RETURNS _sqm_state LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT _sqm_aggregate_support
+AS 'MODULE_PATHNAME', 'sqm_state_quantiles_step';
+COMMENT ON FUNCTION _sqm_quantiles_step(_sqm_state, float8, float8[], float8) IS
+'Adds a row to the state of sqm_quantiles.';
+
+CREATE OR REPLACE AGGREGATE sqm_quantiles(value float8, phis float8[], epsilon float8) (
+    SFUNC = _sqm_quantiles_step, STYPE = _sqm_state, SSPACE = 128, FINALFUNC = _sqm_quantiles_final,
+    COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+
+CREATE AGGREGATE _sqm_quantiles_state(float8, float8[], float8) (
+    SFUNC = _sqm_quantiles_step, STYPE = _sqm_state, SSPACE = 128, COMBINEFUNC = _sqm_state_combine, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE _sqm_quantiles_state(float8, float8[], float8) IS 'The state of sqm_quantiles, for a shard of Citus.';
+
+DROP FUNCTION
+    _sqm_agg_step(internal, float8),
+    _sqm_agg_step(internal, float8, float8),
+    _sqm_agg_step(internal, float8, float8, bigint),
+    _sqm_quantile_step(internal, float8, float8),
+    _sqm_quantile_step(internal, float8, float8, float8),
+    _sqm_quantiles_step(internal, float8, float8[]),
+    _sqm_quantiles_step(internal, float8, float8[], float8),
+    _sqm_agg_final(internal),
+    _sqm_quantile_final(internal),
+    _sqm_quantiles_final(internal),
+    _sqm_group_combine(internal, internal),
+    _sqm_group_serialize(internal),
+    _sqm_group_deserialize(bytea, internal);
 
 -- Streams: health and repair
 

@@ -2,12 +2,12 @@
 CREATE EXTENSION tdigest;
 
 CREATE FUNCTION bench.qsort(float8[]) RETURNS float8 LANGUAGE c STRICT AS 'sqm_bench', 'bench_qsort';
-CREATE FUNCTION bench.state_bytes(internal) RETURNS bigint LANGUAGE c STRICT
+CREATE FUNCTION bench.state_bytes(_sqm_state) RETURNS bigint LANGUAGE c STRICT
 AS 'sqm_bench', 'bench_state_bytes';
 
 -- sqm_quantile, returning the memory of its state in place of the answer.
 CREATE AGGREGATE bench.quantile_memory(float8, float8) (
-    SFUNC = _sqm_quantile_step, STYPE = internal, FINALFUNC = bench.state_bytes
+    SFUNC = _sqm_quantile_step, STYPE = _sqm_state, FINALFUNC = bench.state_bytes
 );
 
 CREATE FUNCTION bench.normal() RETURNS float8 LANGUAGE sql

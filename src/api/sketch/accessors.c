@@ -49,11 +49,9 @@ quantile_or_null(FunctionCallInfo fcinfo, Sketch *sketch, double phi)
 }
 
 Datum
-quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, ArrayType *phis)
+quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, const double *phis, int count)
 {
-	int			  count;
-	const double *elements = checked_phis(phis, &count);
-	double		 *values;
+	double *values;
 
 	if (sketch_count(sketch) == 0)
 		PG_RETURN_NULL();
@@ -61,7 +59,7 @@ quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, ArrayType *phis)
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		values[i] = sketch_quantile(sketch, elements[i]);
+		values[i] = sketch_quantile(sketch, phis[i]);
 	}
 	PG_RETURN_ARRAYTYPE_P(float8_array(values, count));
 }
@@ -75,7 +73,10 @@ sqm_quantile(PG_FUNCTION_ARGS)
 Datum
 sqm_quantiles(PG_FUNCTION_ARGS)
 {
-	return quantiles_or_null(fcinfo, PG_GETARG_SKETCH(0), PG_GETARG_ARRAYTYPE_P(1));
+	int			  count;
+	const double *phis = checked_phis(PG_GETARG_ARRAYTYPE_P(1), &count);
+
+	return quantiles_or_null(fcinfo, PG_GETARG_SKETCH(0), phis, count);
 }
 
 /* The calling function's (low, high) row. */

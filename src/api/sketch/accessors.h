@@ -12,6 +12,7 @@ extern const double *checked_phis(ArrayType *phis, int *count);
 
 /* The result of the calling function, which is NULL if the sketch holds no readings. */
 extern Datum quantile_or_null(FunctionCallInfo fcinfo, Sketch *sketch, double phi);
-extern Datum quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, ArrayType *phis);
+extern Datum quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, const double *phis,
+							   int count);
 
 #endif

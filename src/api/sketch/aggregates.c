@@ -2,192 +2,63 @@
 #include "postgres.h"
 
 #include "fmgr.h"
-#include "utils/memutils.h"
+#include "nodes/nodes.h"
 
 #include "api/arguments.h"
 #include "api/compat.h"
 #include "api/sketch/accessors.h"
+#include "api/sketch/aggregates.h"
 #include "api/sketch/datum.h"
-#include "core/sketch/summary.h"
+#include "api/sketch/state.h"
+#include "core/sketch/key.h"
 
 PG_FUNCTION_INFO_V1(sqm_aggregate_support);
-PG_FUNCTION_INFO_V1(sqm_agg_step);
-PG_FUNCTION_INFO_V1(sqm_quantile_step);
-PG_FUNCTION_INFO_V1(sqm_quantiles_step);
-PG_FUNCTION_INFO_V1(sqm_group_combine);
-PG_FUNCTION_INFO_V1(sqm_group_serialize);
-PG_FUNCTION_INFO_V1(sqm_group_deserialize);
+PG_FUNCTION_INFO_V1(sqm_state_agg_step);
+PG_FUNCTION_INFO_V1(sqm_state_quantile_step);
+PG_FUNCTION_INFO_V1(sqm_state_quantiles_step);
+PG_FUNCTION_INFO_V1(sqm_state_combine);
 PG_FUNCTION_INFO_V1(sqm_agg_final);
 PG_FUNCTION_INFO_V1(sqm_quantile_final);
 PG_FUNCTION_INFO_V1(sqm_quantiles_final);
 
-#define FEW_VALUES 12
+#define PG_GETARG_STATE(position) ((AggregateState *) PG_GETARG_POINTER(position))
 
-/*
- * The state of all three. It starts as a short block with only its first few values, and moves to
- * a full one if more come. The smaller a group is, the fewer rows hash aggregation has to spill.
- */
-typedef struct Group
-{
-	ArrayType *phis; /* of sqm_quantiles */
-	double	   phi;	 /* of sqm_quantile */
-	int		   few_count;
-	bool	   has_sketch;
-	union
-	{
-		struct
-		{
-			double epsilon; /* in a full block, the sketch's own */
-			double few[FEW_VALUES];
-		};
-		Sketch sketch;
-	};
-} Group;
+/* A window's state is read at each row, and each read pays again for all that is buffered. */
+#define MOST_BUFFERED_IN_WINDOW 16
 
-#define SHORT_GROUP_SIZE (offsetof(Group, few) + FEW_VALUES * sizeof(double))
-
-StaticAssertDecl(SHORT_GROUP_SIZE <= 128 && sizeof(Group) <= 256,
-				 "palloc would round a group up to twice its size");
-StaticAssertDecl(offsetof(Group, epsilon) == offsetof(Group, sketch.epsilon),
-				 "a group reads its epsilon in one place, whatever its size");
-
-/* A group on its way from a parallel worker: this, the array of phis, then the stored sketch. */
-typedef struct SerialGroup
-{
-	int32  varlena_header;
-	uint32 phis_size;
-	double phi;
-} SerialGroup;
-
-static MemoryContext
-aggregate_context(FunctionCallInfo fcinfo)
-{
-	MemoryContext context;
-
-	if (!AggCheckCallContext(fcinfo, &context))
-		elog(ERROR, "aggregate support function called outside an aggregate");
-	return context;
-}
-
-static Group *
-create_group(MemoryContext context, double epsilon, double phi, const void *phis, size_t phis_size)
-{
-	Group *group = MemoryContextAlloc(context, SHORT_GROUP_SIZE);
-
-	sketch_check_epsilon(epsilon);
-	group->phis = NULL;
-	group->phi = phi;
-	group->epsilon = epsilon;
-	group->few_count = 0;
-	group->has_sketch = false;
-	if (phis_size > 0)
-		group->phis = memcpy(MemoryContextAlloc(context, phis_size), phis, phis_size);
-	return group;
-}
-
-/* The group, moved to a full block if it was in a short one. */
-static Group *
-with_sketch(Group *group)
-{
-	Group *full;
-
-	if (group->has_sketch)
-		return group;
-	full = MemoryContextAlloc(GetMemoryChunkContext(group), sizeof(Group));
-	memcpy(full, group, offsetof(Group, sketch));
-	full->has_sketch = true;
-	sketch_init(&full->sketch, full, group->epsilon);
-	sketch_add_many(&full->sketch, group->few, group->few_count);
-	pfree(group);
-	return full;
-}
-
-/* A sketch to read the group by, which leaves the group where it is. */
-static Sketch *
-group_sketch(Group *group)
-{
-	Sketch *sketch;
-
-	if (group->has_sketch)
-		return &group->sketch;
-	sketch = sketch_create(group->epsilon);
-	sketch_add_many(sketch, group->few, group->few_count);
-	return sketch;
-}
-
+/* AggCheckCallContext(), without the call. Only then is the first argument ours to change. */
 static inline bool
-try_add(Group *group, double value)
+in_aggregate(FunctionCallInfo fcinfo)
 {
-	if (likely(group->has_sketch))
-		return sketch_try_add(&group->sketch, value);
-	if (group->few_count == FEW_VALUES)
-		return false;
-	group->few[group->few_count++] = value;
-	return true;
+	return fcinfo->context != NULL &&
+		   (likely(IsA(fcinfo->context, AggState)) || IsA(fcinfo->context, WindowAggState));
 }
 
-static void
-require_same(const char *name, double first, double other)
+static AggregateState *
+writable_state(FunctionCallInfo fcinfo)
 {
-	if (first != other)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be the same for all rows of a group, not %.15g and %.15g", name,
-					   first, other));
+	if (in_aggregate(fcinfo))
+		return PG_GETARG_STATE(0);
+	return (AggregateState *) PG_DETOAST_DATUM_COPY(PG_GETARG_DATUM(0));
 }
 
-static void
-require_same_phis(ArrayType *first, ArrayType *other)
+/* The row's state, made if this is its first row, once the row is seen to agree with it. */
+static AggregateState *
+state_for_row(FunctionCallInfo fcinfo, StateArguments arguments, int epsilon_position)
 {
-	int			  count;
-	int			  other_count;
-	const double *phis;
-	const double *other_phis;
-
-	if (VARSIZE(first) == VARSIZE(other) && memcmp(first, other, VARSIZE(first)) == 0)
-		return;
-	phis = float8_elements(first, "phis", &count);
-	other_phis = float8_elements(other, "phis", &other_count);
-	require_same("the length of phis", count, other_count);
-	for (int i = 0; i < count; i++)
-		require_same("phis", phis[i], other_phis[i]);
-}
-
-/* The row's group, made if this is its first row, once the row is seen to agree with it. */
-static Group *
-group_for_row(FunctionCallInfo fcinfo, int epsilon_position, double phi, ArrayType *phis)
-{
-	double epsilon = SKETCH_DEFAULT_EPSILON;
-	Group *group;
-
+	arguments.epsilon = SKETCH_DEFAULT_EPSILON;
 	if (PG_NARGS() > epsilon_position)
-		epsilon = DatumGetFloat8(required_argument(fcinfo, epsilon_position, "epsilon"));
+		arguments.epsilon = DatumGetFloat8(required_argument(fcinfo, epsilon_position, "epsilon"));
 	if (PG_ARGISNULL(0))
-	{
-		int count;
-
-		sketch_check_phi(phi);
-		if (phis != NULL)
-			checked_phis(phis, &count);
-		return create_group(aggregate_context(fcinfo), epsilon, phi, phis,
-							phis ? VARSIZE(phis) : 0);
-	}
-	group = (Group *) PG_GETARG_POINTER(0);
-	require_same("epsilon", group->epsilon, epsilon);
-	require_same("phi", group->phi, phi);
-	if (phis != NULL)
-		require_same_phis(group->phis, phis);
-	return group;
+		return state_create(&arguments);
+	state_check_arguments(PG_GETARG_STATE(0), &arguments);
+	return writable_state(fcinfo);
 }
 
 static Datum
-add_row(FunctionCallInfo fcinfo, Group *group)
+add_row(FunctionCallInfo fcinfo, AggregateState *state)
 {
-	if (!PG_ARGISNULL(1) && !try_add(group, PG_GETARG_FLOAT8(1)))
-	{
-		group = with_sketch(group);
-		sketch_add(&group->sketch, PG_GETARG_FLOAT8(1));
-	}
-	PG_RETURN_POINTER(group);
+	PG_RETURN_POINTER(PG_ARGISNULL(1) ? state : state_add(state, PG_GETARG_FLOAT8(1)));
 }
 
 /* Comparing bits is quicker, and the careful paths see to equal numbers whose bits differ. */
@@ -198,137 +69,114 @@ argument_is(FunctionCallInfo fcinfo, int position, double expected)
 }
 
 /*
- * Whether the row has a value and a group, and the group's epsilon. Nearly all do, and those are
+ * Whether the row has a value and a state, and the state's epsilon. Nearly all do, and those are
  * added with no further call, not even a stack frame: the careful paths are kept out of line.
  */
 static inline bool
-is_ordinary_row(FunctionCallInfo fcinfo, const Group *group, int epsilon_position)
+is_ordinary_row(FunctionCallInfo fcinfo, StateKind kind, int epsilon_position)
 {
-	return !PG_ARGISNULL(0) && !PG_ARGISNULL(1) &&
+	const AggregateState *state = PG_GETARG_STATE(0);
+
+	return likely(!PG_ARGISNULL(0) && !PG_ARGISNULL(1) && in_aggregate(fcinfo) &&
+				  state->kind == kind && !state->drain_due) &&
 		   (PG_NARGS() <= epsilon_position ||
-			argument_is(fcinfo, epsilon_position, group->epsilon));
+			argument_is(fcinfo, epsilon_position, state->epsilon));
 }
 
 static pg_noinline Datum
 careful_agg_step(FunctionCallInfo fcinfo)
 {
-	Group *group = group_for_row(fcinfo, 2, 0, NULL);
+	bool			is_weighted = PG_NARGS() == 4;
+	AggregateState *state = state_for_row(
+		fcinfo, (StateArguments){.kind = is_weighted ? STATE_WEIGHTED : STATE_SKETCH}, 2);
 
-	if (PG_NARGS() < 4)
-		return add_row(fcinfo, group);
+	if (!is_weighted)
+		return add_row(fcinfo, state);
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(3))
-	{
-		group = with_sketch(group);
-		sketch_add_weighted(&group->sketch, PG_GETARG_FLOAT8(1), PG_GETARG_INT64(3));
-	}
-	PG_RETURN_POINTER(group);
+		state = state_add_weighted(state, PG_GETARG_FLOAT8(1), PG_GETARG_INT64(3));
+	PG_RETURN_POINTER(state);
 }
 
 /* (state, value [, epsilon [, weight]]) */
 Datum
-sqm_agg_step(PG_FUNCTION_ARGS)
+sqm_state_agg_step(PG_FUNCTION_ARGS)
 {
-	Group *group = (Group *) PG_GETARG_POINTER(0);
-
-	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, group, 2) && try_add(group, PG_GETARG_FLOAT8(1)))
-		PG_RETURN_POINTER(group);
+	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, STATE_SKETCH, 2) &&
+		state_try_add(PG_GETARG_STATE(0), PG_GETARG_FLOAT8(1)))
+		return PG_GETARG_DATUM(0);
 	return careful_agg_step(fcinfo);
 }
 
 static pg_noinline Datum
 careful_quantile_step(FunctionCallInfo fcinfo)
 {
-	double phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
+	double		   phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
+	StateArguments arguments = {.kind = STATE_QUANTILE, .phis = &phi, .phi_count = 1};
 
-	return add_row(fcinfo, group_for_row(fcinfo, 3, phi, NULL));
+	return add_row(fcinfo, state_for_row(fcinfo, arguments, 3));
 }
 
 /* (state, value, phi [, epsilon]) */
 Datum
-sqm_quantile_step(PG_FUNCTION_ARGS)
+sqm_state_quantile_step(PG_FUNCTION_ARGS)
 {
-	Group *group = (Group *) PG_GETARG_POINTER(0);
+	AggregateState *state = PG_GETARG_STATE(0);
 
-	if (is_ordinary_row(fcinfo, group, 3) && argument_is(fcinfo, 2, group->phi) &&
-		try_add(group, PG_GETARG_FLOAT8(1)))
-		PG_RETURN_POINTER(group);
+	if (likely(is_ordinary_row(fcinfo, STATE_QUANTILE, 3) &&
+			   argument_is(fcinfo, 2, state->slots[0]) &&
+			   state_try_add(state, PG_GETARG_FLOAT8(1))))
+		PG_RETURN_POINTER(state);
 	return careful_quantile_step(fcinfo);
+}
+
+static inline bool
+has_phis(const AggregateState *state, ArrayType *phis)
+{
+	size_t size = state->phi_count * sizeof(double);
+
+	return !VARATT_IS_EXTENDED(phis) && VARSIZE(phis) == ARR_OVERHEAD_NONULLS(1) + size &&
+		   ARR_NDIM(phis) == 1 && !ARR_HASNULL(phis) &&
+		   memcmp(ARR_DATA_PTR(phis), state->slots, size) == 0;
 }
 
 /* (state, value, phis [, epsilon]) */
 Datum
-sqm_quantiles_step(PG_FUNCTION_ARGS)
+sqm_state_quantiles_step(PG_FUNCTION_ARGS)
 {
-	Group	  *group = (Group *) PG_GETARG_POINTER(0);
-	ArrayType *phis = (ArrayType *) PG_GETARG_POINTER(2);
+	AggregateState *state = PG_GETARG_STATE(0);
+	StateArguments	arguments = {.kind = STATE_QUANTILES};
 
-	if (is_ordinary_row(fcinfo, group, 3) && !PG_ARGISNULL(2) && !VARATT_IS_EXTENDED(phis) &&
-		VARSIZE(phis) == VARSIZE(group->phis) && memcmp(phis, group->phis, VARSIZE(phis)) == 0 &&
-		try_add(group, PG_GETARG_FLOAT8(1)))
-		PG_RETURN_POINTER(group);
-	phis = DatumGetArrayTypeP(required_argument(fcinfo, 2, "phis"));
-	return add_row(fcinfo, group_for_row(fcinfo, 3, 0, phis));
+	if (is_ordinary_row(fcinfo, STATE_QUANTILES, 3) && !PG_ARGISNULL(2) &&
+		has_phis(state, (ArrayType *) PG_GETARG_POINTER(2)) &&
+		state_try_add(state, PG_GETARG_FLOAT8(1)))
+		PG_RETURN_POINTER(state);
+	arguments.phis = float8_elements(DatumGetArrayTypeP(required_argument(fcinfo, 2, "phis")),
+									 "phis", &arguments.phi_count);
+	return add_row(fcinfo, state_for_row(fcinfo, arguments, 3));
 }
 
 Datum
-sqm_group_combine(PG_FUNCTION_ARGS)
+sqm_state_combine(PG_FUNCTION_ARGS)
 {
-	Group *group = PG_ARGISNULL(0) ? NULL : (Group *) PG_GETARG_POINTER(0);
-	Group *other = PG_ARGISNULL(1) ? NULL : (Group *) PG_GETARG_POINTER(1);
-
-	if (other != NULL)
-	{
-		if (group == NULL)
-			group = create_group(aggregate_context(fcinfo), other->epsilon, other->phi, other->phis,
-								 other->phis ? VARSIZE(other->phis) : 0);
-		require_same("epsilon", group->epsilon, other->epsilon);
-		require_same("phi", group->phi, other->phi);
-		if (group->phis != NULL)
-			require_same_phis(group->phis, other->phis);
-		group = with_sketch(group);
-		sketch_merge(&group->sketch, group_sketch(other));
-	}
-	if (group == NULL)
-		PG_RETURN_NULL();
-	PG_RETURN_POINTER(group);
+	PG_RETURN_POINTER(state_merge(writable_state(fcinfo), PG_GETARG_STATE(1)));
 }
 
-Datum
-sqm_group_serialize(PG_FUNCTION_ARGS)
+/* A final function's sketch. The state keeps its meaning, so more rows may follow. */
+static Sketch *
+final_sketch(FunctionCallInfo fcinfo)
 {
-	Group		*group = (Group *) PG_GETARG_POINTER(0);
-	Sketch		*sketch = group_sketch(group);
-	size_t		 phis_size = group->phis ? VARSIZE(group->phis) : 0;
-	size_t		 offset = sizeof(SerialGroup) + phis_size;
-	SerialGroup *serial = palloc(offset + sketch_encoded_limit(sketch));
+	AggregateState *state = PG_GETARG_STATE(0);
 
-	serial->phis_size = phis_size;
-	serial->phi = group->phi;
-	if (phis_size > 0)
-		memcpy(serial + 1, group->phis, phis_size);
-	SET_VARSIZE(serial, offset + sketch_encode(sketch, (uint8 *) serial + offset));
-	PG_RETURN_POINTER(serial);
-}
-
-Datum
-sqm_group_deserialize(PG_FUNCTION_ARGS)
-{
-	/* A copy is aligned. */
-	SerialGroup *serial = (SerialGroup *) PG_GETARG_BYTEA_P_COPY(0);
-	size_t		 offset = sizeof(SerialGroup) + serial->phis_size;
-	Sketch		*sketch = sketch_decode((uint8 *) serial + offset, VARSIZE(serial) - offset);
-	Group		*group = create_group(CurrentMemoryContext, sketch_epsilon(sketch), serial->phi,
-									  serial + 1, serial->phis_size);
-
-	group = with_sketch(group);
-	sketch_merge(&group->sketch, sketch);
-	PG_RETURN_POINTER(group);
+	if (state_buffered(state) > MOST_BUFFERED_IN_WINDOW &&
+		AggCheckCallContext(fcinfo, NULL) == AGG_CONTEXT_WINDOW)
+		state->drain_due = true;
+	return state_sketch(state);
 }
 
 Datum
 sqm_agg_final(PG_FUNCTION_ARGS)
 {
-	Sketch *sketch = group_sketch((Group *) PG_GETARG_POINTER(0));
+	Sketch *sketch = final_sketch(fcinfo);
 
 	if (sketch_count(sketch) == 0)
 		PG_RETURN_NULL();
@@ -338,17 +186,21 @@ sqm_agg_final(PG_FUNCTION_ARGS)
 Datum
 sqm_quantile_final(PG_FUNCTION_ARGS)
 {
-	Group *group = (Group *) PG_GETARG_POINTER(0);
+	const AggregateState *state = PG_GETARG_STATE(0);
 
-	return quantile_or_null(fcinfo, group_sketch(group), group->phi);
+	if (state->kind != STATE_QUANTILE)
+		state_refuse_kind();
+	return quantile_or_null(fcinfo, final_sketch(fcinfo), state->slots[0]);
 }
 
 Datum
 sqm_quantiles_final(PG_FUNCTION_ARGS)
 {
-	Group *group = (Group *) PG_GETARG_POINTER(0);
+	const AggregateState *state = PG_GETARG_STATE(0);
 
-	return quantiles_or_null(fcinfo, group_sketch(group), group->phis);
+	if (state->kind != STATE_QUANTILES)
+		state_refuse_kind();
+	return quantiles_or_null(fcinfo, final_sketch(fcinfo), state->slots, state->phi_count);
 }
 
 /* It answers no request. The planner asks it for a step's cost, and so loads this library. */

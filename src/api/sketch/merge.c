@@ -7,12 +7,16 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "utils/expandeddatum.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "api/compat.h"
 #include "api/sketch/datum.h"
+#include "api/sketch/shard_aggregates.h"
 
 PG_FUNCTION_INFO_V1(sqm_merge_step);
 PG_FUNCTION_INFO_V1(sqm_merge_final);
@@ -47,29 +51,53 @@ flatten_into(ExpandedObjectHeader *header, void *result, Size size)
 static const ExpandedObjectMethods methods = {flat_size, flatten_into};
 
 /*
+ * Whether a state may reach a user's function as that function's own, to be deleted with its
+ * context. The executor hands a final function a read-only state, but Citus's coordinator does not.
+ */
+static bool
+state_may_be_taken(FunctionCallInfo fcinfo)
+{
+	Aggref	*call = AggGetAggref(fcinfo);
+	Oid		 final_function;
+	FmgrInfo found;
+
+	/* Only the executor's own calls have an expression. */
+	if (fcinfo->flinfo->fn_expr != NULL || call == NULL || call->aggtype == CSTRINGOID)
+		return false;
+	final_function =
+		GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggfinalfn,
+						ObjectIdGetDatum(wrapped_aggregate(call, "coord_combine_agg")));
+	if (!OidIsValid(final_function))
+		return true;
+	fmgr_info(final_function, &found);
+	return found.fn_addr != sqm_merge_final;
+}
+
+/*
  * The executor leaves an expanded state in place if its context is a child of the aggregate's. All
  * groups share one such child, because hash aggregation visits every child for each new group, and
  * a context each would make that quadratic. Sharing is safe since the executor deletes a state only
  * when it is replaced, which these never are, and the final function hands on a flat copy.
  */
 static MemoryContext
-states_context(MemoryContext aggregate)
+states_context(MemoryContext aggregate, bool is_shared)
 {
 	MemoryContext child;
 
-	for (child = aggregate->firstchild; child != NULL; child = child->nextchild)
+	for (child = aggregate->firstchild; is_shared && child != NULL; child = child->nextchild)
 		if (child->ident == states_name)
 			return child;
 	child = AllocSetContextCreate(aggregate, "sqm", ALLOCSET_SMALL_MINSIZE,
 								  ALLOCSET_DEFAULT_INITSIZE, (Size) 128 * 1024);
-	MemoryContextSetIdentifier(child, states_name);
+	if (is_shared)
+		MemoryContextSetIdentifier(child, states_name);
 	return child;
 }
 
 static ExpandedSketch *
-expand(Datum flat, MemoryContext aggregate)
+expand(Datum flat, MemoryContext context)
 {
-	MemoryContext	caller = MemoryContextSwitchTo(states_context(aggregate));
+	MemoryContext	caller = MemoryContextSwitchTo(context);
 	ExpandedSketch *state = palloc(sizeof(ExpandedSketch));
 
 	EOH_init_header(&state->header, &methods, CurrentMemoryContext);
@@ -93,7 +121,7 @@ sqm_merge_step(PG_FUNCTION_ARGS)
 	if (VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(datum)))
 		state = (ExpandedSketch *) DatumGetEOHP(datum);
 	else
-		state = expand(datum, aggregate);
+		state = expand(datum, states_context(aggregate, !state_may_be_taken(fcinfo)));
 	sketch_merge_datum(state->sketch, PG_GETARG_DATUM(1));
 	return EOHPGetRWDatum(&state->header);
 }

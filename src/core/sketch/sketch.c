@@ -1,11 +1,6 @@
 /* Creating sketches, and buffering what they are given until there is a batch of it. */
 #include "core/sketch/certificate.h"
 
-/* A batch is at least this long, and long enough to pay for a pass over the summary. */
-#define MIN_VALUE_BATCH 1024
-#define MIN_STEP_BATCH 2048
-#define BATCH_PER_ENTRY 2
-
 #define FIRST_VALUE_CAPACITY 32
 
 void
@@ -15,12 +10,11 @@ sketch_check_epsilon(double epsilon)
 		host_fail(FAIL_PARAMETER, "epsilon must be between 0.00001 and 0.5, not %.15g", epsilon);
 }
 
-void
-sketch_init(Sketch *sketch, const void *owner, double epsilon)
+static void
+sketch_init(Sketch *sketch, double epsilon)
 {
 	sketch_check_epsilon(epsilon);
 	memset(sketch, 0, offsetof(Sketch, inline_values));
-	sketch->owner = owner;
 	sketch->values = sketch->inline_values;
 	sketch->value_capacity = SKETCH_INLINE_VALUES;
 	sketch->epsilon = epsilon;
@@ -31,7 +25,7 @@ sketch_create(double epsilon)
 {
 	Sketch *sketch = host_alloc(sizeof(Sketch));
 
-	sketch_init(sketch, sketch, epsilon);
+	sketch_init(sketch, epsilon);
 	return sketch;
 }
 
@@ -77,14 +71,6 @@ add_counts(int64_t count, int64_t more)
 	return count + more;
 }
 
-static size_t
-batch_length(const Sketch *sketch, size_t least)
-{
-	size_t length = (size_t) sketch->entry_count * BATCH_PER_ENTRY;
-
-	return length > least ? length : least;
-}
-
 /* The buffer of values is full: enlarge it or, if it holds a batch, empty it. */
 static void
 make_room_for_values(Sketch *sketch)
@@ -92,13 +78,14 @@ make_room_for_values(Sketch *sketch)
 	bool	 is_inline = sketch->values == sketch->inline_values;
 	uint32_t capacity = is_inline ? FIRST_VALUE_CAPACITY : sketch->value_capacity * 2;
 
-	if (sketch->value_count >= batch_length(sketch, MIN_VALUE_BATCH))
+	if (sketch->value_count >=
+		value_batch_length(sure_count(sketch) - sketch->value_count, sketch->entry_count))
 	{
 		summary_absorb_values(sketch, false);
 		return;
 	}
 	if (is_inline)
-		sketch->values = memcpy(host_alloc_beside(sketch->owner, capacity * sizeof(Key)),
+		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(Key)),
 								sketch->inline_values, sizeof(sketch->inline_values));
 	else
 		sketch->values = host_realloc(sketch->values, capacity * sizeof(Key));
@@ -164,7 +151,7 @@ sketch_reserve_steps(Sketch *sketch, uint32_t count)
 
 	if (needed > sketch->step_capacity)
 	{
-		size_t batch = batch_length(sketch, MIN_STEP_BATCH);
+		size_t batch = batch_length(sketch->entry_count, MIN_STEP_BATCH);
 
 		if (sketch->step_count > 0 && needed > batch)
 		{
@@ -178,7 +165,7 @@ sketch_reserve_steps(Sketch *sketch, uint32_t count)
 			capacity = capacity > batch ? batch : capacity;
 			capacity = capacity < needed ? needed : capacity;
 			sketch->steps = sketch->steps == NULL
-								? host_alloc_beside(sketch->owner, capacity * sizeof(Step))
+								? host_alloc_beside(sketch, capacity * sizeof(Step))
 								: host_realloc(sketch->steps, capacity * sizeof(Step));
 			sketch->step_capacity = capacity;
 		}
@@ -187,10 +174,16 @@ sketch_reserve_steps(Sketch *sketch, uint32_t count)
 }
 
 void
-sketch_add_weighted(Sketch *sketch, double value, int64_t weight)
+sketch_check_weight(int64_t weight)
 {
 	if (weight < 0)
 		host_fail(FAIL_PARAMETER, "weight must be zero or more, not %lld", (long long) weight);
+}
+
+void
+sketch_add_weighted(Sketch *sketch, double value, int64_t weight)
+{
+	sketch_check_weight(weight);
 	if (weight == 1)
 		sketch_add(sketch, value);
 	else if (weight > 1)
@@ -251,9 +244,9 @@ doubtful_sketch(Sketch *sketch)
 {
 	if (sketch->doubtful == NULL)
 	{
-		Sketch *doubtful = host_alloc_beside(sketch->owner, sizeof(Sketch));
+		Sketch *doubtful = host_alloc_beside(sketch, sizeof(Sketch));
 
-		sketch_init(doubtful, doubtful, sketch->epsilon);
+		sketch_init(doubtful, sketch->epsilon);
 		sketch->doubtful = doubtful;
 	}
 	return sketch->doubtful;

@@ -34,6 +34,7 @@ typedef struct SketchLoss
 
 /* Building. */
 extern void	   sketch_check_epsilon(double epsilon);
+extern void	   sketch_check_weight(int64_t weight);
 extern Sketch *sketch_create(double epsilon);
 extern Sketch *sketch_copy(Sketch *sketch);
 extern void	   sketch_free(Sketch *sketch);

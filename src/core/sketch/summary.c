@@ -240,7 +240,7 @@ install_entries(Sketch *sketch, Entry *entries, size_t count, bool trim)
 	if (count > sketch->entry_capacity)
 	{
 		size_t capacity = trim && sketch->entries == NULL ? count : count + count / 2;
-		Entry *larger = host_alloc_beside(sketch->owner, capacity * sizeof(Entry));
+		Entry *larger = host_alloc_beside(sketch, capacity * sizeof(Entry));
 
 		fill_in_pieces(larger, entries, count * sizeof(Entry));
 		host_free(sketch->entries);

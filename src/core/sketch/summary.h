@@ -36,7 +36,12 @@ check_cancel_at(size_t position)
 		host_check_cancel();
 }
 
-/* As many as leave a sketch, and a small header before it, within 256 bytes. */
+/* A batch is at least this long, and long enough to pay for a pass over the summary. */
+#define MIN_VALUE_BATCH 1024
+#define MIN_STEP_BATCH 2048
+#define BATCH_PER_ENTRY 2
+
+/* These leave a sketch within 256 bytes. */
 #define SKETCH_INLINE_VALUES 13
 
 /* A sum that would overflow is kept at this scale, at which no count of finite values can. */
@@ -60,7 +65,7 @@ typedef struct Sum
 
 struct Sketch
 {
-	double epsilon; /* first, so that an aggregate's state can share it */
+	double epsilon;
 
 	/* Readings not yet in the summary. */
 	Key		*values;
@@ -86,9 +91,6 @@ struct Sketch
 
 	/* NULL, or a sketch with no loss or doubt of its own. The summary above holds none of these. */
 	Sketch *doubtful;
-
-	/* The block from the host that holds this struct. The other blocks live as long as it does. */
-	const void *owner;
 
 	/* Most groups are small, and never need a second block of memory. */
 	Key inline_values[SKETCH_INLINE_VALUES];
@@ -128,8 +130,18 @@ sure_loss(const Sketch *sketch)
 	return loss;
 }
 
-/* For a sketch that is part of "owner", a larger block from the host. */
-extern void sketch_init(Sketch *sketch, const void *owner, double epsilon);
+static inline size_t
+batch_length(size_t entry_count, size_t least)
+{
+	return entry_count * BATCH_PER_ENTRY > least ? entry_count * BATCH_PER_ENTRY : least;
+}
+
+/* How many values to buffer beside a summary of this many readings and entries. */
+static inline size_t
+value_batch_length(int64_t count, size_t entry_count)
+{
+	return batch_length(entry_count, MIN_VALUE_BATCH);
+}
 
 /* Bring everything buffered into the summary. */
 extern void sketch_flush(Sketch *sketch);

@@ -71,6 +71,11 @@ SELECT md5(sketch::text) AS sketch, md5(latency::text) AS latency, md5(allocatio
 FROM kept;
 CREATE VIEW rollup AS
 SELECT label, oracle.judge(sqm_agg(value), array_agg(value ORDER BY value)) FROM purged GROUP BY label;
+CREATE VIEW every_aggregate AS
+SELECT sqm_quantile(n, 0.5), sqm_quantile(n, 0.9, 0.001) AS tight, sqm_quantiles(n, '{0,0.3}'),
+       sqm_quantiles(n, '{0.7}', 0.001) AS tight_ones, md5(sqm_agg(n, 0.001)::text) AS sketch,
+       sqm_mean(sqm_agg(n, 0.01, n))
+FROM generate_series(1, 80) n;
 
 GRANT SELECT ON dashboard, places_park TO analyst;
 REVOKE EXECUTE ON FUNCTION sqm_from_array FROM PUBLIC;

@@ -19,6 +19,15 @@ SELECT readings, sqm_count(sqm_region_sketch('city', NULL, '(,)')) + lost FROM s
 
 TABLE kept_answers;
 TABLE rollup ORDER BY label;
+TABLE every_aggregate;
+
+-- In a parallel plan, whose states are packed and merged.
+BEGIN;
+CREATE TABLE ranks WITH (parallel_workers = 2) AS SELECT generate_series(1, 20000) AS n;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SELECT CASE WHEN abs(sqm_quantile(n, 0.5) - 10000) <= 201 THEN 'holds' ELSE 'WRONG' END FROM ranks;
+ROLLBACK;
 SELECT has_function_privilege('public', 'sqm_from_array'::regproc, 'EXECUTE') AS despite_revoke;
 SET ROLE analyst;
 TABLE dashboard;
