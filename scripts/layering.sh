@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../src"
 
 # A file may include its own folder and those before it.
-ORDER="core api stream/catalog stream/source stream/store stream/capture stream/read stream/remote
-	stream/maintain stream/commands worker edge sqm.c"
+ORDER="core api stream/catalog stream/source stream/store stream/capture stream/read stream/planner
+	stream/remote stream/maintain stream/commands worker edge sqm.c"
 
 # All that the main path may know of the edge research.
 SEAMS="core/edge/planning/border.h core/edge/allocation/allocation.h edge/sampling/shedding.h"

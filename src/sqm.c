@@ -7,6 +7,7 @@
 #include "api/sketch/datum.h"
 #include "api/sketch/shard_aggregates.h"
 #include "stream/commands/commands.h"
+#include "stream/planner/planner.h"
 #include "worker/maintainer.h"
 
 PG_MODULE_MAGIC;
@@ -22,6 +23,7 @@ _PG_init(void)
 	nodes_define_settings();
 	rescue_register_hook();
 	shard_aggregates_register_hook();
+	stream_scan_register();
 	maintainer_define_settings();
 	launcher_register();
 	MarkGUCPrefixReserved("sqm");

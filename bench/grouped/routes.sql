@@ -22,12 +22,17 @@ CALL bench.race(ARRAY[
     ['routes', $$SELECT key, sqm_quantile(sketch, 0.95) FROM sqm_sketches('large', disc(), hours(0, 100), group_by => '{route}')$$],
     ['routes, a tenth', $$SELECT key, sqm_quantile(sketch, 0.95)
                           FROM sqm_sketches('large', disc(), hours(0, 100), group_by => '{route}', matching => '{"route": [0,1,2,3,4,5,6,7,8,9]}')$$],
+    ['routes, plain', 'SELECT route, sqm_quantile(value, 0.95) FROM large WHERE ST_Intersects(disc(), geom) GROUP BY 1'],
+    ['series, plain', $$SELECT date_trunc('hour', ts), sqm_quantile(value, 0.95)
+                        FROM large WHERE ST_Intersects(disc(), geom) AND direction = 'N' GROUP BY 1$$],
     ['series', $$SELECT period, sqm_quantile(sketch, 0.95)
                  FROM sqm_sketches('large', disc(), hours(0, 100), step => '1 hour', matching => '{"direction": "N"}')$$]]);
 SELECT least(bench.ms('routes, exact'), bench.ms('routes, exact by index')) AS exact_routes,
        least(bench.ms('series, exact'), bench.ms('series, exact by index')) AS exact_series \gset
 CALL bench.target('exact / p95 by route', :exact_routes / bench.ms('routes'), '>=', 30);
 CALL bench.target('exact / hourly series of one direction', :exact_series / bench.ms('series'), '>=', 30);
+CALL bench.target('exact / p95 by route, in plain SQL', :exact_routes / bench.ms('routes, plain'), '>=', 25);
+CALL bench.target('exact / hourly series, in plain SQL', :exact_series / bench.ms('series, plain'), '>=', 25);
 CALL bench.target('time at 10 x the groups', bench.ms('routes') / bench.ms('routes, a tenth'), '<=', 11);
 
 \set wide_rows :scratch '/wide.copy'

@@ -96,6 +96,7 @@ CALL bench.target('monitor time at 10 x the rows',
 CALL bench.target('monitor time at 10 x the windows',
                   bench.ms('monitor many_windows') / bench.ms('monitor few_rows'), '<=', 2);
 
+\ir plain_sql.sql
 \ir seal.sql
 
 -- Sealed and purged, and then without detail.

@@ -10,7 +10,6 @@ if [[ $SCALE == quick ]]; then
 	seconds=1
 fi
 
-
 sql() {
 	psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off -v rows="$rows" -v scratch="$SCRATCH" \
 		-c 'SET client_min_messages = warning' -f bench/abbreviations.sql "$@"
@@ -41,6 +40,16 @@ insert_rate() {
 
 sql -f bench/region.sql -f bench/streams/reads.sql -f bench/streams/writes.sql \
 	-f bench/streams/tutorial.sql
+
+# New connections take turns, with the library and without.
+for _ in {1..40}; do
+	for library in plpgsql sqm; do
+		sql -c "LOAD '$library'" -c "CALL bench.race(ARRAY[['planning, $library',
+			'EXPLAIN SELECT relkind, count(*), max(relpages) FROM pg_class WHERE relpages > 0 GROUP BY 1']], 200)"
+	done
+done
+sql -c "CALL bench.target('planning another aggregate / without the library',
+            bench.ms('planning, sqm') / bench.ms('planning, plpgsql'), '<=', 1.05)"
 
 for _ in 1 2 3; do
 	for table in bare streamed; do

@@ -6,11 +6,14 @@
 #include "varatt.h"
 #include "nodes/pg_list.h"
 #define serialize_range(type, lower, upper, empty) range_serialize(type, lower, upper, empty, NULL)
+#define implied_join_clauses(root, join, outer, inner)                                             \
+	generate_join_implied_equalities(root, join, outer, inner, NULL)
 #define decode_zone_abbreviation(name, kind, offset, rules)                                        \
 	(*(kind) = UNKNOWN_FIELD,                                                                      \
 	 (void) DecodeTimezoneAbbrev(0, name, kind, offset, rules, &(DateTimeErrorExtra){0}))
 #else
 #define serialize_range range_serialize
+#define implied_join_clauses generate_join_implied_equalities
 #define decode_zone_abbreviation(name, kind, offset, rules)                                        \
 	(*(kind) = DecodeTimezoneAbbrev(0, name, offset, rules))
 #endif
@@ -26,6 +29,8 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0, true)

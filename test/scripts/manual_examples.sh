@@ -59,6 +59,7 @@ drop_databases() {
 trap drop_databases EXIT
 
 check_pages template1 manual_readme README.md
+check_pages template1 manual_plain docs/plain-sql.md
 
 # When the worker happens to run would change the last digits of the recipes' answers.
 cat docs/tutorial.md - >"$work/tutorial.md" <<'END'

@@ -42,14 +42,18 @@ sub copy_database
 	return;
 }
 
-# Ten readings in each of two hours, to the table and to the stream without one.
+# Ten readings in each of two hours, to the table and to the stream without one. Values never
+# repeat, since a late one that did would be in doubt.
+my $hundreds = 0;
+
 sub add
 {
 	my ($database, $label) = @_;
 
+	$hundreds += 100;
 	$node->safe_psql(
 		$database, qq{
-		INSERT INTO r SELECT '2024-01-01Z'::timestamptz + i % 2 * interval '1 hour', ST_Point(i, 1), i, $label
+		INSERT INTO r SELECT '2024-01-01Z'::timestamptz + i % 2 * interval '1 hour', ST_Point(i, 1), $hundreds + i, $label
 		FROM generate_series(1, 20) i;
 		SELECT sqm_ingest('fed', '{2024-01-01Z}', '{1}', '{1}', '{1}', $label)});
 	return;
@@ -102,7 +106,7 @@ for my $case (
 	copy_database('latin', @$case);
 	holds($database, $zurich, 2, "$database: sealed, stored and pending readings");
 	add($database, $_) for $zurich, $euro;
-	$node->safe_psql($database, q{UPDATE r SET value = 0 WHERE value = 19; CALL sqm_maintain()});
+	$node->safe_psql($database, q{UPDATE r SET value = 0 WHERE value::int % 100 = 19; CALL sqm_maintain()});
 	holds($database, $zurich, 3, "$database: new readings join the old");
 	holds($database, $euro, 1, "$database: a label that LATIN1 cannot hold");
 	is($node->safe_psql($database, q{SELECT sqm_count(sqm_monitor_sketch('m', '(,)'))}),
@@ -115,7 +119,7 @@ is( $node->safe_psql(
 		'again', qq{
 		UPDATE pg_trigger SET tgenabled = 'D' WHERE tgrelid = 'r'::regclass;
 		UPDATE pg_class SET relhastriggers = true WHERE oid = 'r'::regclass;
-		UPDATE r SET value = -1 WHERE value = 1;
+		UPDATE r SET value = -1 WHERE value::int % 100 = 1;
 		UPDATE pg_trigger SET tgenabled = 'A' WHERE tgrelid = 'r'::regclass;
 		SELECT count(*) FROM sqm_verify('s') WHERE label IN ($zurich, $euro)}),
 	2,

@@ -41,9 +41,9 @@ landmark_create(Datum geography)
 	{
 		Datum polygons = FunctionCall2(postgis_function(ST_COLLECTION_EXTRACT), geometry,
 									   Int32GetDatum(POLYGONS));
-		Datum rings = FunctionCall1(postgis_function(ST_BOUNDARY), polygons);
+		Datum rings = geometry_boundary(polygons);
 
-		landmark->rings = FunctionCall1(postgis_function(ST_AS_GEOGRAPHY), rings);
+		landmark->rings = geography_from_geometry(rings);
 	}
 	fmgr_info_copy(&landmark->distance, postgis_function(ST_DISTANCE_ON_GLOBE),
 				   CurrentMemoryContext);
@@ -77,7 +77,7 @@ geography_point(const Landmark *landmark, double longitude, double latitude)
 	if (fabs(latitude) > 90)
 		latitude = copysign(180, latitude) - latitude;
 	point = geometry_point(remainder(longitude, 360), latitude, landmark->srid);
-	return FunctionCall1(postgis_function(ST_AS_GEOGRAPHY), point);
+	return geography_from_geometry(point);
 }
 
 double

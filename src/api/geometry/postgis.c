@@ -6,9 +6,11 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -34,6 +36,7 @@ static const struct
 	[ST_AS_BINARY] = {"st_asbinary", {GEOMETRY}},
 	[ST_AS_GEOGRAPHY] = {"geography", {GEOMETRY}},
 	[ST_BOUNDARY] = {"st_boundary", {GEOMETRY}},
+	[ST_BUFFER] = {"st_buffer", {GEOMETRY, FLOAT8OID, TEXTOID}},
 	[ST_COLLECTION_EXTRACT] = {"st_collectionextract", {GEOMETRY, INT4OID}},
 	[ST_DISTANCE_ON_GLOBE] = {"st_distance", {GEOGRAPHY, GEOGRAPHY, BOOLOID}},
 	[ST_DWITHIN_ON_GLOBE] = {"st_dwithin", {GEOGRAPHY, GEOGRAPHY, FLOAT8OID, BOOLOID}},
@@ -178,6 +181,13 @@ geography_type(void)
 	return postgis.geography;
 }
 
+bool
+function_is_of_postgis(Oid function)
+{
+	return getExtensionOfObject(ProcedureRelationId, function) ==
+		   get_extension_oid("postgis", false);
+}
+
 int32
 geometry_srid(Datum geometry)
 {
@@ -200,6 +210,25 @@ Datum
 geometry_from_geography(Datum geography)
 {
 	return FunctionCall1(postgis_function(ST_FROM_GEOGRAPHY), geography);
+}
+
+Datum
+geography_from_geometry(Datum geometry)
+{
+	return FunctionCall1(postgis_function(ST_AS_GEOGRAPHY), geometry);
+}
+
+Datum
+geometry_boundary(Datum geometry)
+{
+	return FunctionCall1(postgis_function(ST_BOUNDARY), geometry);
+}
+
+Datum
+geometry_buffer(Datum geometry, double distance, int segments_per_quarter)
+{
+	return FunctionCall3(postgis_function(ST_BUFFER), geometry, Float8GetDatum(distance),
+						 CStringGetTextDatum(psprintf("quad_segs=%d", segments_per_quarter)));
 }
 
 Datum

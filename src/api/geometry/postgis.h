@@ -2,9 +2,10 @@
 #ifndef SQM_API_GEOMETRY_POSTGIS_H
 #define SQM_API_GEOMETRY_POSTGIS_H
 
-extern Oid postgis_schema(void);
-extern Oid geometry_type(void);
-extern Oid geography_type(void);
+extern Oid	postgis_schema(void);
+extern Oid	geometry_type(void);
+extern Oid	geography_type(void);
+extern bool function_is_of_postgis(Oid function);
 
 /* Results are allocated in the current memory context. */
 extern char *geometry_type_name(Datum geometry);
@@ -13,6 +14,9 @@ extern int32 geometry_srid(Datum geometry);
 extern Datum geometry_transform(Datum geometry, int32 srid);
 extern Datum geometry_with_srid(Datum geometry, int32 srid);
 extern Datum geometry_from_geography(Datum geography);
+extern Datum geography_from_geometry(Datum geometry);
+extern Datum geometry_boundary(Datum geometry);
+extern Datum geometry_buffer(Datum geometry, double distance, int segments_per_quarter);
 extern Datum geometry_clockwise(Datum geometry); /* shells, that is; holes run the other way */
 extern Datum geometry_point(double x, double y, int32 srid);
 extern Datum geometry_box(double x_min, double y_min, double x_max, double y_max, int32 srid);

@@ -49,19 +49,24 @@ quantile_or_null(FunctionCallInfo fcinfo, Sketch *sketch, double phi)
 }
 
 Datum
-quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, const double *phis, int count)
+quantiles_array(Sketch *sketch, const double *phis, int count)
 {
-	double *values;
+	double *values = palloc(sizeof(double) * count);
 
-	if (sketch_count(sketch) == 0)
-		PG_RETURN_NULL();
-	values = palloc(sizeof(double) * count);
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		values[i] = sketch_quantile(sketch, phis[i]);
 	}
 	PG_RETURN_ARRAYTYPE_P(float8_array(values, count));
+}
+
+Datum
+quantiles_or_null(FunctionCallInfo fcinfo, Sketch *sketch, const double *phis, int count)
+{
+	if (sketch_count(sketch) == 0)
+		PG_RETURN_NULL();
+	return quantiles_array(sketch, phis, count);
 }
 
 Datum

@@ -15,6 +15,7 @@ struct LocatedReadings
 	Readings	 *latest;
 	Readings	 *unlocated; /* of any windows, in one SRID */
 	int64		  skipped;
+	WindowRange	  skipped_windows;
 };
 
 LocatedReadings *
@@ -23,6 +24,7 @@ located_create(void)
 	LocatedReadings *located = palloc0(sizeof(LocatedReadings));
 
 	located->index = map_create(SKETCH_DEFAULT_EPSILON);
+	located->skipped_windows = NO_WINDOWS;
 	return located;
 }
 
@@ -93,6 +95,8 @@ locate_waiting(LocatedReadings *located, const Stream *stream)
 		if (has_cell[last])
 			readings_append_range(group_for(located, stream, window, NOT_A_REVISION, waiting->srid),
 								  waiting, first, waiting->count - first);
+		else
+			range_include(&located->skipped_windows, window);
 		located->skipped += !has_cell[last];
 		waiting->count = first;
 	}
@@ -115,9 +119,10 @@ located_add_unlocated(LocatedReadings *located, const Stream *stream, const Read
 }
 
 int64
-located_skipped(LocatedReadings *located, const Stream *stream)
+located_skipped(LocatedReadings *located, const Stream *stream, WindowRange *windows)
 {
 	locate_waiting(located, stream);
+	*windows = located->skipped_windows;
 	return located->skipped;
 }
 

@@ -15,7 +15,7 @@ extern void located_add(LocatedReadings *located, const Stream *stream, const Re
  * located_skipped(). */
 extern void	 located_add_unlocated(LocatedReadings *located, const Stream *stream,
 								   const Reading *reading);
-extern int64 located_skipped(LocatedReadings *located, const Stream *stream);
+extern int64 located_skipped(LocatedReadings *located, const Stream *stream, WindowRange *windows);
 
 /* Show those of some windows in the form of stored rows, in order of window. */
 extern void located_emit(LocatedReadings *located, const Stream *stream, WindowRange windows,

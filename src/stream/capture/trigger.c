@@ -171,7 +171,7 @@ static bool
 admit(Capture *capture, Writer *writer, const RowVersion *row)
 {
 	if (row->outcome == ROW_SKIPPED)
-		writer_skip(writer, row->reading.skip_cause);
+		writer_skip_row(writer, &row->reading);
 	else if (row->outcome == ROW_UNKNOWN)
 	{
 		invalidate_unknown_window(capture, writer, row->reading.window);

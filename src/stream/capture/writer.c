@@ -29,6 +29,7 @@ struct Writer
 	int64			 skipped;
 	int64			 skipped_in_fault; /* less the skipped rows that were repaired or deleted */
 	SketchMap		*problems;		   /* counts of readings, by window and with problem */
+	Gaps			*gaps;
 	bool			 is_scratch;
 };
 
@@ -40,7 +41,8 @@ static bool
 is_empty(const Writer *writer)
 {
 	return writer->located == NULL && writer->sketches == NULL && writer->invalidations == NULL &&
-		   writer->skipped == 0 && writer->skipped_in_fault == 0 && writer->problems == NULL;
+		   writer->skipped == 0 && writer->skipped_in_fault == 0 && writer->problems == NULL &&
+		   writer->gaps == NULL;
 }
 
 static void
@@ -136,12 +138,42 @@ append_problems(const Writer *writer)
 	}
 }
 
+/* Call it in the writer's memory. */
+static Gaps *
+own_gaps(Writer *writer)
+{
+	if (writer->gaps == NULL)
+		writer->gaps = palloc0(sizeof(Gaps));
+	return writer->gaps;
+}
+
+static void
+note_gap(Writer *writer, Problem gap, WindowRange windows)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+
+	gaps_add(own_gaps(writer), gap, windows);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Returns how many of the rows that awaited their transform turn out to be skipped. */
+static int64
+finish_locating(Writer *writer)
+{
+	WindowRange windows;
+	int64		skipped =
+		  writer->located ? located_skipped(writer->located, writer_stream(writer), &windows) : 0;
+
+	if (skipped > 0)
+		note_gap(writer, PROBLEM_GAP_UNREAD, windows);
+	return skipped;
+}
+
 static void
 append_all(Writer *writer)
 {
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
-	for (int64 i = writer->located ? located_skipped(writer->located, writer_stream(writer)) : 0;
-		 i > 0; i--)
+	for (int64 i = finish_locating(writer); i > 0; i--)
 		writer_skip(writer, SKIP_NO_TRANSFORM);
 	emit_readings(writer, ALL_WINDOWS, append_row, writer);
 	if (writer->invalidations != NULL)
@@ -155,6 +187,8 @@ append_all(Writer *writer)
 					   writer->skipped_in_fault);
 	if (writer->problems != NULL)
 		append_problems(writer);
+	if (writer->gaps != NULL)
+		gaps_record(writer->gaps, writer_stream(writer));
 	PopActiveSnapshot();
 }
 
@@ -162,6 +196,7 @@ static void
 forget_gathered(Writer *writer)
 {
 	writer->located = NULL;
+	writer->gaps = NULL;
 	writer->sketches = writer->invalidations = writer->problems = NULL;
 	writer->skipped = writer->skipped_in_fault = 0;
 	MemoryContextReset(writer->memory);
@@ -389,6 +424,13 @@ add_to_sketches(Writer *writer, const Reading *reading)
 	}
 }
 
+static inline void
+note_if_wrapped(Writer *writer, const Reading *reading)
+{
+	if (unlikely(may_be_wrapped(reading)))
+		note_gap(writer, PROBLEM_GAP_WRAPPED, (WindowRange){reading->window, reading->window + 1});
+}
+
 /* Detail needs no sketch and no knowledge of monitors: maintenance makes those from it. */
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
@@ -401,6 +443,7 @@ add_reading(Writer *writer, const Reading *reading, int64 revises)
 		add_to_sketches(writer, reading);
 		return;
 	}
+	note_if_wrapped(writer, reading);
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->located == NULL)
 		writer->located = located_create();
@@ -420,6 +463,7 @@ writer_add_unlocated(Writer *writer, const Reading *reading)
 	MemoryContext caller;
 
 	limit_memory(writer);
+	note_if_wrapped(writer, reading);
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->located == NULL)
 		writer->located = located_create();
@@ -456,6 +500,16 @@ writer_skip(Writer *writer, SkipCause cause)
 {
 	writer->skipped++;
 	writer->skipped_in_fault += cause != SKIP_NULL_VALUE;
+}
+
+void
+writer_skip_row(Writer *writer, const Reading *reading)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+
+	writer_skip(writer, reading->skip_cause);
+	gaps_add_skipped(own_gaps(writer), writer_stream(writer), reading);
+	MemoryContextSwitchTo(caller);
 }
 
 void
@@ -549,4 +603,18 @@ writers_read_invalidations(const Stream *stream, WindowRange windows, Invalidati
 	foreach_ptr (Writer, writer, writers)
 		if (writer->cached->stream_id == stream->id && writer->invalidations != NULL)
 			emit_invalidations(writer, windows, visit, context);
+}
+
+uint32
+writers_gaps_during(const Stream *stream, Period period)
+{
+	uint32 found = 0;
+
+	foreach_ptr (Writer, writer, writers)
+		if (writer->cached->stream_id == stream->id)
+		{
+			finish_locating(writer);
+			found |= writer->gaps != NULL ? gaps_during(writer->gaps, stream, period) : 0;
+		}
+	return found;
 }

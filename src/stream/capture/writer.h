@@ -37,6 +37,9 @@ extern void writer_add_in_doubt(Writer *writer, const Reading *reading);
 extern void writer_skip(Writer *writer, SkipCause cause);
 extern void writer_unskip(Writer *writer, SkipCause cause);
 
+/* The first, for a row of the source, which leaves a gap. */
+extern void writer_skip_row(Writer *writer, const Reading *reading);
+
 /* Warn, and put the window on record for sqm_health. */
 extern void writer_report(Writer *writer, Problem problem, int64 window, int64 readings);
 
@@ -69,5 +72,8 @@ extern void writers_read(const Stream *stream, WindowRange windows, PendingVisit
 						 void *context);
 extern void writers_read_invalidations(const Stream *stream, WindowRange windows,
 									   InvalidationVisitor visit, void *context);
+
+/* The same for its gaps, as problems_during() gives them. */
+extern uint32 writers_gaps_during(const Stream *stream, Period period);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "core/sketch/slice.h"
 #include "core/storage/tags.h"
 
 /* A label that a dimension may have, in the database's encoding. NO_LABEL matches NULL. */
@@ -13,6 +14,17 @@ typedef struct Match
 	int	  dimension;
 	Label label;
 } Match;
+
+/* What a WHERE clause can ask beyond matches and a threshold. It is never stored or sent. */
+typedef struct Refinement
+{
+	uint32	 ranged; /* the measures that must have a value within their range */
+	KeyRange ranges[MAX_MEASURES];
+
+	bits8 tested; /* the dimensions whose labels, as they are stored, must pass */
+	bool (*label_passes)(void *context, int dimension, Label label);
+	void *context;
+} Refinement;
 
 /* All zeroes ask for every value of the first measure, in one group. */
 typedef struct Criteria
@@ -26,6 +38,8 @@ typedef struct Criteria
 	bool   has_below;
 	double above;
 	double below;
+
+	const Refinement *refinement;
 } Criteria;
 
 static inline void
@@ -56,10 +70,22 @@ criteria_label(const Criteria *criteria)
 	return criteria->matches != NIL ? ((Match *) linitial(criteria->matches))->label : NO_LABEL;
 }
 
+static inline bits8
+criteria_tested(const Criteria *criteria)
+{
+	return criteria->refinement != NULL ? criteria->refinement->tested : 0;
+}
+
+static inline uint32
+criteria_ranged(const Criteria *criteria)
+{
+	return criteria->refinement != NULL ? criteria->refinement->ranged : 0;
+}
+
 static inline bool
 criteria_use_labels(const Criteria *criteria)
 {
-	return (criteria->group_by | criteria->matched) != 0;
+	return (criteria->group_by | criteria->matched | criteria_tested(criteria)) != 0;
 }
 
 static inline bool

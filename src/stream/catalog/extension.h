@@ -10,6 +10,7 @@ extern Oid	 relation_owner(Oid relation);
 
 extern bool extension_exists(void);
 extern Oid	extension_function(const char *name); /* one without arguments */
+extern bool function_is_of_sqm(Oid function);
 extern Oid	extension_schema(void);
 extern Oid	extension_owner(void);
 

@@ -28,7 +28,7 @@ static const char *const statements[] = {
 		"       AND (SELECT source IS NOT NULL FROM @._sqm_streams WHERE id = $1) THEN "
 		"       format('SELECT sqm_reload(%s, p) FROM unnest(%L::tstzmultirange) p', "
 		"              $2, range_agg(periods)) END "
-		"FROM @._sqm_problems WHERE stream = $1 AND problem <> 'purged' GROUP BY problem "
+		"FROM @._sqm_problems WHERE stream = $1 AND problem !~ '^(purged|gap_)' GROUP BY problem "
 		"HAVING sum(readings) > 0 OR range_agg(periods) IS NOT NULL ORDER BY problem",
 	[CHECK_FAILURES] =
 		"SELECT DISTINCT 'maintenance_failing', NULL::tstzrange, NULL::bigint, "

@@ -13,6 +13,10 @@ const char *const problem_codes[] = {
 	[PROBLEM_SEALED_ROWS_REPEATED] = "sealed_rows_repeated",
 	[PROBLEM_READINGS_LOST] = "readings_lost",
 	[PROBLEM_PURGED] = "purged",
+	[PROBLEM_GAP_NULL_TIME] = "gap_null_time",
+	[PROBLEM_GAP_NO_POSITION] = "gap_no_position",
+	[PROBLEM_GAP_WRAPPED] = "gap_wrapped",
+	[PROBLEM_GAP_UNREAD] = "gap_unread",
 	[PROBLEM_COUNT] = NULL,
 };
 
@@ -101,14 +105,16 @@ problems_condense(const Stream *stream)
 				"        GROUP BY 1 HAVING count(*) > 1) RETURNING *) "
 				"INSERT INTO @._sqm_problems "
 				"SELECT $1, min(id), problem, "
-				"       CASE problem WHEN $2 THEN multirange(range_merge(range_agg(periods))) "
-				"                    ELSE range_agg(periods) END, sum(readings) "
+				"       CASE WHEN problem = $2 OR (starts_with(problem, 'gap_') "
+				"                                  AND pg_column_size(range_agg(periods)) > 2000) "
+				"            THEN multirange(range_merge(range_agg(periods))) "
+				"            ELSE range_agg(periods) END, sum(readings) "
 				"FROM old GROUP BY problem",
 				SQL_INT8(stream->id), SQL_PROBLEM(PROBLEM_PURGED));
 }
 
-void
-problems_clear_windows(const Stream *stream, WindowRange windows)
+static void
+clear_windows(const Stream *stream, WindowRange windows, bool of_gaps)
 {
 	Period period = stream_period(stream, windows);
 
@@ -116,12 +122,41 @@ problems_clear_windows(const Stream *stream, WindowRange windows)
 		return;
 	CATALOG_SQL("WITH old AS ("
 				"    DELETE FROM @._sqm_problems WHERE stream = $1 AND problem <> $2 "
+				"    AND starts_with(problem, 'gap_') = $5 "
 				"    AND periods && tstzrange($3, $4) RETURNING *) "
 				"INSERT INTO @._sqm_problems SELECT stream, id, problem, rest, readings "
 				"FROM old, multirange_minus(periods, multirange(tstzrange($3, $4))) rest "
 				"WHERE NOT isempty(rest)",
 				SQL_INT8(stream->id), SQL_PROBLEM(PROBLEM_PURGED), SQL_TIMESTAMPTZ(period.start),
-				SQL_TIMESTAMPTZ(period.end));
+				SQL_TIMESTAMPTZ(period.end), SQL_BOOL(of_gaps));
+}
+
+void
+problems_clear_windows(const Stream *stream, WindowRange windows)
+{
+	clear_windows(stream, windows, false);
+}
+
+void
+gaps_clear(const Stream *stream, WindowRange windows)
+{
+	clear_windows(stream, windows, true);
+}
+
+uint32
+problems_during(const Stream *stream, Period period)
+{
+	uint32 found = 0;
+
+	foreach_ptr (const SqlRow, row,
+				 CATALOG_SQL("SELECT DISTINCT problem FROM @._sqm_problems "
+							 "WHERE stream = $1 AND periods && tstzrange($2, $3)",
+							 SQL_INT8(stream->id), SQL_TIMESTAMPTZ(period.start),
+							 SQL_TIMESTAMPTZ(period.end)))
+		for (Problem problem = 0; problem < PROBLEM_COUNT; problem++)
+			found |= (uint32) (strcmp(row_text(row, "problem"), problem_codes[problem]) == 0)
+					 << problem;
+	return found;
 }
 
 void

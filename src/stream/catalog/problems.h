@@ -13,6 +13,12 @@ typedef enum Problem
 	PROBLEM_SEALED_ROWS_REPEATED,
 	PROBLEM_READINGS_LOST,
 	PROBLEM_PURGED, /* no fault, but only there can a late reading be an old one again */
+
+	/* Those of gaps.h, which sqm_health does not show. */
+	PROBLEM_GAP_NULL_TIME,
+	PROBLEM_GAP_NO_POSITION,
+	PROBLEM_GAP_WRAPPED,
+	PROBLEM_GAP_UNREAD,
 	PROBLEM_COUNT,
 } Problem;
 
@@ -35,6 +41,12 @@ extern WindowRange purged_windows(const Stream *stream);
 extern void problems_condense(const Stream *stream);
 extern void problems_clear_windows(const Stream *stream, WindowRange windows);
 extern void problem_clear(const Stream *stream, Problem problem);
+
+/* What problems_clear_windows() leaves alone. */
+extern void gaps_clear(const Stream *stream, WindowRange windows);
+
+/* A bit for each problem that is on record for any of the period. */
+extern uint32 problems_during(const Stream *stream, Period period);
 
 #define SOURCE_REPLACED "source_replaced"
 

@@ -152,6 +152,14 @@ all_streams(void)
 				   stream_from_row);
 }
 
+List *
+streams_of_source(Oid source)
+{
+	return rows_as(CATALOG_SQL("SELECT * FROM @._sqm_streams WHERE source::oid = $1 ORDER BY name",
+							   SQL_OID(source)),
+				   stream_from_row);
+}
+
 #define SQL_HORIZON(window)                                                                        \
 	((SqlArgument){INT8OID, Int64GetDatum(window), (window) == BEFORE_ALL_WINDOWS})
 

@@ -100,6 +100,7 @@ extern Stream *stream_by_id(int64 id);
 extern Stream *stream_find(const char *name);
 extern Stream *stream_by_name(const char *name);
 extern List	  *all_streams(void);
+extern List	  *streams_of_source(Oid source);
 
 /* Whatever the snapshot. NULL if it is gone. */
 extern Stream *latest_stream(int64 stream_id);

@@ -3,7 +3,6 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/multirangetypes.h"
 #include "utils/rangetypes.h"
 #include "utils/tuplestore.h"
 
@@ -19,58 +18,16 @@ range_type(void)
 	return lookup_type_cache(TSTZRANGEOID, TYPECACHE_RANGE_INFO);
 }
 
-/* Time is in whole microseconds, so any range can be made half-open. */
-static TimestampTz
-bound_instant(const RangeBound *bound, bool take_next)
-{
-	TimestampTz instant;
-
-	if (bound->infinite)
-		return bound->lower ? DT_NOBEGIN : DT_NOEND;
-	instant = DatumGetTimestampTz(bound->val);
-	if (!take_next || TIMESTAMP_NOT_FINITE(instant))
-		return instant;
-	return IS_VALID_TIMESTAMP(instant + 1) ? instant + 1 : DT_NOEND;
-}
-
-static Period
-period_of_range(RangeType *range)
-{
-	RangeBound lower;
-	RangeBound upper;
-	bool	   is_empty;
-
-	range_deserialize(range_type(), range, &lower, &upper, &is_empty);
-	if (is_empty)
-		return (Period){0, 0};
-	return (Period){bound_instant(&lower, !lower.inclusive),
-					bound_instant(&upper, upper.inclusive)};
-}
-
 Period
 period_argument(FunctionCallInfo fcinfo, int position, const char *name)
 {
-	return period_of_range(DatumGetRangeTypeP(required_argument(fcinfo, position, name)));
+	return period_of_range(required_argument(fcinfo, position, name));
 }
 
 Times
 periods_argument(FunctionCallInfo fcinfo, int position)
 {
-	RangeType **ranges;
-	int32		range_count;
-	Period	   *periods;
-	size_t		count = 0;
-
-	if (PG_ARGISNULL(position))
-		return (Times){0};
-	multirange_deserialize(range_type(), PG_GETARG_MULTIRANGE_P(position), &range_count, &ranges);
-	periods = HOST_ARRAY(Period, range_count);
-	for (int i = 0; i < range_count; i++)
-	{
-		periods[count] = period_of_range(ranges[i]);
-		count += periods[count].start < periods[count].end;
-	}
-	return (Times){periods, count};
+	return PG_ARGISNULL(position) ? (Times){0} : times_of_multirange(PG_GETARG_DATUM(position));
 }
 
 Datum

@@ -80,7 +80,10 @@ end_work(Maintenance *work)
 	if (work->stream->expired_before != BEFORE_ALL_WINDOWS)
 		problems_clear_windows(work->stream, windows_before(work->stream->expired_before));
 	if (work->stream->sealed_before != work->sealed_at_start)
+	{
+		gaps_clear(work->stream, windows_before(work->stream->sealed_before));
 		stream_cache_invalidate(work->stream);
+	}
 	PopActiveSnapshot();
 }
 

@@ -26,6 +26,7 @@ erase_windows(Maintenance *work, WindowRange leaves)
 	}
 	if (leaves.end > stream->detail_from)
 		detail_delete(stream, leaves);
+	gaps_clear(stream, leaves);
 	if (leaves.first <= stream->expired_before && leaves.end == AFTER_ALL_WINDOWS)
 	{
 		places_save(work->places);
@@ -79,6 +80,7 @@ rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 
 	erase_dirty(work, dirty);
 	skipped = read_dirty_rows(work->stream, dirty, NULL, activity, capture_again, writer);
+	gaps_record(&skipped.gaps, work->stream);
 	writer_flush(writer);
 	return skipped;
 }
@@ -149,6 +151,7 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 								 {0}};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
 	MapEntry	**held;
+	SkipCounts	  skipped;
 
 	descend(&(Descent){.stream = stream,
 					   .top_level = LEAVES_ONLY,
@@ -160,7 +163,8 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 		replacement.outcome.former_readings =
 			Max(replacement.outcome.former_readings, replacement.former[m]);
 	erase_dirty(work, &dirty);
-	read_dirty_rows(stream, &dirty, NULL, "reload", capture_replacement, &replacement);
+	skipped = read_dirty_rows(stream, &dirty, NULL, "reload", capture_replacement, &replacement);
+	gaps_record(&skipped.gaps, stream);
 	writer_flush(replacement.writer);
 
 	held = map_sorted(replacement.held);

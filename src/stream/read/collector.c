@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 #include "core/sketch/slice.h"
@@ -37,6 +38,7 @@ typedef struct UsedDimension
 	int			dimension;
 	bool		is_grouped;
 	bool		is_matched;
+	bool		is_tested;
 	bool		matches_null;
 	Dictionary	labels;		  /* the matches if it has any, and otherwise those seen */
 	uint32	   *numbers;	  /* by the latest chunk's code */
@@ -82,6 +84,7 @@ use_dimension(Collector *collector, int dimension)
 	*used = (UsedDimension){.dimension = dimension,
 							.is_grouped = criteria->group_by >> dimension & 1,
 							.is_matched = criteria->matched >> dimension & 1,
+							.is_tested = criteria_tested(criteria) >> dimension & 1,
 							.labels.owner = collector};
 	collector->grouped_count += used->is_grouped;
 	foreach_ptr (const Match, match, criteria->matches)
@@ -116,7 +119,7 @@ collector_create(const Stream *stream, const Criteria *criteria, bool counts_nul
 	if (list_length(criteria->matches) == 1 && !label_is_ascii(criteria_label(criteria)))
 		collector->encoded_label = criteria_label(criteria);
 	for (int d = 0; d < stream->arity.dimensions; d++)
-		if ((criteria->group_by | criteria->matched) >> d & 1)
+		if ((criteria->group_by | criteria->matched | criteria_tested(criteria)) >> d & 1)
 			use_dimension(collector, d);
 	return collector;
 }
@@ -164,6 +167,15 @@ result_of_labels(Collector *collector, const Label *labels)
 	return result;
 }
 
+static inline bool
+fails_test(const Collector *collector, const UsedDimension *used, Label label)
+{
+	const Refinement *refinement = collector->criteria->refinement;
+
+	return used->is_tested &&
+		   !refinement->label_passes(refinement->context, used->dimension, label);
+}
+
 static bool
 labels_match(const Collector *collector, const Label *labels)
 {
@@ -172,6 +184,8 @@ labels_match(const Collector *collector, const Label *labels)
 	{
 		Label label = labels[used->dimension];
 
+		if (fails_test(collector, used, label))
+			return false;
 		if (!used->is_matched ||
 			(label.text == NULL ? used->matches_null : dictionary_find(&used->labels, label) != 0))
 			continue;
@@ -217,6 +231,7 @@ collect_entry(Collector *collector, const PackEntry *entry, bool is_doubtful)
 	if ((entry->counts_nulls && !collector->counts_nulls) ||
 		!entry_matches(collector, entry, &tags))
 		return;
+	is_doubtful |= criteria_ranged(collector->criteria) != 0;
 	if (collector->counts_nulls)
 		collector->origins.summaries += entry_count(entry);
 	if (entry->counts_nulls)
@@ -257,11 +272,25 @@ counts_reading(Collector *collector, const Reading *reading)
 }
 
 static inline bool
-is_in_range(const Collector *collector, double value)
+is_in_range(KeyRange range, double value)
 {
 	Key key = key_from_value(value);
 
-	return (key >= collector->keys.least) & (key <= collector->keys.greatest);
+	return (key >= range.least) & (key <= range.greatest);
+}
+
+static bool
+is_in_all_ranges(const Criteria *criteria, const Reading *reading)
+{
+	for (uint32 left = criteria_ranged(criteria); left != 0; left &= left - 1)
+	{
+		int measure = pg_rightmost_one_pos32(left);
+
+		if (!reading_has(reading, measure) ||
+			!is_in_range(criteria->refinement->ranges[measure], reading->values[measure]))
+			return false;
+	}
+	return true;
 }
 
 static inline bool
@@ -277,7 +306,9 @@ collect_reading(Collector *collector, const Reading *reading)
 	bool	  has_value = reading_has(reading, measure);
 	MapEntry *result;
 
-	if (!(has_value ? is_in_range(collector, reading->values[measure]) : keeps_nulls(collector)) ||
+	if (!(has_value ? is_in_range(collector->keys, reading->values[measure])
+					: keeps_nulls(collector)) ||
+		!is_in_all_ranges(collector->criteria, reading) ||
 		!labels_match(collector, reading->labels))
 		return;
 	result = result_of_labels(collector, reading->labels);
@@ -289,10 +320,12 @@ collect_reading(Collector *collector, const Reading *reading)
 }
 
 static uint32
-number_label(UsedDimension *used, Label label)
+number_label(const Collector *collector, UsedDimension *used, Label label)
 {
 	uint32 code;
 
+	if (fails_test(collector, used, label))
+		return STRUCK_LABEL;
 	if (label.text == NULL)
 		return used->is_matched && !used->matches_null ? STRUCK_LABEL : NULL_LABEL;
 	code = used->is_matched ? dictionary_find(&used->labels, label)
@@ -301,7 +334,7 @@ number_label(UsedDimension *used, Label label)
 }
 
 static inline uint32
-number_short_label(UsedDimension *used, Label label)
+number_short_label(const Collector *collector, UsedDimension *used, Label label)
 {
 	uint64 bytes =
 		(load_uint64((const uint8 *) label.text) & ((UINT64CONST(1) << 8 * label.length) - 1)) |
@@ -310,7 +343,7 @@ number_short_label(UsedDimension *used, Label label)
 		&used->short_labels[bytes * UINT64CONST(0x9E3779B97F4A7C15) >> (64 - SHORT_LABEL_BITS)];
 
 	if (unlikely(known->bytes != bytes))
-		*known = (ShortLabel){bytes, number_label(used, label)};
+		*known = (ShortLabel){bytes, number_label(collector, used, label)};
 	return known->number;
 }
 
@@ -327,11 +360,11 @@ number_labels(const Collector *collector, UsedDimension *used, const Chunk *chun
 			memset(host_alloc_beside(collector, sizeof(ShortLabel) << SHORT_LABEL_BITS), 0,
 				   sizeof(ShortLabel) << SHORT_LABEL_BITS);
 	chunk_labels(chunk, used->dimension, labels);
-	used->numbers[0] = number_label(used, NO_LABEL);
+	used->numbers[0] = number_label(collector, used, NO_LABEL);
 	for (uint32 code = 1; code <= count; code++)
 		used->numbers[code] = used->short_labels != NULL && labels[code].length < sizeof(uint64)
-								  ? number_short_label(used, labels[code])
-								  : number_label(used, labels[code]);
+								  ? number_short_label(collector, used, labels[code])
+								  : number_label(collector, used, labels[code]);
 }
 
 typedef uint32 RunNumbers[MAX_DIMENSIONS][CHUNK_MAX_READINGS];
@@ -354,7 +387,7 @@ strike_other_labels(Collector *collector, const CellRun *run, uint8 *relations, 
 		chunk_codes(run->chunk, used->dimension, run->first, count, own);
 		for (size_t i = 0; i < count; i++)
 			own[i] = by_code[own[i]];
-		for (size_t i = 0; used->is_matched && i < count; i++)
+		for (size_t i = 0; (used->is_matched || used->is_tested) && i < count; i++)
 			relations[i] &= (uint8) - (own[i] != STRUCK_LABEL);
 	}
 	collector->chunk_number = run->chunk_number;
@@ -373,6 +406,24 @@ strike_other_times(const CellRun *run, const Times *times, uint8 *relations)
 	else
 		for (size_t i = 0; i < run->count; i++)
 			relations[i] = times_hold(times, instants[i]) ? relations[i] : CELL_OUTSIDE;
+}
+
+static void
+strike_other_values(const Criteria *criteria, const CellRun *run, uint8 *relations)
+{
+	double values[CHUNK_MAX_READINGS];
+	bool   nulls[CHUNK_MAX_READINGS];
+
+	for (uint32 left = criteria->refinement->ranged; left != 0; left &= left - 1)
+	{
+		int		 measure = pg_rightmost_one_pos32(left);
+		KeyRange range = criteria->refinement->ranges[measure];
+		bool	 has_nulls =
+			chunk_measure(run->chunk, measure, run->first, run->count, values, nulls) > 0;
+
+		for (size_t i = 0; i < run->count; i++)
+			relations[i] &= (uint8) - (!(has_nulls && nulls[i]) && is_in_range(range, values[i]));
+	}
 }
 
 /* Readings of one place, such as a fixed station's, share one test. */
@@ -553,7 +604,9 @@ collect_run(Collector *collector, const CellRun *run, Area *area, const Times *t
 			relations[i] &= (uint8) - !nulls[i];
 	if (criteria_have_threshold(collector->criteria))
 		for (size_t i = 0; i < run->count; i++)
-			relations[i] &= (uint8) -is_in_range(collector, values[i]);
+			relations[i] &= (uint8) -is_in_range(collector->keys, values[i]);
+	if (criteria_ranged(collector->criteria) != 0)
+		strike_other_values(collector->criteria, run, relations);
 	strike_other_labels(collector, run, relations, numbers);
 	if (run->relation == CELL_BORDER)
 		test_positions(run, area, relations);

@@ -169,5 +169,5 @@ read_dirty_rows(const Stream *stream, const DirtySet *dirty, Area *area, const c
 		scan.cells_are_corners = true;
 	}
 	source_scan(&scan);
-	return (SkipCounts){scan.skipped, scan.skipped - scan.skipped_for[SKIP_NULL_VALUE]};
+	return (SkipCounts){scan.skipped, scan.skipped - scan.skipped_for[SKIP_NULL_VALUE], scan.gaps};
 }

@@ -24,6 +24,7 @@ typedef struct SkipCounts
 {
 	int64 all;
 	int64 in_fault; /* not for a NULL value */
+	Gaps  gaps;
 } SkipCounts;
 
 /* The source's readings for the dirty keys, at least those in the area. Returns the rows skipped.

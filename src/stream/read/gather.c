@@ -110,7 +110,9 @@ descent_of(Gathering *gathering, EntryVisitor visit_entry, RunVisitor visit_run)
 	return (Descent){.stream = gathering->stream,
 					 .area = gathering->area,
 					 .dirty = &gathering->dirty,
-					 .top_level = span->is_partial || criteria_have_threshold(gathering->criteria)
+					 .top_level = span->is_partial ||
+										  criteria_have_threshold(gathering->criteria) ||
+										  criteria_ranged(gathering->criteria) != 0
 									  ? LEAVES_ONLY
 									  : top_level,
 					 .is_aligned = gathering->by_square,
@@ -217,7 +219,7 @@ gather(Gathering *gathering)
 		return;
 	gathering->collector = collector_create(gathering->stream, gathering->criteria,
 											gathering->counts_nulls, gathering->results);
-	gathering->dirty = find_dirty(gathering);
+	gathering->dirty = gathering->left_out != NULL ? *gathering->left_out : find_dirty(gathering);
 	foreach_ptr (const Span, span, gathering->spans)
 	{
 		gathering->span = span;
@@ -232,8 +234,9 @@ gather(Gathering *gathering)
 	/* The unresolved border cells take a second visit, which costs less than the first. */
 	if (gathering->deadline != 0)
 		gathering->deadline -= (monotonic_seconds() - started) / 2;
-	read_dirty_rows(gathering->stream, &gathering->dirty, gathering->area, NULL, take_dirty_reading,
-					gathering);
+	if (gathering->left_out == NULL)
+		read_dirty_rows(gathering->stream, &gathering->dirty, gathering->area, NULL,
+						take_dirty_reading, gathering);
 	resolve_from_source(gathering);
 	foreach_ptr (const Span, span, has_unresolved_cells(gathering) ? gathering->spans : NIL)
 	{

@@ -43,6 +43,7 @@ typedef struct Gathering
 	int				level;
 	CellId			slot; /* otherwise they have this for a cell */
 	bool			counts_nulls;
+	const DirtySet *left_out; /* if set, the dirty keys, whose rows the caller reads itself */
 	SketchMap	   *results;
 
 	/* The rest starts as zeroes. */

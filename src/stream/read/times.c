@@ -2,9 +2,61 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/multirangetypes.h"
 
 #include "api/arguments.h"
 #include "stream/read/times.h"
+
+/* Time is in whole microseconds, so any range can be made half-open. */
+static TimestampTz
+bound_instant(const RangeBound *bound, bool take_next)
+{
+	TimestampTz instant;
+
+	if (bound->infinite)
+		return bound->lower ? DT_NOBEGIN : DT_NOEND;
+	instant = DatumGetTimestampTz(bound->val);
+	if (!take_next || TIMESTAMP_NOT_FINITE(instant))
+		return instant;
+	return IS_VALID_TIMESTAMP(instant + 1) ? instant + 1 : DT_NOEND;
+}
+
+Period
+period_of_range(Datum datum)
+{
+	RangeType *range = DatumGetRangeTypeP(datum);
+	RangeBound lower;
+	RangeBound upper;
+	bool	   is_empty;
+
+	range_deserialize(lookup_type_cache(RangeTypeGetOid(range), TYPECACHE_RANGE_INFO), range,
+					  &lower, &upper, &is_empty);
+	if (is_empty)
+		return (Period){0, 0};
+	return (Period){bound_instant(&lower, !lower.inclusive),
+					bound_instant(&upper, upper.inclusive)};
+}
+
+Times
+times_of_multirange(Datum datum)
+{
+	MultirangeType *multirange = DatumGetMultirangeTypeP(datum);
+	RangeType	  **ranges;
+	int32			range_count;
+	Period		   *periods;
+	size_t			count = 0;
+
+	multirange_deserialize(
+		lookup_type_cache(MultirangeTypeGetOid(multirange), TYPECACHE_MULTIRANGE_INFO)->rngtype,
+		multirange, &range_count, &ranges);
+	periods = HOST_ARRAY(Period, range_count);
+	for (int i = 0; i < range_count; i++)
+	{
+		periods[count] = period_of_range(PointerGetDatum(ranges[i]));
+		count += periods[count].start < periods[count].end;
+	}
+	return (Times){periods, count};
+}
 
 /* The first that ends after the instant. */
 static size_t

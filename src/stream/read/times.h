@@ -20,6 +20,10 @@ typedef struct Span
 	bool		has_detail;
 } Span;
 
+/* For either kind of timestamp. */
+extern Period period_of_range(Datum range);
+extern Times  times_of_multirange(Datum multirange);
+
 /* What lies within a period. Times with no array are all time. */
 extern Times times_within(Times times, Period period);
 extern bool	 times_hold(const Times *times, TimestampTz instant);

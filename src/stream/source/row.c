@@ -269,6 +269,7 @@ take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
 {
 	Datum datum;
 
+	*time = NULL_TIME;
 	if (!take_datum(reader, row, COLUMN_TIME, &datum))
 		return false;
 	*time = DatumGetTimestamp(datum);

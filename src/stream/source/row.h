@@ -18,7 +18,7 @@ typedef struct Reading
 	SourcePoint source; /* a region in another SRID than the grid's judges by this */
 	int64		window;
 	CellId		cell;
-	SkipCause	skip_cause; /* all that is set for a row that is ROW_SKIPPED */
+	SkipCause	skip_cause; /* of a row that is ROW_SKIPPED, with what was read before it failed */
 	uint32 present; /* a bit for each measure that is not NULL. With none, the row is counted as
 					   skipped */
 
@@ -82,11 +82,18 @@ extern bool process_met_broken_projection(void);
 extern bool is_number_type(Oid type);
 extern bool is_label_type(Oid type);
 
-/* No zone is more than a week from UTC, so such a time can be converted without overflow. */
+/* The time of a row that was skipped because it has none. */
+#define NULL_TIME 0
+
+/* No zone is more than a week from UTC, so a time between these can be converted without overflow.
+ */
+#define FIRST_CONVERTIBLE_TIME (MIN_TIMESTAMP + 8 * USECS_PER_DAY)
+#define LAST_CONVERTIBLE_TIME (END_TIMESTAMP - 8 * USECS_PER_DAY)
+
 static inline bool
 local_time_converts(Timestamp time)
 {
-	return time >= MIN_TIMESTAMP + 8 * USECS_PER_DAY && time <= END_TIMESTAMP - 8 * USECS_PER_DAY;
+	return time >= FIRST_CONVERTIBLE_TIME && time <= LAST_CONVERTIBLE_TIME;
 }
 
 #endif

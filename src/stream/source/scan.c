@@ -80,6 +80,8 @@ receive_row(TupleTableSlot *row, DestReceiver *destination)
 		scan->skipped++;
 		scan->skipped_for[outcome == ROW_SKIPPED ? reading.skip_cause : SKIP_NULL_VALUE]++;
 	}
+	if (outcome == ROW_SKIPPED)
+		gaps_add_skipped(&scan->gaps, scan->stream, &reading);
 	if (outcome == ROW_READ && !scan->visit(scan->context, &reading))
 		scan->finished = false;
 	MemoryContextSwitchTo(executor);
@@ -228,8 +230,9 @@ source_scan(SourceScan *scan)
 	receiver.expected_rows = plan.statement->planTree->plan_rows;
 	if (scan->deadline != 0)
 		remove_filters(plan.statement->planTree);
-	scan->finished = true;
-	execute(plan, &receiver);
+	scan->finished = scan->max_cost == 0 || plan.statement->planTree->total_cost <= scan->max_cost;
+	if (scan->finished)
+		execute(plan, &receiver);
 	if (scan->activity != NULL && strcmp(scan->activity, ACTIVITY_BACKFILL) == 0)
 		warn_of_skipped_rows(scan->stream, scan->skipped_for);
 

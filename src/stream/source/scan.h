@@ -3,7 +3,7 @@
 #define SQM_STREAM_SOURCE_SCAN_H
 
 #include "core/storage/dirty.h"
-#include "stream/source/row.h"
+#include "stream/source/gaps.h"
 #include "api/grid/cells.h"
 
 /* The activity of a new stream's first scan, which warns of the rows that it skips. */
@@ -23,7 +23,8 @@ typedef struct SourceScan
 	bool		  cells_are_corners; /* of a rectangle, all of which is wanted */
 	bool		  may_miss_rows;	 /* the caller checks counts, so cells may be mapped roughly */
 	double		  deadline;			 /* on the clock of monotonic_seconds(); 0 is none */
-	const char	 *activity;			 /* if set, progress is reported under this name */
+	double		  max_cost; /* if set, a dearer plan is not run, and the scan is not finished */
+	const char	 *activity; /* if set, progress is reported under this name */
 
 	ReadingVisitor visit;
 	void		  *context;
@@ -32,6 +33,7 @@ typedef struct SourceScan
 	bool  finished;
 	int64 skipped;
 	int64 skipped_for[SKIP_CAUSES];
+	Gaps  gaps; /* of the skipped rows */
 } SourceScan;
 
 extern void source_scan(SourceScan *scan);

@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "api/geometry/postgis.h"
 #include "stream/source/guard.h"
@@ -91,6 +93,15 @@ append_time_limit(ScanQuery *query, const char *comparison, TimestampTz limit, i
 						 add_parameter(query, type, TimestampGetDatum(limit)));
 }
 
+static bool
+may_lack_time(const ScanQuery *query)
+{
+	HeapTuple tuple =
+		SearchSysCacheCopyAttNum(query->scan->stream->source, query->layout->numbers[COLUMN_TIME]);
+
+	return !((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
+}
+
 static void
 begin_query(ScanQuery *query)
 {
@@ -118,6 +129,11 @@ begin_query(ScanQuery *query)
 		append_time_limit(query, ">=", scan->periods[first].start, -1);
 		append_time_limit(query, "<", scan->periods[last].end, 1);
 	}
+
+	/* Some scan must find the rows that have no time: see gaps.h. */
+	if (scan->period_count > 0 && TIMESTAMP_IS_NOBEGIN(scan->periods[0].start) &&
+		may_lack_time(query))
+		appendStringInfo(&query->sql, " OR %s IS NULL", column(query, COLUMN_TIME));
 	appendStringInfoChar(&query->sql, ')');
 }
 

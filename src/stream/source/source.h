@@ -19,6 +19,7 @@
 #include "stream/source/definition_view.h"
 #include "stream/source/engines.h"
 #include "stream/source/fields.h"
+#include "stream/source/gaps.h"
 #include "stream/source/guard.h"
 #include "stream/source/kind.h"
 #include "stream/source/kinds.h"

@@ -78,7 +78,7 @@ zone_named(const char *name)
 	return zone;
 }
 
-static Zone
+Zone
 zone_in_session(const char *name)
 {
 	Zone zone = {0};

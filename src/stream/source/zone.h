@@ -19,6 +19,9 @@ typedef struct Zone
 /* The name to store, so that zone_named() gives what this one means in this session. */
 extern const char *zone_pin(const char *name);
 
+/* What AT TIME ZONE means by a name, which must outlive the result. */
+extern Zone zone_in_session(const char *name);
+
 /* For a stored name, which must outlive the result. */
 extern Zone zone_named(const char *name);
 

@@ -1,0 +1,126 @@
+/* The times that a query's conditions leave, and local times as instants. */
+#include "postgres.h"
+
+#include "stream/planner/run.h"
+
+/* No zone has ever skipped more than a day. */
+#define LONGEST_SKIP (26 * USECS_PER_HOUR)
+
+static Datum
+time_at(int64 time, Oid type)
+{
+	return TimestampGetDatum(time);
+}
+
+static Period
+period_of_comparison(const Run *run, const Condition *condition, const Binding *binding)
+{
+	Timestamp change = bisect_condition(run, condition, binding, FIRST_CONVERTIBLE_TIME,
+										LAST_CONVERTIBLE_TIME, time_at);
+
+	/* What lies beyond those is in gaps, which the period must then reach. */
+	if (condition->is_lower)
+		return (Period){change == FIRST_CONVERTIBLE_TIME ? DT_NOBEGIN : change, DT_NOEND};
+	return (Period){DT_NOBEGIN, change == LAST_CONVERTIBLE_TIME ? DT_NOEND : change};
+}
+
+static Times
+times_in_both(Times first, Times second)
+{
+	Period *periods = HOST_ARRAY(Period, first.count + second.count);
+	size_t	count = 0;
+
+	for (size_t i = 0; i < second.count; i++)
+	{
+		Times part = times_within(first, second.periods[i]);
+
+		memcpy(periods + count, part.periods, part.count * sizeof(Period));
+		count += part.count;
+	}
+	return (Times){periods, count};
+}
+
+Times
+selected_times(const Run *run, const Binding *binding)
+{
+	Times times = times_within((Times){0}, ALL_TIME);
+
+	foreach_ptr (const Condition, condition, run->shape->conditions)
+	{
+		NullableDatum operand;
+
+		if (condition->kind == CONDITION_TIME)
+			times = times_within(times, period_of_comparison(run, condition, binding));
+		if (condition->kind != CONDITION_TIME_RANGE && condition->kind != CONDITION_GATE)
+			continue;
+		operand = operand_value(binding, condition->operand);
+		if (operand.isnull || (condition->kind == CONDITION_GATE && !DatumGetBool(operand.value)))
+			times.count = 0;
+		else if (condition->type == TSTZRANGEOID || condition->type == TSRANGEOID)
+			times = times_within(times, period_of_range(operand.value));
+		else if (condition->kind == CONDITION_TIME_RANGE)
+			times = times_in_both(times, times_of_multirange(operand.value));
+	}
+	return times;
+}
+
+/*
+ * When clocks go forward, a time that was skipped has the instant of a later one. Between such
+ * times, the rows before a local time are not those before its instant.
+ */
+static void
+check_is_clean_cut(const Zone *zone, Timestamp local)
+{
+	int64 skipped;
+
+	if (!local_time_converts(local))
+		return;
+	skipped = 2 * LONGEST_SKIP -
+			  (zone_instant(zone, local + LONGEST_SKIP) - zone_instant(zone, local - LONGEST_SKIP));
+	if (skipped > 0 &&
+		zone_instant(zone, local + skipped - 1) - zone_instant(zone, local - skipped) !=
+			2 * skipped - 1)
+		decline(
+			"a limit or a bucket falls where clocks went forward, so store the time as timestamptz");
+}
+
+TimestampTz
+instant_of(const Run *run, Timestamp column_time)
+{
+	if (run->stream->timezone == NULL || !local_time_converts(column_time))
+		return column_time;
+	return zone_instant(&run->zone, column_time);
+}
+
+Times
+instants_of(const Run *run, Times column_times)
+{
+	Period *periods;
+
+	if (run->stream->timezone == NULL)
+		return column_times;
+	periods = HOST_ARRAY(Period, column_times.count);
+	for (size_t i = 0; i < column_times.count; i++)
+	{
+		Period local = column_times.periods[i];
+
+		check_is_clean_cut(&run->zone, local.start);
+		check_is_clean_cut(&run->zone, local.end);
+		periods[i] = (Period){instant_of(run, local.start), instant_of(run, local.end)};
+	}
+	return (Times){periods, column_times.count};
+}
+
+/* Such a comparison reads the column in the session's zone, and there bisecting may have erred. */
+void
+check_zones_agree(const Run *run, const Binding *binding)
+{
+	foreach_ptr (const Condition, condition, run->shape->conditions)
+		if (condition->mixes_zones)
+		{
+			Period period = period_of_comparison(run, condition, binding);
+
+			check_is_clean_cut(&(Zone){.rules = session_timezone},
+							   condition->is_lower ? period.start : period.end);
+		}
+}

@@ -1,0 +1,332 @@
+/* The SqmStreamScan node: it answers from the stream if it can, and otherwise from its child. */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "executor/nodeHash.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "stream/planner/run.h"
+#include "stream/planner/scan.h"
+
+/* Each new label is tried with each of these. */
+#define MAX_ANY_ROWS 10000
+
+typedef enum ScanPhase
+{
+	PHASE_UNSTARTED,
+	PHASE_ANSWERED,
+	PHASE_DECLINED,
+} ScanPhase;
+
+typedef struct StreamScanState
+{
+	CustomScanState node;
+	Run				run;
+	ScanPhase		phase;
+	List		   *operands;
+	TupleTableSlot *stored_row;
+
+	/* Over all runs, for EXPLAIN. */
+	Origins origins;
+	int64	declines;
+	char   *reason;
+} StreamScanState;
+
+static bool
+find_subject_type(Node *node, void *type)
+{
+	if (node != NULL && IsA(node, Param) && ((Param *) node)->paramid == SUBJECT_PARAMETER)
+		*(Oid *) type = ((Param *) node)->paramtype;
+	return expression_tree_walker(node, find_subject_type, type);
+}
+
+static void
+begin_scan(CustomScanState *node, EState *estate, int flags)
+{
+	StreamScanState	 *state = (StreamScanState *) node;
+	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	Run				 *run = &state->run;
+	int				  count;
+
+	foreach_ptr (Plan, child, plan->custom_plans)
+		node->custom_ps = lappend(node->custom_ps, ExecInitNode(child, estate, flags));
+	state->operands = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
+	run->shape = shape_unpack(plan->custom_private);
+	count = list_length(run->shape->templates);
+	run->templates = HOST_ARRAY(ExprState *, count);
+	run->subject_types = HOST_ARRAY(Oid, count);
+	for (int i = 0; i < count; i++)
+	{
+		run->templates[i] = ExecInitExpr(list_nth(run->shape->templates, i), NULL);
+		find_subject_type(list_nth(run->shape->templates, i), &run->subject_types[i]);
+	}
+	run->template_context = CreateExprContext(estate);
+	run->result_shape = node->ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+	run->results = tuplestore_begin_heap(false, false, work_mem);
+	run->memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm stream scan", ALLOCSET_DEFAULT_SIZES);
+	run->table_rows.memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm table rows", ALLOCSET_DEFAULT_SIZES);
+	run->stored_srid = -1;
+	state->stored_row = ExecInitExtraTupleSlot(estate, run->result_shape, &TTSOpsMinimalTuple);
+}
+
+/* The operands find the joined columns in the scan's slot. */
+static Binding *
+bind_row(StreamScanState *state, TupleTableSlot *joined)
+{
+	TupleTableSlot *slot = ExecStoreAllNullTuple(state->node.ss.ss_ScanTupleSlot);
+	ExprContext	   *context = state->node.ss.ps.ps_ExprContext;
+	int				count = joined != NULL ? joined->tts_tupleDescriptor->natts : 0;
+	Binding		   *binding = palloc0(sizeof(Binding));
+
+	binding->joined = HOST_ARRAY(NullableDatum, count);
+	for (int i = 0; i < count; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(slot->tts_tupleDescriptor, i);
+		Datum			  value = slot_getattr(joined, i + 1, &slot->tts_isnull[i]);
+
+		slot->tts_values[i] =
+			slot->tts_isnull[i] ? 0 : datumCopy(value, column->attbyval, column->attlen);
+		binding->joined[i] = (NullableDatum){slot->tts_values[i], slot->tts_isnull[i]};
+	}
+	context->ecxt_scantuple = slot;
+	binding->parameters = makeParamList(OPERAND_PARAMETER(list_length(state->operands)) - 1);
+	for (int i = 0; i < list_length(state->operands); i++)
+	{
+		ExprState		*operand = list_nth(state->operands, i);
+		ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(i) - 1];
+		int16			 length;
+		bool			 is_by_value;
+
+		parameter->ptype = exprType((Node *) operand->expr);
+		parameter->value = ExecEvalExprSwitchContext(operand, context, &parameter->isnull);
+		get_typlenbyval(parameter->ptype, &length, &is_by_value);
+		if (!parameter->isnull && !IsA(operand->expr, Var) && !IsA(operand->expr, Const))
+			parameter->value = datumCopy(parameter->value, is_by_value, length);
+	}
+	ResetExprContext(context);
+	binding->times = selected_times(&state->run, binding);
+	return binding;
+}
+
+/* Returns why it stopped short, or NULL. */
+static const char *
+bind_all(StreamScanState *state)
+{
+	Run		  *run = &state->run;
+	PlanState *joined =
+		run->shape->join_use != JOIN_USE_NONE ? lsecond(state->node.custom_ps) : NULL;
+	bool has_room = true;
+
+	run->bindings = joined == NULL ? list_make1(bind_row(state, NULL)) : NIL;
+	while (joined != NULL && has_room)
+	{
+		MemoryContext	own = MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
+		TupleTableSlot *row = ExecProcNode(joined);
+
+		MemoryContextSwitchTo(own);
+		if (TupIsNull(row))
+			break;
+		run->bindings = lappend(run->bindings, bind_row(state, row));
+		has_room = MemoryContextMemAllocated(own, false) < get_hash_memory_limit() &&
+				   (run->shape->join_use == JOIN_USE_EACH_ROW ||
+					list_length(run->bindings) <= MAX_ANY_ROWS);
+	}
+	if (joined != NULL)
+		ExecShutdownNode(joined);
+	return has_room ? NULL : "the joined table has too many rows, so narrow it, or raise work_mem";
+}
+
+static bool
+is_instant(const Run *run)
+{
+	Times times = ((Binding *) linitial(run->bindings))->times;
+
+	return times.count == 0 ||
+		   ((double) times_hull(times).end - (double) times_hull(times).start) * MAX_WIDENING <
+			   (double) run->shape->unit_window;
+}
+
+static void
+answer(void *argument)
+{
+	StreamScanState *state = argument;
+
+	PushActiveSnapshot(state->node.ss.ps.state->es_snapshot);
+	run_answer(&state->run);
+	PopActiveSnapshot();
+}
+
+/*
+ * A parallel child puts the whole query in parallel mode, which forbids subtransactions and new
+ * snapshots for the sake of its workers. While it has none, the mode guards nothing.
+ */
+static const char *
+answer_serially(StreamScanState *state)
+{
+	bool		was_parallel = IsInParallelMode();
+	const char *reason =
+		"workers of a parallel query are running, so set max_parallel_workers_per_gather to 0";
+	ErrorData *error;
+
+	if (was_parallel && (IsParallelWorker() || ParallelContextActive()))
+		return reason;
+	if (was_parallel)
+		ExitParallelMode();
+	if (!IsInParallelMode())
+	{
+		error = in_subtransaction(answer, state);
+		reason = error != NULL ? error->message : NULL;
+		if (error != NULL && error->sqlerrcode == ERRCODE_DATA_CORRUPTED)
+		{
+			error->elevel = WARNING;
+			ThrowErrorData(error);
+		}
+	}
+	if (was_parallel)
+		EnterParallelMode();
+	return reason;
+}
+
+static const char *
+try_stream(StreamScanState *state)
+{
+	const char *reason;
+
+	if (IsolationIsSerializable())
+		return "SERIALIZABLE must see which rows are read, so use REPEATABLE READ";
+	if ((reason = bind_all(state)) != NULL)
+		return reason;
+	if (state->run.shape->may_be_few_rows && state->run.bindings != NIL && is_instant(&state->run))
+		return INDEX_IS_SOONER;
+	return answer_serially(state);
+}
+
+static void
+start(StreamScanState *state)
+{
+	Run			 *run = &state->run;
+	MemoryContext caller = MemoryContextSwitchTo(run->memory);
+	const char	 *reason;
+
+	run->origins = (Origins){0};
+	reason = try_stream(state);
+	MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
+	state->phase = reason == NULL ? PHASE_ANSWERED : PHASE_DECLINED;
+	if (reason == NULL)
+	{
+		state->origins.summaries += run->origins.summaries;
+		state->origins.detail += run->origins.detail;
+		state->origins.source += run->origins.source;
+	}
+	else if (state->declines++ == 0)
+		report_declined(state->reason = pstrdup(reason));
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(run->memory);
+}
+
+static TupleTableSlot *
+next_group(ScanState *node)
+{
+	StreamScanState *state = (StreamScanState *) node;
+
+	if (!tuplestore_gettupleslot(state->run.results, true, false, state->stored_row))
+		return ExecClearTuple(node->ss_ScanTupleSlot);
+	return ExecCopySlot(node->ss_ScanTupleSlot, state->stored_row);
+}
+
+static bool
+recheck_group(ScanState *node, TupleTableSlot *slot)
+{
+	return true;
+}
+
+/* The child has computed the target list and HAVING itself. */
+static TupleTableSlot *
+next_row(CustomScanState *node)
+{
+	StreamScanState *state = (StreamScanState *) node;
+	TupleTableSlot	*row;
+
+	if (state->phase == PHASE_UNSTARTED)
+		start(state);
+	if (state->phase == PHASE_ANSWERED)
+		return ExecScan(&node->ss, next_group, recheck_group);
+	row = ExecProcNode(linitial(node->custom_ps));
+	if (!TupIsNull(row))
+		return ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
+
+	/* Its workers would keep the next run from the stream. */
+	if (IsInParallelMode())
+		ExecShutdownNode(linitial(node->custom_ps));
+	return NULL;
+}
+
+static void
+rescan(CustomScanState *node)
+{
+	StreamScanState *state = (StreamScanState *) node;
+
+	foreach_ptr (PlanState, child, node->custom_ps)
+	{
+		if (node->ss.ps.chgParam != NULL)
+			UpdateChangedParamSet(child, node->ss.ps.chgParam);
+		if (child->chgParam == NULL)
+			ExecReScan(child);
+	}
+	ExecClearTuple(state->stored_row);
+	tuplestore_clear(state->run.results);
+	state->phase = PHASE_UNSTARTED;
+}
+
+static void
+end_scan(CustomScanState *node)
+{
+	foreach_ptr (PlanState, child, node->custom_ps)
+		ExecEndNode(child);
+	tuplestore_end(((StreamScanState *) node)->run.results);
+}
+
+static void
+explain_scan(CustomScanState *node, List *ancestors, ExplainState *output)
+{
+	const StreamScanState *state = (StreamScanState *) node;
+
+	ExplainPropertyText("Stream", NameStr(state->run.shape->stream_name), output);
+	if (!output->analyze)
+		return;
+	ExplainPropertyInteger("Rows from Summaries", NULL, state->origins.summaries, output);
+	ExplainPropertyInteger("Rows from Detail", NULL, state->origins.detail, output);
+	ExplainPropertyInteger("Rows from Source", NULL, state->origins.source, output);
+	if (state->declines == 0)
+		return;
+	ExplainPropertyInteger("Declined Loops", NULL, state->declines, output);
+	ExplainPropertyText("Declined Because", state->reason, output);
+}
+
+static Node *
+create_state(CustomScan *plan)
+{
+	static const CustomExecMethods methods = {.CustomName = STREAM_SCAN_NAME,
+											  .BeginCustomScan = begin_scan,
+											  .ExecCustomScan = next_row,
+											  .EndCustomScan = end_scan,
+											  .ReScanCustomScan = rescan,
+											  .ExplainCustomScan = explain_scan};
+	StreamScanState				  *state = palloc0(sizeof(StreamScanState));
+
+	NodeSetTag(state, T_CustomScanState);
+	state->node.methods = &methods;
+	return (Node *) state;
+}
+
+const CustomScanMethods stream_scan_methods = {STREAM_SCAN_NAME, create_state};
