@@ -9,7 +9,7 @@ LOAD 'sqm';
 CREATE TEMP TABLE topics (place serial, title text, page text, pattern text);
 INSERT INTO topics (title, page, pattern) VALUES
     ('Sketches', 'sketches.md', '^(sketch|agg|merge|from_array|compact|quantile.*|rank.*|error|count|'
-                                'min|max|.*mean|epsilon|inspect|histogram.*|simd|\|\|)$'),
+                                'min|max|.*mean|epsilon|inspect|histogram.*|simd|\|\||=|<>)$'),
     ('Cells and windows', 'grid.md', '^(cell|cell_geometry|cover|window)$'),
     ('Streams', 'streams.md', 'stream|^(ingest|query|answer|(region|cells)_sketch|heatmap|seal|set_detail)$'),
     ('Monitors', 'streams.md#monitors', 'monitor'),

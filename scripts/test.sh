@@ -111,8 +111,8 @@ fi
 rm -rf "$logs"
 mkdir -p "$logs"
 if [[ -d test/t ]]; then
-	cp -R test/t test/oracle.sql "$SCRATCH"
-	chmod -R a+rX "$SCRATCH/t" "$SCRATCH/oracle.sql"
+	cp -R test/t test/*.sql "$SCRATCH"
+	chmod -R a+rX "$SCRATCH/t" "$SCRATCH"/*.sql
 fi
 
 suite unit test/unit _test.c

@@ -110,3 +110,15 @@ SELECT sqm_compact(:ten, 1);
 
 DROP VIEW forms;
 DROP TABLE sample, lossy;
+
+-- Sketches are equal if their stored forms are, whatever the search path, and however they are stored.
+CREATE TABLE compared AS
+SELECT id, sqm_agg(v * (1 + id / 3), 0.0001) AS sketch FROM generate_series(1, 3) id, generate_series(1, 9000) v GROUP BY id;
+SET search_path = pg_catalog;
+SELECT count(*) FILTER (WHERE a.sketch = b.sketch) AS equal,
+       bool_and((a.sketch = b.sketch::text::public.sqm_sketch) = (a.sketch::text = b.sketch::text)) AS as_text,
+       bool_and((a.sketch <> b.sketch) = (a.sketch::text <> b.sketch::text)) AS unequal_as_text
+FROM public.compared a, public.compared b;
+SELECT min(id), max(id) FROM public.compared GROUP BY sketch ORDER BY 1;
+RESET search_path;
+DROP TABLE compared;

@@ -13,6 +13,7 @@ use Test::More;
 our @EXPORT_OK = qw(
   start_node install_sqm load_oracle create_readings create_stream add_readings
   stream_holds fails_like wait_until need_extension stream_is_refused only_sealed_history_is_left
+  start_timescaledb
 );
 
 # A running server with PostGIS and sqm in the database "postgres". "settings" are lines of
@@ -39,6 +40,25 @@ sub need_extension
 
 	plan skip_all => "$name is not installed" unless -e "$folder/extension/$name.control";
 	return;
+}
+
+# A server that has TimescaleDB and the oracle too, and runs no job unless "settings" allow it.
+sub start_timescaledb
+{
+	my ($name, @settings) = @_;
+
+	need_extension('timescaledb');
+	my $node = start_node(
+		$name,
+		settings => [
+			'shared_preload_libraries = timescaledb',
+			'timescaledb.telemetry_level = off',
+			'timescaledb.max_background_workers = 0', @settings
+		]);
+
+	$node->safe_psql('postgres', 'CREATE EXTENSION timescaledb');
+	load_oracle($node);
+	return $node;
 }
 
 sub install_sqm

@@ -20,6 +20,7 @@
 
 #include "stream/capture/arrays.h"
 #include "stream/capture/follow.h"
+#include "stream/capture/follow_hypertable.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late.h"
 #include "stream/capture/sealing.h"

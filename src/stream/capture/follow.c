@@ -6,10 +6,11 @@
 #include "utils/rel.h"
 
 #include "stream/capture/follow.h"
+#include "stream/capture/follow_hypertable.h"
 #include "stream/capture/late.h"
 #include "stream/capture/sealing.h"
 
-static void
+void
 invalidate_windows(const Stream *stream, WindowRange windows)
 {
 	Writer *writer = writer_open(stream->id);
@@ -101,7 +102,7 @@ relations_need_following(const Stream *stream)
 	ListCell *cell;
 
 	foreach (cell, unfollowed_relations(stream))
-		if (needs_following(lfirst(cell)))
+		if (needs_following(lfirst(cell)) || chunk_lacks_triggers(stream, lfirst(cell)))
 			return true;
 	return false;
 }
@@ -124,8 +125,11 @@ follow_relations(const Stream *stream, Following following)
 	bool  has_changed = false;
 	List *joined = NIL;
 
-	/* Others commit both sides together, so under one snapshot only our own changes differ. */
 	coverage_expect_crash();
+	if (is_hypertable(stream->source))
+		return follow_hypertable(stream, following, is_restored);
+
+	/* Others commit both sides together, so under one snapshot only our own changes differ. */
 	foreach_ptr (const SourceRelation, table, source_relations(stream))
 	{
 		if (!needs_following(table))

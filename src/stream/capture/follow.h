@@ -18,6 +18,9 @@ typedef enum Following
 extern bool follow_relations(const Stream *stream, Following following);
 extern bool relations_need_following(const Stream *stream);
 
+/* Make the unsealed ones among them dirty. */
+extern void invalidate_windows(const Stream *stream, WindowRange windows);
+
 /* Call when the rows of a relation with these windows go. */
 extern void relation_lose_rows(const Stream *stream, WindowRange windows);
 

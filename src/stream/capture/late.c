@@ -310,6 +310,41 @@ late_add_table(const Stream *stream, Oid oid, WindowRange windows, Arrival arriv
 	MemoryContextDelete(per_row);
 }
 
+typedef struct ScannedArrival
+{
+	const Stream *stream;
+	WindowRange	  windows;
+	Arrival		  arrival;
+} ScannedArrival;
+
+static bool
+add_scanned(void *context, const Reading *reading)
+{
+	const ScannedArrival *scanned = context;
+
+	if (reading->present != 0 && range_holds(scanned->windows, reading->window))
+		add_entry(scanned->stream, (LateEntry){.reading = *reading, .arrival = scanned->arrival});
+	return true;
+}
+
+void
+late_add_chunk(const Stream *stream, Oid chunk, WindowRange windows, Arrival arrival)
+{
+	ScannedArrival scanned = {stream, range_intersection(windows, stream_sealed_windows(stream)),
+							  arrival};
+	Period		   period = stream_period(stream, scanned.windows);
+
+	if (range_is_empty(scanned.windows))
+		return;
+	late_flush(stream->id);
+	source_scan(&(SourceScan){.stream = stream,
+							  .relation = chunk,
+							  .periods = &period,
+							  .period_count = 1,
+							  .visit = add_scanned,
+							  .context = &scanned});
+}
+
 static LateLog *
 unflushed_log(int64 stream_id)
 {

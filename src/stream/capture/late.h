@@ -31,6 +31,9 @@ extern void late_remove_windows(const Stream *stream, WindowRange windows);
 /* Log a table's rows in sealed windows, as the active snapshot shows them. */
 extern void late_add_table(const Stream *stream, Oid table, WindowRange windows, Arrival arrival);
 
+/* The same for a hypertable's chunk, whose compressed rows only a query finds. */
+extern void late_add_chunk(const Stream *stream, Oid chunk, WindowRange windows, Arrival arrival);
+
 /* Weigh the log now, and give the outcome to the writer. A commit does this by itself. */
 extern void late_flush(int64 stream_id);
 

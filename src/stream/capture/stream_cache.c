@@ -21,6 +21,8 @@ notice_change(CachedStream *cached, Oid relation)
 {
 	if (relation == InvalidOid || relation == cached->definition_view || relation == cached->source)
 		cached->is_current = false;
+	if (cached->is_hypertable)
+		cached->relations = list_delete_oid(cached->relations, relation);
 }
 
 static void
@@ -80,7 +82,9 @@ read_cached_stream(CachedStream *cached)
 			cached->layout = stream_layout(cached->stream);
 		else
 			read_monitors(cached);
-		cached->relations = known_relations(cached->stream_id);
+		cached->is_hypertable = is_hypertable(cached->source);
+		if (!cached->is_hypertable)
+			cached->relations = known_relations(cached->stream_id);
 	}
 	PopActiveSnapshot();
 }

@@ -13,8 +13,9 @@ typedef struct CachedStream
 	bool		  is_current;
 
 	Stream *stream;
-	Layout *layout;	   /* NULL without a source */
-	List   *relations; /* the OIDs of the source's tables */
+	Layout *layout;		   /* NULL without a source */
+	List   *relations;	   /* the OIDs of the source's tables */
+	bool	is_hypertable; /* then those are only the chunks that hypertable_admits() has checked */
 
 	/* Only a stream without a source is written as sketches, and only that needs its monitors. */
 	int64 sketched_before;

@@ -13,6 +13,7 @@
 #include "stream/capture/footprint.h"
 #include "stream/capture/late.h"
 #include "stream/capture/follow.h"
+#include "stream/capture/follow_hypertable.h"
 #include "stream/capture/sealing.h"
 
 /* Kept for one statement and one table. Without a reader the trigger has nothing to do. */
@@ -52,12 +53,14 @@ begin_capture(const TriggerData *trigger)
 	if (writer == NULL)
 		return capture;
 	cached = writer_cache(writer);
-	if (cached->layout == NULL ||
-		!list_member_oid(cached->relations, RelationGetRelid(trigger->tg_relation)))
+	if (cached->layout == NULL)
 		return capture;
 
 	/* A dump of the data then brings rows that the same dump's sketches hold. */
 	if (session_loads_dump() && stream_is_restored(cached->stream))
+		return capture;
+	if (!list_member_oid(cached->relations, RelationGetRelid(trigger->tg_relation)) &&
+		!(cached->is_hypertable && hypertable_admits(cached, trigger)))
 		return capture;
 
 	capture->arity = cached->stream->arity;
@@ -316,7 +319,9 @@ capture_truncate(const Capture *capture, Oid table)
 {
 	Writer *writer = writer_open(capture->stream_id);
 
-	if (writer != NULL)
+	if (writer != NULL && is_hypertable(table))
+		hypertable_truncated(writer_stream(writer));
+	else if (writer != NULL)
 		relation_lose_rows(writer_stream(writer),
 						   kind_of(table)->windows
 							   ? kind_of(table)->windows(writer_stream(writer), table)

@@ -15,6 +15,7 @@
 
 #include "core/merge_sort.h"
 #include "core/sketch/subset.h"
+#include "stream/capture/follow_hypertable.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
 
@@ -366,6 +367,8 @@ weigh_additions(Weighing *weighing)
 	/* A dump need not say what was purged. */
 	weighing->purged =
 		stream_is_restored(weighing->stream) ? ALL_WINDOWS : purged_windows(weighing->stream);
+	if (weighing->unmatched_added > 0)
+		weighing->purged = range_span(weighing->purged, chunks_in_doubt(weighing->stream));
 	weighing->verdicts = map_create(weighing->stream->epsilon);
 	weighing->arrived = map_create(weighing->stream->epsilon);
 	weighing->held = map_create(weighing->stream->epsilon);

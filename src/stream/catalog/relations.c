@@ -8,7 +8,7 @@
 #include "stream/catalog/sql.h"
 
 /* The triggers' types are 29, after each row of any write, and 32, after a truncation. */
-#define SELECT_SOURCE_TABLES                                                                         \
+#define WITH_MEMBERS                                                                                 \
 	"WITH RECURSIVE tree(member, is_detaching) AS ("                                                 \
 	"    SELECT $2, false UNION SELECT inhrelid, is_detaching OR inhdetachpending "                  \
 	"    FROM pg_inherits JOIN tree ON inhparent = member), "                                        \
@@ -16,21 +16,25 @@
 	"    SELECT member, is_detaching, (SELECT hashtextextended(member || ' ' || CASE "               \
 	"        WHEN relkind = 'p' THEN '' "                                                            \
 	"        ELSE CASE relpersistence WHEN 'u' THEN $3 ELSE 0 END || ("                              \
-	"            SELECT string_agg(format(' %%s %%s', oid, xmin), '' ORDER BY tgname) "              \
+	"            SELECT string_agg(concat(' ', oid, ' ', xmin), '' ORDER BY tgname) "                \
 	"            FROM pg_trigger WHERE tgrelid = member AND tgenabled = 'A' AND tgqual IS NULL "     \
 	"              AND tgattr = '' AND tgfoid = $4 AND encode(tgargs, 'escape') = $1 || E'\\\\000' " \
 	"              AND (tgname::text, tgtype) IN (('" CAPTURE_TRIGGER_PREFIX "' || $1, 29), "        \
 	"                                             ('" TRUNCATE_TRIGGER_PREFIX "' || $1, 32)) "       \
 	"            HAVING count(*) = 2) END, 0) | 1 FROM pg_class WHERE oid = member) AS version "     \
-	"    FROM tree) "                                                                                \
-	"SELECT coalesce(member, relation) AS relation, is_detaching, id, first_window, "                \
-	"       end_window, version, %s AS followed_version "                                            \
-	"FROM members FULL JOIN (SELECT id, relation::oid, first_window, end_window "                    \
-	"                        FROM @._sqm_parts WHERE stream = $1) p ON relation = member "           \
+	"    FROM tree) "
+
+#define SELECT_SOURCE_TABLES                                                                       \
+	WITH_MEMBERS                                                                                   \
+	"SELECT coalesce(member, relation) AS relation, is_detaching, id, first_window, "              \
+	"       end_window, version, %s AS followed_version "                                          \
+	"FROM members FULL JOIN (SELECT id, relation::oid, first_window, end_window "                  \
+	"                        FROM @._sqm_parts WHERE stream = $1) p ON relation = member "         \
 	"ORDER BY 1"
 
 #define FOLLOWED_VERSION                                                                           \
-	"(SELECT f.version FROM @._sqm_followed f WHERE (f.stream, f.relation) = ($1, member))"
+	"(SELECT f.version FROM @._sqm_followed f "                                                    \
+	" WHERE (f.stream, f.relation) = ($1, coalesce(member, p.relation)))"
 
 /* A crash empties this table along with all other unlogged ones. A standby can read none. */
 static SqlArgument
@@ -89,6 +93,16 @@ source_relations(const Stream *stream)
 				   relation_from_row);
 }
 
+int64
+relation_version(const Stream *stream, Oid relation)
+{
+	return row_int8(
+		linitial(CATALOG_SQL(WITH_MEMBERS "SELECT version FROM members WHERE member = $2",
+							 SQL_INT8(stream->id), SQL_OID(relation), token_since_crash(),
+							 SQL_OID(extension_function("_sqm_capture")))),
+		"version");
+}
+
 bool
 coverage_record(const Stream *stream, Oid table, int64 version)
 {
@@ -118,27 +132,51 @@ followed_versions(const Stream *stream)
 	return versions;
 }
 
-List *
-known_relations(int64 stream_id)
+static List *
+relation_oids(const List *rows)
 {
 	List *relations = NIL;
 
-	foreach_ptr (
-		SqlRow, row,
-		CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1", SQL_INT8(stream_id)))
+	foreach_ptr (SqlRow, row, rows)
 		relations = lappend_oid(relations, DatumGetObjectId(first_value(row)));
 	return relations;
+}
+
+List *
+known_relations(int64 stream_id)
+{
+	return relation_oids(
+		CATALOG_SQL("SELECT relation FROM @._sqm_parts WHERE stream = $1", SQL_INT8(stream_id)));
+}
+
+List *
+known_relations_in(int64 stream_id, WindowRange windows)
+{
+	return relation_oids(CATALOG_SQL(
+		"SELECT relation FROM @._sqm_parts "
+		"WHERE stream = $1 AND end_window > $2 AND first_window < $3 ORDER BY relation::oid",
+		SQL_INT8(stream_id), SQL_INT8(windows.first), SQL_INT8(windows.end)));
 }
 
 bool
 relation_insert(const Stream *stream, Oid relation, WindowRange windows)
 {
-	return CATALOG_SQL(
-			   "INSERT INTO @._sqm_parts (stream, id, relation, first_window, end_window) "
-			   "SELECT $1, $2, $3, $4, $5 WHERE NOT EXISTS ("
-			   "    SELECT FROM @._sqm_parts WHERE stream = $1 AND relation::oid = $3) RETURNING id",
-			   SQL_INT8(stream->id), SQL_INT8(new_object_id()), SQL_OID(relation),
-			   SQL_INT8(windows.first), SQL_INT8(windows.end)) != NIL;
+	return CATALOG_SQL("INSERT INTO @._sqm_parts (stream, id, relation, first_window, end_window) "
+					   "SELECT $1, $2, $3, $4, $5 WHERE NOT EXISTS ("
+					   "    SELECT FROM @._sqm_parts WHERE stream = $1 AND relation::oid = $3 "
+					   "    AND first_window <= $4 AND end_window >= $5) RETURNING id",
+					   SQL_INT8(stream->id), SQL_INT8(new_object_id()), SQL_OID(relation),
+					   SQL_INT8(windows.first), SQL_INT8(windows.end)) != NIL;
+}
+
+void
+relation_set_windows(const Stream *stream, Oid relation, WindowRange windows)
+{
+	CATALOG_SQL(
+		"UPDATE @._sqm_parts SET first_window = $3, end_window = $4 "
+		"WHERE stream = $1 AND relation::oid = $2 AND (first_window, end_window) <> ($3, $4)",
+		SQL_INT8(stream->id), SQL_OID(relation), SQL_INT8(windows.first), SQL_INT8(windows.end));
+	relation_insert(stream, relation, windows);
 }
 
 void

@@ -17,6 +17,8 @@ typedef enum Coverage
 	COVERAGE_DETACHING, /* DETACH CONCURRENTLY has yet to finish */
 	COVERAGE_STOPPED,	/* a trigger is missing, altered or disabled */
 	COVERAGE_RESUMED,	/* they fire, but may not have done so all along */
+	COVERAGE_REWRITTEN, /* a hypertable's chunk may have lost compressed rows */
+	COVERAGE_PURGED,	/* one has left by a retention policy, and its windows await their seal */
 } Coverage;
 
 typedef struct SourceRelation
@@ -26,6 +28,11 @@ typedef struct SourceRelation
 	WindowRange windows;
 	int64		version;		  /* 0 while stopped */
 	int64		followed_version; /* 0 if there is none, or it was seen to stop */
+
+	/* Only for a hypertable, where "windows" are those in doubt: see source/hypertable_chunks.h. */
+	WindowRange bounds;		/* that it can hold now, or held until it was purged */
+	Oid			compressed; /* the table of its compressed rows */
+	bool		is_merged;	/* it has left, and another chunk has grown over its time */
 } SourceRelation;
 
 /* The source's relations, and those that the stream knows, as the active snapshot shows them. */
@@ -34,8 +41,15 @@ extern List *source_relations(const Stream *stream);
 /* The OIDs of the latter. */
 extern List *known_relations(int64 stream_id);
 
-/* False if it is known already. */
+/* The OIDs of those that can hold any of some windows. */
+extern List *known_relations_in(int64 stream_id, WindowRange windows);
+
+/* The version that source_relations() would give one relation. */
+extern int64 relation_version(const Stream *stream, Oid relation);
+
+/* False if it is known already with at least these windows. Otherwise it may now be there twice. */
 extern bool relation_insert(const Stream *stream, Oid relation, WindowRange windows);
+extern void relation_set_windows(const Stream *stream, Oid relation, WindowRange windows);
 extern void relation_delete(int64 stream_id, Oid relation);
 
 /* Whether one that can hold these windows was rewritten, or has left, since the active snapshot. */

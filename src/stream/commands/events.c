@@ -55,7 +55,10 @@ follow_source(Stream *stream, const Node *command)
 	if (relation_refusal(stream->source) != NULL)
 		return;
 	follow_relations(stream, FOLLOW_DDL);
-	source_enable_always(stream);
+
+	/* TimescaleDB refuses that command on a chunk, so maintenance mends those. */
+	if (!is_hypertable(stream->source))
+		source_enable_always(stream);
 }
 
 /* Refusing the drop would break pg_restore --clean, and allowing it would leave answers stale. */

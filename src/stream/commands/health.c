@@ -82,8 +82,16 @@ check_coverage(const Checkup *checkup)
 
 		if (range_is_empty(table->windows))
 			continue;
-		if (table->coverage == COVERAGE_STOPPED && exists)
+		if (table->coverage == COVERAGE_STOPPED && exists &&
+			!is_hypertable(checkup->stream->source))
 			report_stopped(checkup, table, table->windows);
+		else if (table->coverage == COVERAGE_STOPPED && exists &&
+				 !chunk_lacks_triggers(checkup->stream, table))
+		{
+			/* Only the hypertable itself can be altered, and that goes for its chunks too. */
+			if (table->relation == checkup->stream->source)
+				report_stopped(checkup, table, table->windows);
+		}
 		else if (table->coverage != COVERAGE_DETACHING)
 			to_follow = range_span(to_follow, table->windows);
 	}
@@ -95,7 +103,13 @@ check_coverage(const Checkup *checkup)
 static void
 check_source(const Checkup *checkup)
 {
+	const char *age = retention_before_seal(checkup->stream);
+
 	check_coverage(checkup);
+	if (age != NULL)
+		report(checkup, "retention_before_seal", NO_WINDOWS,
+			   psprintf("SELECT sqm_alter_stream(%s, seal_after => %s)", checkup->name,
+						quote_literal_cstr(age)));
 	report_findings(checkup, CHECK_FORMER_NAMES);
 	report_findings(checkup, CHECK_EVENT_TRIGGERS);
 }

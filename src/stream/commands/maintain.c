@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/jsonb.h"
 
 #include "stream/commands/commands.h"
 
@@ -73,12 +74,9 @@ do_round(const Stream *stream, bool may_commit, bool by_name)
 		ReThrowError(first_error);
 }
 
-PG_FUNCTION_INFO_V1(sqm_maintain);
-
-Datum
-sqm_maintain(PG_FUNCTION_ARGS)
+static void
+maintain_chosen(FunctionCallInfo fcinfo, const char *name)
 {
-	char *name = PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0));
 	bool  may_commit = call_may_commit(fcinfo);
 	List *streams;
 
@@ -96,5 +94,38 @@ sqm_maintain(PG_FUNCTION_ARGS)
 	foreach_ptr (Stream, stream, streams)
 		do_round(stream, may_commit, name != NULL);
 	SPI_finish();
+}
+
+PG_FUNCTION_INFO_V1(sqm_maintain);
+
+Datum
+sqm_maintain(PG_FUNCTION_ARGS)
+{
+	maintain_chosen(fcinfo, PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0)));
+	PG_RETURN_VOID();
+}
+
+/* NULL if it names none. A misspelt key must not stand for all streams. */
+static char *
+configured_stream(Jsonb *config)
+{
+	JsonbValue *name =
+		JB_ROOT_IS_OBJECT(config)
+			? getKeyJsonValueFromContainer(&config->root, "stream", strlen("stream"), NULL)
+			: NULL;
+
+	if (name != NULL ? name->type != jbvString
+					 : !JB_ROOT_IS_OBJECT(config) || JB_ROOT_COUNT(config) > 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("config must be empty, or an object whose \"stream\" is a name"));
+	return name != NULL ? pnstrdup(name->val.string.val, name->val.string.len) : NULL;
+}
+
+PG_FUNCTION_INFO_V1(sqm_maintain_job);
+
+Datum
+sqm_maintain_job(PG_FUNCTION_ARGS)
+{
+	maintain_chosen(fcinfo, PG_ARGISNULL(1) ? NULL : configured_stream(PG_GETARG_JSONB_P(1)));
 	PG_RETURN_VOID();
 }

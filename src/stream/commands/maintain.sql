@@ -17,3 +17,7 @@ CREATE PROCEDURE sqm_maintain(stream text DEFAULT NULL) LANGUAGE c AS 'MODULE_PA
 COMMENT ON PROCEDURE sqm_maintain IS
     'Maintains a stream and evaluates its alerts, as one round of the worker does. With no name, '
     'it does so for every stream that the caller owns.';
+
+CREATE PROCEDURE sqm_maintain_job(job_id int, config jsonb) LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON PROCEDURE sqm_maintain_job IS
+    'sqm_maintain in the form that TimescaleDB''s add_job takes. The config may name a "stream".';

@@ -26,7 +26,7 @@ typedef struct DroppedView
 	Oid			   definition_view;
 	Oid			   owner;
 	SourceColumns *columns;		  /* NULL if it named no source */
-	bool		   was_converted; /* to a kind whose writes are not followed */
+	bool		   may_be_behind; /* its table's kind can change rows unseen */
 } DroppedView;
 
 static object_access_hook_type next_hook = NULL;
@@ -69,7 +69,8 @@ note_definition_view(Oid definition_view)
 	*dropped = (DroppedView){definition_view, relation_owner(definition_view),
 							 view_columns(definition_view), false};
 	if (dropped->columns != NULL)
-		dropped->was_converted = relation_refusal(dropped->columns->table) != NULL;
+		dropped->may_be_behind = relation_refusal(dropped->columns->table) != NULL ||
+								 is_hypertable(dropped->columns->table);
 	dropped_views = lcons(dropped, dropped_views);
 	if (is_first)
 		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
@@ -135,6 +136,9 @@ settle_now(void *stream)
 void
 rescue_prepare(Oid table)
 {
+	/* TimescaleDB has dropped the chunks by now. */
+	if (is_hypertable(table))
+		return;
 	foreach_ptr (Stream, stream, all_streams())
 	{
 		if (stream->source != table || !has_privs_of_role(GetUserId(), stream->owner) ||
@@ -157,7 +161,7 @@ rescue_stream(Stream *stream)
 		return false;
 	dropped = dropped_view(stream);
 	lost = windows_never_followed(stream);
-	if (dropped->was_converted)
+	if (dropped->may_be_behind)
 		dirty_add_range(&lost, ALL_WINDOWS);
 	stream->name = unused_name(name);
 	stream->owner = dropped->owner;

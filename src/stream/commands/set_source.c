@@ -107,6 +107,9 @@ sqm_set_source(PG_FUNCTION_ARGS)
 			errmsg("stream \"%s\" has never had a source, so it knows no columns", stream->name),
 			errhint("Create another stream on the table."));
 
+	if (!OidIsValid(unsupported_relation(stream)) && windows_awaiting_seal(stream).range_count > 0)
+		settle_stream(stream);
+
 	/* Pending rows are rolled up by the old source's SRID, and dirty keys need its rows. */
 	if (OidIsValid(source))
 		cut_off_stream(stream, (DirtySet){.ranges = &ALL_WINDOWS, .range_count = 1});

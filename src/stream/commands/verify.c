@@ -183,13 +183,19 @@ Datum
 sqm_key_counts(PG_FUNCTION_ARGS)
 {
 	Stream	   *stream = stream_argument(fcinfo, 0, "stream");
-	WindowRange unsealed = windows_from(stream_unsealed_from(stream));
-	Period		period = stream_period(stream, unsealed);
 	Counter		counter = {.fcinfo = fcinfo, .stream = stream};
+	WindowRange unsealed;
+	Period		period;
+	DirtySet	purged;
 
 	stream_check_columns(stream, PG_UINT32_MAX, ALL_DIMENSIONS);
 	check_source_is_supported(stream);
 	InitMaterializedSRF(fcinfo, 0);
+	purged = windows_awaiting_seal(stream);
+	if (!dirty_is_empty(&purged))
+		stream->sealed_before = purged.ranges[purged.range_count - 1].end;
+	unsealed = windows_from(stream_unsealed_from(stream));
+	period = stream_period(stream, unsealed);
 	if (range_is_empty(unsealed))
 		return (Datum) 0;
 
@@ -197,9 +203,11 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 	counter.memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm verify", ALLOCSET_DEFAULT_SIZES);
 
-	/* Windows that no trigger vouches for are just those worth comparing. */
-	counter.dirty = capture_is_out_of_step(stream) ? read_dirty(stream, unsealed, NULL)
-												   : read_invalidated(stream, unsealed, NULL);
+	/* Windows that no trigger vouches for are just those worth comparing, but a hypertable has such
+	 * windows after each of its own operations. */
+	counter.dirty = capture_is_out_of_step(stream) || is_hypertable(stream->source)
+						? read_dirty(stream, unsealed, NULL)
+						: read_invalidated(stream, unsealed, NULL);
 	read_cells(&(Descent){.stream = stream,
 						  .dirty = &counter.dirty,
 						  .top_level = LEAVES_ONLY,

@@ -72,6 +72,35 @@ seal_before(Maintenance *work, int64 window)
 	stream->sealed_before = sealed.end;
 }
 
+void
+record_lost_readings(const Stream *stream, const DirtySet *purged)
+{
+	DirtySet lost = {0};
+
+	for (size_t i = 0; i < purged->range_count; i++)
+	{
+		DirtySet dirty = read_invalidated(stream, purged->ranges[i], NULL);
+
+		dirty = dirty_windows(&dirty);
+		for (size_t j = 0; j < dirty.range_count; j++)
+			dirty_add_range(&lost, dirty.ranges[j]);
+	}
+	dirty_finish(&lost);
+	if (!dirty_is_empty(&lost))
+		problem_record(stream, PROBLEM_READINGS_LOST, &lost, 0);
+}
+
+/* Only the windows between them still have rows to be checked against. */
+void
+seal_purged(Maintenance *work, const DirtySet *purged)
+{
+	for (size_t i = 0; i < purged->range_count; i++)
+	{
+		seal_before(work, purged->ranges[i].first);
+		work->stream->sealed_before = purged->ranges[i].end;
+	}
+}
+
 static void
 expire_before(Maintenance *work, int64 window)
 {

@@ -48,6 +48,8 @@ open_work(Stream *stream, bool follows_relations)
 
 	/* A table that has just got its triggers may have rows that the first snapshot hid. */
 	PushActiveSnapshot(GetLatestSnapshot());
+	if (follows_relations)
+		know_all_chunks(stream);
 	flush_captured(stream);
 	border_layers_delete(stream);
 	return (Maintenance){.stream = stream,
@@ -62,11 +64,30 @@ open_work(Stream *stream, bool follows_relations)
 						 .is_restored = is_restored};
 }
 
+static int64 settle(Maintenance *work, const char *activity);
+
+/* This comes before all else, which would take the source's word that those windows are empty. */
+static void
+keep_purged_windows(Maintenance *work)
+{
+	DirtySet purged = forget_purged_chunks(work->stream);
+
+	if (dirty_is_empty(&purged))
+		return;
+	record_lost_readings(work->stream, &purged);
+	settle(work, "rebuild");
+	seal_purged(work, &purged);
+}
+
 static Maintenance
 begin_work(Stream *stream)
 {
+	Maintenance work;
+
 	check_source_is_supported(stream);
-	return open_work(stream, OidIsValid(stream->source));
+	work = open_work(stream, OidIsValid(stream->source));
+	keep_purged_windows(&work);
+	return work;
 }
 
 static void
@@ -156,7 +177,8 @@ settle_for_detaching(Stream *stream)
 		ereport(
 			WARNING,
 			errmsg("sealed windows of stream \"%s\" may lack rows written since \"%s\" became %s",
-				   stream->name, get_rel_name(unsupported), relation_refusal(unsupported)),
+				   stream->name, get_rel_name(unsupported),
+				   member_refusal(stream->source, unsupported)),
 			errdetail("Its unsealed windows were read from the table again."));
 }
 

@@ -93,6 +93,10 @@ extern bool seal_is_due(const Stream *stream, TimestampTz now);
 /* The stream must be settled. It is checked first, and the horizon never moves back. */
 extern void seal_before(Maintenance *work, int64 window);
 
+/* Where a retention policy was first: note what is dirty among its leaves, and then seal them. */
+extern void record_lost_readings(const Stream *stream, const DirtySet *purged);
+extern void seal_purged(Maintenance *work, const DirtySet *purged);
+
 /* detail.c: move the horizon of detail on, or back as far as the source allows. */
 extern void expire_detail(Maintenance *work, int64 window);
 extern void fill_detail(Maintenance *work);

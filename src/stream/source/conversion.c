@@ -28,7 +28,7 @@ check_access_method(void)
 {
 	foreach_ptr (const Touched, followed, streams_touched(TOUCH_RELATION))
 	{
-		const char *kind = relation_refusal(followed->relation);
+		const char *kind = member_refusal(latest_stream(followed->id)->source, followed->relation);
 
 		if (kind != NULL)
 			refuse_conversion(followed->name, get_rel_name(followed->relation),

@@ -7,7 +7,16 @@
 #include "utils/memutils.h"
 
 #include "stream/source/coverage.h"
+#include "stream/source/hypertable.h"
+#include "stream/source/hypertable_chunks.h"
 #include "stream/source/kinds.h"
+
+/* A snapshot's place in time. Its xmax only rises, and until it does its list only shrinks. */
+typedef struct Moment
+{
+	TransactionId xmax;
+	int			  running;
+} Moment;
 
 /* What this backend last saw of a source. Any change to one of its tables spoils it. */
 typedef struct Sighting
@@ -18,8 +27,10 @@ typedef struct Sighting
 	bool   is_all_followed;
 	uint64 versions;	/* combined by exclusive or */
 	Oid	   unsupported; /* one of the tables, if any is of a refused kind */
+	bool   is_hypertable;
+	Moment moment;
 	int	   count;
-	Oid	   tables[FLEXIBLE_ARRAY_MEMBER]; /* sorted */
+	Oid	   tables[FLEXIBLE_ARRAY_MEMBER]; /* sorted; also those that hold compressed rows */
 } Sighting;
 
 static List	 *sightings = NIL;
@@ -35,29 +46,71 @@ notice_change(Datum unused, Oid relation)
 			sighting->is_current = false;
 }
 
+static Moment
+active_moment(void)
+{
+	Snapshot snapshot = GetActiveSnapshot();
+
+	return (Moment){snapshot->xmax,
+					snapshot->takenDuringRecovery ? snapshot->subxcnt : (int) snapshot->xcnt};
+}
+
+static bool
+snapshot_is_no_older(Moment than)
+{
+	Moment active = active_moment();
+
+	return TransactionIdFollows(active.xmax, than.xmax) ||
+		   (active.xmax == than.xmax && active.running <= than.running);
+}
+
+/* The catalogs of a release that sqm does not know are left unread. */
+static bool
+has_known_chunks(const Stream *stream)
+{
+	return is_hypertable(stream->source) && relation_refusal(stream->source) == NULL;
+}
+
+static List *
+relations_with_coverage(const Stream *stream)
+{
+	return has_known_chunks(stream) ? hypertable_relations(stream) : source_relations(stream);
+}
+
 static Sighting *
 look_at_source(const Stream *stream)
 {
 	uint64	  seen = relcache_messages;
-	List	 *tables;
+	Sighting  found = {.stream_id = stream->id,
+					   .definition_view = stream->definition_view,
+					   .is_all_followed = true,
+					   .is_hypertable = has_known_chunks(stream)};
+	List	 *watched = found.is_hypertable ? list_make1_oid(hypertable_cache_proxy()) : NIL;
 	Sighting *sighting;
+	ListCell *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	tables = source_relations(stream);
+	found.moment = active_moment();
+	foreach_ptr (const SourceRelation, table, relations_with_coverage(stream))
+	{
+		found.is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
+		found.versions ^= (uint64) table->version;
+		watched = lappend_oid(watched, table->relation);
+		if (OidIsValid(table->compressed))
+			watched = lappend_oid(watched, table->compressed);
+		if (table->coverage != COVERAGE_LEFT &&
+			member_refusal(stream->source, table->relation) != NULL)
+			found.unsupported = table->relation;
+	}
 	PopActiveSnapshot();
+	list_sort(watched, list_oid_cmp);
 
 	sighting = MemoryContextAlloc(CacheMemoryContext,
-								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(tables));
-	*sighting = (Sighting){
-		stream->id, stream->definition_view, seen == relcache_messages, true, 0, InvalidOid, 0};
-	foreach_ptr (const SourceRelation, table, tables)
-	{
-		sighting->is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
-		sighting->versions ^= (uint64) table->version;
-		sighting->tables[sighting->count++] = table->relation;
-		if (table->coverage != COVERAGE_LEFT && relation_refusal(table->relation) != NULL)
-			sighting->unsupported = table->relation;
-	}
+								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(watched));
+	found.is_current = seen == relcache_messages;
+	memcpy(sighting, &found, offsetof(Sighting, tables));
+	foreach (cell, watched)
+		sighting->tables[sighting->count++] = lfirst_oid(cell);
 	return sighting;
 }
 
@@ -92,14 +145,21 @@ latest_sighting(const Stream *stream)
 	return sighting;
 }
 
-/* If the snapshot's versions are still the latest, nothing can have stopped in between. */
-static bool
-is_surely_followed(const Stream *stream)
+/*
+ * If the snapshot's versions are still the latest, nothing can have stopped in between. A
+ * hypertable's chunks change and leave the versions on record as they are. There the snapshot must
+ * show all that the sighting did, which takes the same time to tell for any number of chunks.
+ */
+bool
+source_is_surely_followed(const Stream *stream)
 {
-	Sighting sighting = *latest_sighting(stream);
+	const Sighting *sighting = latest_sighting(stream);
+	uint64			versions = sighting->versions;
 
-	return sighting.is_all_followed && !extension_awaits_update() &&
-		   followed_versions(stream) == sighting.versions;
+	if (sighting->is_hypertable)
+		return sighting->is_all_followed && snapshot_is_no_older(sighting->moment);
+	return sighting->is_all_followed && !extension_awaits_update() &&
+		   followed_versions(stream) == versions;
 }
 
 /* An engine can convert the source itself with no relcache message, so that is asked every time. */
@@ -126,13 +186,30 @@ unfollowed_relations(const Stream *stream)
 	List	 *tables;
 	ListCell *cell;
 
-	if (!OidIsValid(stream->source) || is_surely_followed(stream))
+	if (!OidIsValid(stream->source) || source_is_surely_followed(stream))
 		return NIL;
-	tables = source_relations(stream);
+	tables = relations_with_coverage(stream);
 	foreach (cell, tables)
 		if (((SourceRelation *) lfirst(cell))->coverage == COVERAGE_FOLLOWED)
 			tables = foreach_delete_current(tables, cell);
 	return tables;
+}
+
+DirtySet
+windows_awaiting_seal(const Stream *stream)
+{
+	DirtySet windows = {0};
+
+	if (stream->seal_after == NULL || !is_hypertable(stream->source))
+		return windows;
+	foreach_ptr (const SourceRelation, table, unfollowed_relations(stream))
+		if (table->coverage == COVERAGE_PURGED)
+			dirty_add_range(&windows,
+							stream_leaves(stream, range_intersection(
+													  table->bounds,
+													  windows_from(stream_unsealed_from(stream)))));
+	dirty_finish(&windows);
+	return windows;
 }
 
 /* Our triggers fire as the statement ends, so a table that no statement has open owes nothing. */

@@ -15,6 +15,13 @@
 /* The source_relations() that are not COVERAGE_FOLLOWED. It is cheap when there are none. */
 extern List *unfollowed_relations(const Stream *stream);
 
+/* Whether there are none, and the active snapshot's relations are the latest. False may be wrong.
+ */
+extern bool source_is_surely_followed(const Stream *stream);
+
+/* The unsealed leaves whose rows a retention policy has dropped. They keep their readings. */
+extern DirtySet windows_awaiting_seal(const Stream *stream);
+
 /* A relation of the source that is of a refused kind (kinds.h), or InvalidOid. It is cheap. */
 extern Oid	unsupported_relation(const Stream *stream);
 extern void check_source_is_supported(const Stream *stream);

@@ -1,18 +1,24 @@
-/* The tables of TimescaleDB. */
+/* Recognising TimescaleDB's tables, and the releases that sqm knows. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "stream/source/engine_catalog.h"
 #include "stream/source/hypertable.h"
+#include "stream/source/hypertable_chunks.h"
 #include "stream/source/ordinary.h"
 
 #define TIMESCALEDB_PREFIX "_timescaledb_"
+#define KNOWN_RELEASE "2.28"
 
+static const Catalog extensions = {
+	"pg_catalog", "pg_extension", "pg_extension_name_index", F_NAMEEQ, {"extname"}};
 static const Catalog hypertables = {"_timescaledb_catalog",
 									"hypertable",
 									"hypertable_table_name_schema_name_key",
@@ -36,19 +42,20 @@ has_names(const Catalog *catalog, const char *first, const char *second)
 	return catalog_find(catalog, NameGetDatum(&names[0]), NameGetDatum(&names[1])).tuple != NULL;
 }
 
-static bool
+bool
 is_hypertable(Oid table)
 {
-	return has_names(&hypertables, get_rel_name(table),
+	return OidIsValid(catalog_table(&hypertables)) &&
+		   has_names(&hypertables, get_rel_name(table),
 					 get_namespace_name(get_rel_namespace(table)));
 }
 
 /* The catalog of chunks changes its shape between versions, but a chunk is always a child table. */
-static bool
-inherits_from_hypertable(Oid table)
+Oid
+hypertable_of_chunk(Oid table)
 {
 	Relation	inherits = table_open(InheritsRelationId, AccessShareLock);
-	bool		found = false;
+	Oid			hypertable = InvalidOid;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple	tuple;
@@ -56,40 +63,112 @@ inherits_from_hypertable(Oid table)
 	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(table));
 	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
-	while (!found && (tuple = systable_getnext(scan)) != NULL)
-		found = is_hypertable(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
+	while ((tuple = systable_getnext(scan)) != NULL)
+		if (is_hypertable(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent))
+			hypertable = ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent;
 	systable_endscan(scan);
 	table_close(inherits, AccessShareLock);
-	return found;
+	return hypertable;
 }
 
-static const char *
-timescaledb_kind(const FormData_pg_class *relation)
+Oid
+hypertable_cache_proxy(void)
 {
-	const char *schema;
+	return get_relname_relid("cache_inval_hypertable",
+							 get_namespace_oid("_timescaledb_cache", false));
+}
 
-	if (!OidIsValid(catalog_table(&hypertables)))
-		return NULL;
-	schema = get_namespace_name(relation->relnamespace);
-	if (relation->relkind == RELKIND_VIEW &&
-		has_names(&continuous_aggregates, schema, NameStr(relation->relname)))
-		return "a continuous aggregate of TimescaleDB";
-	if (is_hypertable(relation->oid))
-		return "a hypertable of TimescaleDB";
-	if (inherits_from_hypertable(relation->oid))
-		return "a chunk of a TimescaleDB hypertable";
-	if (schema != NULL && strncmp(schema, TIMESCALEDB_PREFIX, strlen(TIMESCALEDB_PREFIX)) == 0)
-		return "internal to TimescaleDB";
-	return NULL;
+static bool
+is_internal(const FormData_pg_class *relation)
+{
+	const char *schema = get_namespace_name(relation->relnamespace);
+
+	return schema != NULL && strncmp(schema, TIMESCALEDB_PREFIX, strlen(TIMESCALEDB_PREFIX)) == 0;
+}
+
+static bool
+is_continuous_aggregate(const FormData_pg_class *relation)
+{
+	return relation->relkind == RELKIND_VIEW &&
+		   has_names(&continuous_aggregates, get_namespace_name(relation->relnamespace),
+					 NameStr(relation->relname));
 }
 
 static bool
 timescaledb_claims(const FormData_pg_class *relation)
 {
-	return timescaledb_kind(relation) != NULL;
+	return OidIsValid(catalog_table(&hypertables)) &&
+		   (is_hypertable(relation->oid) || is_internal(relation) ||
+			is_continuous_aggregate(relation) || OidIsValid(hypertable_of_chunk(relation->oid)));
 }
 
-/* TimescaleDB copies a hypertable's row triggers to its chunks. */
+static const char *
+release_refusal(void)
+{
+	static const NameData name = {"timescaledb"};
+	CatalogRow			  extension = catalog_find(&extensions, NameGetDatum(&name), 0);
+	const char			 *version = extension.tuple != NULL
+										? TextDatumGetCString(catalog_value(extension, "extversion"))
+										: "of no version";
+
+	if (strncmp(version, KNOWN_RELEASE ".", strlen(KNOWN_RELEASE ".")) != 0)
+		return psprintf("a hypertable of TimescaleDB %s, while sqm knows only " KNOWN_RELEASE,
+						version);
+
+	/* The tables of 0.1.0 have no place for the versions of chunks. */
+	return extension_awaits_update() ? "a hypertable, and so needs ALTER EXTENSION sqm UPDATE"
+									 : NULL;
+}
+
+static const char *
+timescaledb_refusal(const FormData_pg_class *relation)
+{
+	if (is_continuous_aggregate(relation))
+		return "a continuous aggregate of TimescaleDB";
+	if (ordinary_kind.refusal(relation) != NULL)
+		return ordinary_kind.refusal(relation);
+	if (!is_hypertable(relation->oid) && OidIsValid(hypertable_of_chunk(relation->oid)))
+		return "a chunk of a TimescaleDB hypertable";
+	if (is_internal(relation))
+		return "internal to TimescaleDB";
+	if (relation->relkind == RELKIND_PARTITIONED_TABLE)
+		return "a hypertable that has declarative partitions";
+	return release_refusal();
+}
+
+/* Without its hooks, a query leaves out compressed rows, and raises no error. */
+void
+hypertable_prepare_scan(const Stream *stream)
+{
+	const char *restoring = GetConfigOption("timescaledb.restoring", true, false);
+
+	if (restoring == NULL || strcmp(restoring, "off") != 0 ||
+		(GetConfigOptionFlags("timescaledb.restoring", false) & GUC_CUSTOM_PLACEHOLDER) != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" cannot read its hypertable while TimescaleDB is restoring or "
+					   "not loaded",
+					   stream->name),
+				errhint("After a restore, call timescaledb_post_restore() and connect again."));
+	set_local_option("timescaledb.enable_columnarscan", "on");
+}
+
+static WindowRange
+relation_windows(const Stream *stream, Oid relation)
+{
+	const HypertableChunk *chunk =
+		release_refusal() == NULL ? hypertable_chunk(stream, relation) : NULL;
+
+	return chunk != NULL ? chunk->windows : ALL_WINDOWS;
+}
+
+static bool
+add_triggers(int64 stream_id, Oid relation)
+{
+	return ordinary_kind.add_triggers(stream_id, relation);
+}
+
+/* TimescaleDB copies a hypertable's row triggers to its chunks, also to those that sqm never saw.
+ */
 static void
 drop_triggers_of_tree(int64 stream_id, Oid relation)
 {
@@ -99,6 +178,10 @@ drop_triggers_of_tree(int64 stream_id, Oid relation)
 		ordinary_kind.drop_triggers(stream_id, lfirst_oid(cell));
 }
 
-const SourceKind hypertable_kind = {.claims = timescaledb_claims,
-									.refusal = timescaledb_kind,
-									.drop_triggers = drop_triggers_of_tree};
+const SourceKind hypertable_kind = {
+	.claims = timescaledb_claims,
+	.refusal = timescaledb_refusal,
+	.windows = relation_windows,
+	.add_triggers = add_triggers,
+	.drop_triggers = drop_triggers_of_tree,
+};

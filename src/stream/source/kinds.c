@@ -15,7 +15,8 @@
 #include "stream/source/kinds.h"
 #include "stream/source/ordinary.h"
 
-#define SUPPORTED_KINDS "A stream follows only plain and partitioned tables in the heap."
+#define SUPPORTED_KINDS                                                                            \
+	"A stream follows only plain and partitioned tables in the heap, and hypertables."
 
 /* The first that claims a relation has it. */
 static const SourceKind *const kinds[] = {&hypertable_kind, &distributed_kind, &ordinary_kind};
@@ -50,6 +51,24 @@ relation_refusal(Oid relation)
 	const char *refusal;
 
 	find_kind(relation, &refusal);
+	return refusal;
+}
+
+const char *
+member_refusal(Oid source, Oid table)
+{
+	HeapTuple	tuple;
+	const char *refusal;
+
+	if (table == source)
+		return relation_refusal(table);
+	if (!is_hypertable(source))
+		return is_hypertable(table) ? "a hypertable of TimescaleDB" : relation_refusal(table);
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	if (tuple == NULL)
+		return NULL;
+	refusal = ordinary_kind.refusal((Form_pg_class) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
 	return refusal;
 }
 
@@ -122,7 +141,7 @@ lock_new_source(Oid source)
 	check_new_source(source);
 	foreach (cell, find_all_inheritors(source, ShareRowExclusiveLock, NULL))
 	{
-		const char *kind = relation_refusal(lfirst_oid(cell));
+		const char *kind = member_refusal(source, lfirst_oid(cell));
 
 		/* A statement that has begun to write would not fire the new triggers. */
 		if (relation_is_being_written(lfirst_oid(cell)))
@@ -139,7 +158,7 @@ lock_new_source(Oid source)
 void
 check_joining_table(const Stream *stream, Oid table)
 {
-	const char *kind = relation_refusal(table);
+	const char *kind = member_refusal(stream->source, table);
 
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
@@ -151,7 +170,7 @@ check_joining_table(const Stream *stream, Oid table)
 void
 check_followed_table(const Stream *stream, Oid table)
 {
-	const char *kind = relation_refusal(table);
+	const char *kind = member_refusal(stream->source, table);
 
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

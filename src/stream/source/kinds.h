@@ -1,6 +1,6 @@
 /*
  * The kinds of relation that a stream can follow: plain and partitioned tables
- * in the heap, whose rows change only where triggers fire. All others are refused
+ * in the heap, whose rows change only where triggers fire, and hypertables. All others are refused
  * by name. TimescaleDB and Citus can convert a table without any event trigger
  * firing, so the kind is checked at creation, for each table that joins the
  * source, and again on every read.
@@ -23,6 +23,9 @@ extern void source_forget(int64 stream_id);
 
 /* What a relation is, such as "a view", if it cannot be followed. NULL if it can, or is gone. */
 extern const char *relation_refusal(Oid relation);
+
+/* The same for a relation of a source, which a hypertable's chunk may be. */
+extern const char *member_refusal(Oid source, Oid table);
 
 /* Whether this transaction has written to it, and a statement still has it open. */
 extern bool relation_is_being_written(Oid relation);

@@ -2,11 +2,13 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
+#include "executor/tuptable.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -46,7 +48,7 @@ is_own_trigger(const Trigger *trigger)
 }
 
 static bool
-create_triggers(int64 stream_id, Oid table)
+put_triggers(int64 stream_id, Oid table, bool replace)
 {
 	bool created = false;
 
@@ -58,8 +60,9 @@ create_triggers(int64 stream_id, Oid table)
 		SavedRole		saved;
 
 		trigger->trigname = trigger_name(kind, stream_id);
-		if (OidIsValid(get_trigger_oid(table, trigger->trigname, true)))
+		if (!replace && OidIsValid(get_trigger_oid(table, trigger->trigname, true)))
 			continue;
+		trigger->replace = replace;
 		trigger->funcname = list_make2(makeString(get_namespace_name(extension_schema())),
 									   makeString("_sqm_capture"));
 		trigger->args = list_make1(makeString(psprintf("%lld", (long long) stream_id)));
@@ -75,6 +78,27 @@ create_triggers(int64 stream_id, Oid table)
 		created = true;
 	}
 	return created;
+}
+
+static bool
+create_triggers(int64 stream_id, Oid table)
+{
+	return put_triggers(stream_id, table, false);
+}
+
+void
+replace_triggers(int64 stream_id, Oid table)
+{
+	put_triggers(stream_id, table, true);
+}
+
+bool
+triggers_are_disabled(int64 stream_id, Oid table)
+{
+	return CATALOG_SQL("SELECT FROM pg_trigger "
+					   "WHERE tgrelid = $1 AND tgname IN ($2, $3) AND tgenabled IN ('D', 'R')",
+					   SQL_OID(table), SQL_TEXT(trigger_name(0, stream_id)),
+					   SQL_TEXT(trigger_name(1, stream_id))) != NIL;
 }
 
 static void
@@ -175,6 +199,20 @@ relation_period(const Stream *stream, WindowRange windows)
 {
 	return (Period){bound_instant(stream, windows.first, -1),
 					bound_instant(stream, windows.end, 1)};
+}
+
+bool
+has_visible_rows(Oid oid)
+{
+	Relation		table = table_open(oid, AccessShareLock);
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	TableScanDesc	scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+	bool			found = table_scan_getnextslot(scan, ForwardScanDirection, row);
+
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(row);
+	table_close(table, NoLock);
+	return found;
 }
 
 void

@@ -1,8 +1,6 @@
 /* Running a scan of the source. */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "portability/instr_time.h"
@@ -11,6 +9,11 @@
 #include "utils/memutils.h"
 
 #include "api/compat.h"
+#include "stream/source/coverage.h"
+#include "stream/source/hypertable.h"
+#include "stream/source/hypertable_chunks.h"
+#include "stream/source/kinds.h"
+#include "stream/source/ordinary.h"
 #include "stream/source/scan_plan.h"
 
 #define ROWS_PER_CLOCK_CHECK 64
@@ -129,6 +132,22 @@ source_changed(const Stream *stream)
 			errhint("Try again."));
 }
 
+static WindowRange
+period_windows(const Stream *stream, Period period)
+{
+	return (WindowRange){stream_window_at(stream, period.start),
+						 stream_window_at(stream, period.end - 1) + 1};
+}
+
+static WindowRange
+scanned_windows(const SourceScan *scan)
+{
+	return scan->period_count == 0
+			   ? ALL_WINDOWS
+			   : period_windows(scan->stream, (Period){scan->periods[0].start,
+													   scan->periods[scan->period_count - 1].end});
+}
+
 /*
  * Truncating, rewriting, detaching or dropping a table hides its rows even from
  * older snapshots, which still see its sketches. Call with the tables locked.
@@ -136,29 +155,8 @@ source_changed(const Stream *stream)
 static void
 check_rows_are_visible(const SourceScan *scan)
 {
-	const Stream *stream = scan->stream;
-	WindowRange	  windows = ALL_WINDOWS;
-
-	if (scan->period_count > 0)
-		windows = (WindowRange){
-			stream_window_at(stream, scan->periods[0].start),
-			stream_window_at(stream, scan->periods[scan->period_count - 1].end - 1) + 1};
-	if (relations_have_changed(stream, windows))
-		source_changed(stream);
-}
-
-static bool
-has_visible_rows(Oid oid)
-{
-	Relation		table = table_open(oid, AccessShareLock);
-	TupleTableSlot *row = table_slot_create(table, NULL);
-	TableScanDesc	scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
-	bool			found = table_scan_getnextslot(scan, ForwardScanDirection, row);
-
-	table_endscan(scan);
-	ExecDropSingleTupleTableSlot(row);
-	table_close(table, NoLock);
-	return found;
+	if (relations_have_changed(scan->stream, scanned_windows(scan)))
+		source_changed(scan->stream);
 }
 
 /* Attaching a table shows its rows even to older snapshots, which see no sketches of them. */
@@ -179,6 +177,44 @@ check_no_rows_joined(const Stream *stream, const List *planned)
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
 			list_member_oid(latest, lfirst_oid(cell)) && has_visible_rows(lfirst_oid(cell)))
 			source_changed(stream);
+}
+
+/* The source would stand in for readings that it no longer has. */
+static void
+check_none_await_seal(const SourceScan *scan)
+{
+	DirtySet purged = windows_awaiting_seal(scan->stream);
+	bool	 is_touched = scan->period_count == 0 && !dirty_is_empty(&purged);
+
+	for (size_t i = 0; i < scan->period_count; i++)
+		is_touched |= dirty_touches(&purged, period_windows(scan->stream, scan->periods[i]));
+	if (is_touched)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" needs rows that a retention policy has dropped",
+					   scan->stream->name),
+				errdetail("Their windows are yet to be sealed."),
+				errhint("Run maintenance, or call sqm_maintain(%s).",
+						quote_literal_cstr(scan->stream->name)));
+}
+
+/*
+ * TimescaleDB plans by its latest catalog, whatever the snapshot. A chunk that it left out is
+ * locked here, since only the lock waits for the news of a change that has just committed.
+ */
+static void
+check_chunks_are_visible(const SourceScan *scan)
+{
+	WindowRange windows = scanned_windows(scan);
+	ListCell   *cell;
+
+	foreach (cell, known_relations_in(scan->stream->id, windows))
+		if (OidIsValid(lfirst_oid(cell)))
+			LockRelationOid(lfirst_oid(cell), AccessShareLock);
+	if (source_is_surely_followed(scan->stream))
+		return;
+	if (chunks_have_changed(scan->stream, windows))
+		source_changed(scan->stream);
+	check_none_await_seal(scan);
 }
 
 static void
@@ -210,6 +246,7 @@ source_scan(SourceScan *scan)
 		.per_row = AllocSetContextCreate(memory, "sqm source row", ALLOCSET_DEFAULT_SIZES),
 	};
 	SavedRole  saved = role_assume(scan->stream->owner);
+	bool	   has_chunks;
 	SourcePlan plan;
 
 	/* Capture sees every row, so this must too. */
@@ -224,9 +261,17 @@ source_scan(SourceScan *scan)
 	/* The query is written with names, which must not change under it. */
 	LockRelationOid(scan->stream->source, AccessShareLock);
 	receiver.layout = stream_layout(scan->stream);
+	has_chunks = is_hypertable(scan->stream->source);
+	if (has_chunks)
+		hypertable_prepare_scan(scan->stream);
 	plan = source_plan(scan, receiver.layout);
-	check_rows_are_visible(scan);
-	check_no_rows_joined(scan->stream, plan.statement->relationOids);
+	if (!OidIsValid(scan->relation))
+	{
+		if (has_chunks && relation_refusal(scan->stream->source) == NULL)
+			check_chunks_are_visible(scan);
+		check_rows_are_visible(scan);
+		check_no_rows_joined(scan->stream, plan.statement->relationOids);
+	}
 	receiver.expected_rows = plan.statement->planTree->plan_rows;
 	if (scan->deadline != 0)
 		remove_filters(plan.statement->planTree);

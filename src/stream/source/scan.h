@@ -16,7 +16,8 @@ typedef bool (*ReadingVisitor)(void *context, const Reading *reading);
 typedef struct SourceScan
 {
 	const Stream *stream;
-	const Period *periods; /* sorted; none means every row, skipped ones too */
+	Oid			  relation; /* one of the source to read alone, which the caller has locked */
+	const Period *periods;	/* sorted; none means every row, skipped ones too */
 	size_t		  period_count;
 	const CellId *cells; /* sorted; none means all */
 	size_t		  cell_count;

@@ -119,7 +119,8 @@ begin_query(ScanQuery *query)
 						 quote_identifier(get_attname(source, number, false)));
 		separator = ",";
 	}
-	appendStringInfo(&query->sql, " FROM %s WHERE (%s", qualified_relation_name(source),
+	appendStringInfo(&query->sql, " FROM %s WHERE (%s",
+					 qualified_relation_name(OidIsValid(scan->relation) ? scan->relation : source),
 					 scan->period_count == 0 ? "true" : "false");
 	for (size_t first = 0; first < scan->period_count; first += group)
 	{

@@ -21,6 +21,8 @@
 #include "stream/source/fields.h"
 #include "stream/source/gaps.h"
 #include "stream/source/guard.h"
+#include "stream/source/hypertable.h"
+#include "stream/source/hypertable_chunks.h"
 #include "stream/source/kind.h"
 #include "stream/source/kinds.h"
 #include "stream/source/label.h"

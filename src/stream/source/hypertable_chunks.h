@@ -1,0 +1,42 @@
+/*
+ * What TimescaleDB's catalogs say of a hypertable's chunks, under the active snapshot.
+ *
+ * A chunk's version (coverage.h) has two halves. The first stands for its triggers and its bounds,
+ * which change when it is attached, split or merged into. The second stands for how its rows are
+ * stored, because TRUNCATE of a compressed chunk fires none of its triggers, and decompressing it
+ * afterwards leaves no other trace.
+ *
+ * The hypertable must be of a release that sqm knows.
+ */
+#ifndef SQM_STREAM_SOURCE_HYPERTABLE_CHUNKS_H
+#define SQM_STREAM_SOURCE_HYPERTABLE_CHUNKS_H
+
+#include "stream/catalog/catalog.h"
+
+typedef struct HypertableChunk
+{
+	Oid			relation;
+	int32		id;
+	WindowRange windows;	/* all, unless the stream's time column is a dimension */
+	int32		last_slice; /* new bounds come as new slices */
+	Oid			compressed; /* the table of its compressed rows, if it has one */
+	int64		storage;
+	bool is_unwritten; /* by anything but inserts: it has its first file, and no other table */
+} HypertableChunk;
+
+/* NULL if the relation is not one of the source's chunks. */
+extern HypertableChunk *hypertable_chunk(const Stream *stream, Oid relation);
+
+/* From the version that its triggers would give an ordinary table. */
+extern int64 chunk_version(const HypertableChunk *chunk, int64 triggers);
+
+/* The source_relations(), with the coverage of chunks. One may be there more than once. */
+extern List *hypertable_relations(const Stream *stream);
+
+/* Whether a scan of some windows would find other rows than the active snapshot should show. */
+extern bool chunks_have_changed(const Stream *stream, WindowRange windows);
+
+/* The age at which a policy drops rows that the stream's settings mean to outlive, or NULL. */
+extern const char *retention_before_seal(const Stream *stream);
+
+#endif
