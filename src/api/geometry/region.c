@@ -342,8 +342,9 @@ longitude_as_cells_have_it(Region *region, SourcePoint point, double longitude)
 	return longitude;
 }
 
-bool
-region_contains_position(Region *region, const SourcePoint *source)
+/* False if it has no image there. */
+static inline bool
+carry_to_region(Region *region, const SourcePoint *source, SourcePoint *own)
 {
 	const Projection *way = &region->projection;
 	int32			  srid = source->srid != 0 ? source->srid : way->grid_srid;
@@ -360,7 +361,25 @@ region_contains_position(Region *region, const SourcePoint *source)
 	if (region->mapped != NULL && way->may_be_unwrapped && way->region_is_in_degrees &&
 		fabs(x) > HALF_CIRCLE)
 		x = longitude_as_cells_have_it(region, (SourcePoint){source->x, source->y, srid}, x);
-	return holds_own_point(region, x, y);
+	*own = (SourcePoint){x, y, way->region_srid};
+	return true;
+}
+
+bool
+region_contains_position(Region *region, const SourcePoint *source)
+{
+	SourcePoint own;
+
+	return carry_to_region(region, source, &own) && holds_own_point(region, own.x, own.y);
+}
+
+bool
+region_is_clear_of(Region *region, const SourcePoint *source)
+{
+	SourcePoint own;
+
+	return carry_to_region(region, source, &own) &&
+		   outline_locate(region->outline, own.x, own.y) == LOCATION_OUTSIDE;
 }
 
 bool

@@ -85,6 +85,9 @@ extern bool region_contains_source(Region *region, double x, double y, const Sou
  */
 extern bool region_contains_position(Region *region, const SourcePoint *source);
 
+/* For a region of lines: whether a point is off them by more than any rounding. */
+extern bool region_is_clear_of(Region *region, const SourcePoint *source);
+
 /*
  * Visit every cell that is not outside, in blocks. False if there are more than "limit".
  * Not for a projected region.

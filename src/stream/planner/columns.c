@@ -41,7 +41,7 @@ static const struct
 };
 
 OutputKind
-sqm_aggregate_kind(const Aggref *aggregate)
+aggregate_kind_by_name(const Aggref *aggregate)
 {
 	const char *name;
 
@@ -49,7 +49,7 @@ sqm_aggregate_kind(const Aggref *aggregate)
 		return OUTPUT_JOINED;
 	name = get_func_name(aggregate->aggfnoid);
 	for (size_t i = 0; i < lengthof(aggregates); i++)
-		if (strcmp(name, aggregates[i].name) == 0 && function_is_of_sqm(aggregate->aggfnoid))
+		if (strcmp(name, aggregates[i].name) == 0)
 			return aggregates[i].kind;
 	return OUTPUT_JOINED;
 }
@@ -244,9 +244,10 @@ builtin_column(Matching *matching, const Aggref *aggregate)
 static void
 match_aggregate(Matching *matching, Aggref *aggregate)
 {
-	OutputKind	 kind = sqm_aggregate_kind(aggregate);
-	OutputColumn column = kind != OUTPUT_JOINED ? sqm_column(matching, aggregate, kind)
-												: builtin_column(matching, aggregate);
+	OutputKind	 kind = aggregate_kind_by_name(aggregate);
+	OutputColumn column = kind != OUTPUT_JOINED && function_is_of_sqm(aggregate->aggfnoid)
+							  ? sqm_column(matching, aggregate, kind)
+							  : builtin_column(matching, aggregate);
 
 	if (aggregate->aggfilter != NULL || aggregate->aggdistinct != NIL || aggregate->aggorder != NIL)
 		decline("an aggregate has FILTER, DISTINCT or ORDER BY, so move the condition to WHERE or "

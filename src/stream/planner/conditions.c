@@ -75,6 +75,9 @@ match_time(Matching *matching, const OpExpr *clause, int side)
 	if (is_time_type(type))
 		return add_comparison(matching, clause, side, subject,
 							  (Condition){.kind = CONDITION_TIME,
+										  .operand = type == matching->layout->types[COLUMN_TIME]
+														 ? add_operand(matching, other)
+														 : NO_OPERAND,
 										  .mixes_zones = matching->stream->timezone != NULL &&
 														 type == TIMESTAMPTZOID});
 	if (strcmp(name, side == 0 ? "<@" : "@>") != 0 ||

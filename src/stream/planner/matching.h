@@ -54,8 +54,8 @@ extern bool match_place_condition(Matching *matching, Node *clause);
 /* columns.c: it comes second, since it gives the operands their joined columns. */
 extern void match_columns(Matching *matching, List *targets, Node *having);
 
-/* The kind of one of sqm's aggregates, or OUTPUT_JOINED for any other. */
-extern OutputKind sqm_aggregate_kind(const Aggref *aggregate);
+/* OUTPUT_JOINED unless it has the name of one of sqm's. */
+extern OutputKind aggregate_kind_by_name(const Aggref *aggregate);
 
 /* worth.c: the rows that a scan fetches through indexes, or -1 if it uses none. */
 extern double rows_by_index(const Path *path);

@@ -210,18 +210,21 @@ use_stream_scan(Candidate *candidate)
 	grouped->partial_pathlist = NIL;
 }
 
-/* The relation whose column the first of sqm's aggregates takes. NULL if there is none. */
+/* The relation whose column the first of sqm's aggregates takes, or NULL. Names suffice so far. */
 static RelOptInfo *
 aggregated_relation(PlannerInfo *root, RelOptInfo *grouped, Node *having)
 {
-	int relation;
+	List *parts = pull_var_clause((Node *) list_make2(grouped->reltarget->exprs, having),
+								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+	int	  relation;
 
-	foreach_ptr (Aggref, aggregate,
-				 pull_var_clause((Node *) list_make2(grouped->reltarget->exprs, having),
-								 PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
-		if (IsA(aggregate, Aggref) && sqm_aggregate_kind(aggregate) != OUTPUT_JOINED &&
-			bms_get_singleton_member(pull_varnos(root, linitial(aggregate->args)), &relation))
-			return relation < root->simple_rel_array_size ? root->simple_rel_array[relation] : NULL;
+	foreach_ptr (Aggref, aggregate, parts)
+		if (IsA(aggregate, Aggref) && aggregate_kind_by_name(aggregate) != OUTPUT_JOINED &&
+			aggregate->args != NIL &&
+			bms_get_singleton_member(
+				bms_intersect(pull_varnos(root, linitial(aggregate->args)), root->all_baserels),
+				&relation))
+			return find_base_rel(root, relation);
 	return NULL;
 }
 
@@ -250,8 +253,6 @@ obstacle(const Candidate *candidate)
 		return "a stream holds all rows, so leave out ONLY or TABLESAMPLE";
 	if (candidate->root->parse->groupingSets != NIL)
 		return "it has grouping sets, so group by the finest, and combine sqm_agg with sqm_merge";
-	if (extension_awaits_update())
-		return "sqm is still at 0.1.0, so run ALTER EXTENSION sqm UPDATE";
 	if (IsInParallelMode() || !ActiveSnapshotSet())
 		return "it is planned within a parallel query, so mark its function PARALLEL UNSAFE";
 	return NULL;
@@ -262,6 +263,8 @@ find_streams(void *argument)
 {
 	Candidate *candidate = argument;
 
+	if (extension_awaits_update())
+		decline("sqm is still at 0.1.0, so run ALTER EXTENSION sqm UPDATE");
 	candidate->streams = streams_of_source(candidate->table);
 	if (candidate->streams == NIL)
 		decline(

@@ -15,8 +15,17 @@ time_at(int64 time, Oid type)
 static Period
 period_of_comparison(const Run *run, const Condition *condition, const Binding *binding)
 {
-	Timestamp change = bisect_condition(run, condition, binding, FIRST_CONVERTIBLE_TIME,
-										LAST_CONVERTIBLE_TIME, time_at);
+	Period		  search = {FIRST_CONVERTIBLE_TIME, LAST_CONVERTIBLE_TIME};
+	NullableDatum limit = {0, true};
+	Timestamp	  change;
+
+	/* With an operand of the column's type, the verdict changes at it or just after. */
+	if (condition->operand != NO_OPERAND)
+		limit = operand_value(binding, condition->operand);
+	if (!limit.isnull && local_time_converts(DatumGetTimestamp(limit.value)))
+		search = (Period){DatumGetTimestamp(limit.value),
+						  Min(DatumGetTimestamp(limit.value) + 1, search.end)};
+	change = bisect_condition(run, condition, binding, search.start, search.end, time_at);
 
 	/* What lies beyond those is in gaps, which the period must then reach. */
 	if (condition->is_lower)

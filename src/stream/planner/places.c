@@ -83,12 +83,11 @@ classify_by_predicate(Area *area, CellId cell, const uint32 *pixels, size_t coun
 }
 
 static bool
-predicate_holds(Area *area, CellId cell, const SourcePoint *position)
+expression_holds(const PredicateArea *own, const SourcePoint *position)
 {
-	const PredicateArea *own = (PredicateArea *) area;
-	MemoryContext		 caller = MemoryContextSwitchTo(own->scratch);
-	Datum				 point = geometry_point(position->x, position->y, own->srid);
-	bool				 holds;
+	MemoryContext caller = MemoryContextSwitchTo(own->scratch);
+	Datum		  point = geometry_point(position->x, position->y, own->srid);
+	bool		  holds;
 
 	CHECK_FOR_INTERRUPTS();
 	if (own->condition->type == geography_type())
@@ -97,6 +96,22 @@ predicate_holds(Area *area, CellId cell, const SourcePoint *position)
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(own->scratch);
 	return holds;
+}
+
+/* On a plane the two areas settle a point far sooner than PostGIS does. */
+static bool
+predicate_holds(Area *area, CellId cell, const SourcePoint *position)
+{
+	const PredicateArea *own = (PredicateArea *) area;
+
+	if (own->condition->is_geography)
+		return expression_holds(own, position);
+	if (!area_holds(own->outer, cell, position))
+		return false;
+	if (own->edge != NULL ? region_is_clear_of(area_region(own->edge), position)
+						  : own->inner != NULL && area_holds(own->inner, cell, position))
+		return true;
+	return expression_holds(own, position);
 }
 
 static bool

@@ -70,13 +70,9 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	}
 	run->template_context = CreateExprContext(estate);
 	run->result_shape = node->ss.ss_ScanTupleSlot->tts_tupleDescriptor;
-	run->results = tuplestore_begin_heap(false, false, work_mem);
 	run->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm stream scan", ALLOCSET_DEFAULT_SIZES);
-	run->table_rows.memory =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm table rows", ALLOCSET_DEFAULT_SIZES);
 	run->stored_srid = -1;
-	state->stored_row = ExecInitExtraTupleSlot(estate, run->result_shape, &TTSOpsMinimalTuple);
 }
 
 /* The operands find the joined columns in the scan's slot. */
@@ -197,6 +193,21 @@ answer_serially(StreamScanState *state)
 	return reason;
 }
 
+/* Not sooner, since a scan that leaves a few rows to its child must add next to nothing. */
+static void
+prepare_results(StreamScanState *state)
+{
+	EState		 *estate = state->node.ss.ps.state;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	state->run.results = tuplestore_begin_heap(false, false, work_mem);
+	state->run.table_rows.memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm table rows", ALLOCSET_DEFAULT_SIZES);
+	state->stored_row =
+		ExecInitExtraTupleSlot(estate, state->run.result_shape, &TTSOpsMinimalTuple);
+	MemoryContextSwitchTo(caller);
+}
+
 static const char *
 try_stream(StreamScanState *state)
 {
@@ -208,6 +219,8 @@ try_stream(StreamScanState *state)
 		return reason;
 	if (state->run.shape->may_be_few_rows && state->run.bindings != NIL && is_instant(&state->run))
 		return INDEX_IS_SOONER;
+	if (state->run.results == NULL)
+		prepare_results(state);
 	return answer_serially(state);
 }
 
@@ -283,8 +296,8 @@ rescan(CustomScanState *node)
 		if (child->chgParam == NULL)
 			ExecReScan(child);
 	}
-	ExecClearTuple(state->stored_row);
-	tuplestore_clear(state->run.results);
+	if (state->run.results != NULL)
+		tuplestore_clear(state->run.results);
 	state->phase = PHASE_UNSTARTED;
 }
 
@@ -293,7 +306,8 @@ end_scan(CustomScanState *node)
 {
 	foreach_ptr (PlanState, child, node->custom_ps)
 		ExecEndNode(child);
-	tuplestore_end(((StreamScanState *) node)->run.results);
+	if (((StreamScanState *) node)->run.results != NULL)
+		tuplestore_end(((StreamScanState *) node)->run.results);
 }
 
 static void

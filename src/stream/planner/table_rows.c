@@ -12,7 +12,7 @@
 #include "stream/planner/run.h"
 
 /* A scan this cheap is made whatever the ordinary plan costs. */
-#define CHEAP_SCAN 1000
+#define CHEAP_SCAN 5000
 
 /* A Reading as far as the stream's measures, and then its labels. */
 static size_t

@@ -14,6 +14,7 @@
 #define MAX_GROUPS 2000000
 #define MAX_MEGABYTES 1024
 #define RESULTS_PER_CHECK 1024
+#define READINGS_PER_TEST 32
 
 /* What a label of the latest chunk is to the question. Higher numbers are those of "labels", plus
  * NULL_LABEL. */
@@ -576,6 +577,14 @@ may_have_any_in_range(const Criteria *criteria, const double *values, size_t cou
 	return false;
 }
 
+/* Then a test of each place costs less than the pixels of the readings. */
+static inline bool
+has_few_places(const CellRun *run)
+{
+	return run->chunk->place_count > 0 &&
+		   (size_t) run->chunk->place_count * READINGS_PER_TEST < run->count;
+}
+
 void
 collect_run(Collector *collector, const CellRun *run, Area *area, const Times *times)
 {
@@ -590,13 +599,13 @@ collect_run(Collector *collector, const CellRun *run, Area *area, const Times *t
 	if (criteria_have_threshold(collector->criteria) &&
 		!may_have_any_in_range(collector->criteria, values, run->count))
 		return;
-	if (run->relation == CELL_BORDER)
+	if (run->relation == CELL_BORDER && !has_few_places(run))
 	{
 		chunk_pixels(run->chunk, run->first, run->count, numbers[0]);
 		area->methods->classify(area, run->cell, numbers[0], run->count, relations);
 	}
 	else
-		memset(relations, CELL_COVERED, run->count);
+		memset(relations, run->relation, run->count);
 	if (times != NULL)
 		strike_other_times(run, times, relations);
 	if (has_nulls && !keeps_nulls(collector))

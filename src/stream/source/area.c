@@ -98,6 +98,12 @@ area_of_geometry(const Stream *stream, Datum geometry)
 	return &own->area;
 }
 
+Region *
+area_region(Area *area)
+{
+	return laid_out(area)->region;
+}
+
 /* An area of whole cells, which therefore has no border cell. */
 typedef struct GridArea
 {

@@ -28,6 +28,9 @@ struct Area
 /* A checked geometry, or 0. It is laid over the grid only when that is first needed. */
 extern Area *area_of_geometry(const Stream *stream, Datum geometry);
 
+/* The region of such an area. */
+extern Region *area_region(Area *area);
+
 /* Some sorted squares of one level. */
 extern Area *area_of_squares(int level, const CellId *squares, size_t count);
 extern Area *area_of_range(CellRange cells);

@@ -124,10 +124,19 @@ scan_run(DetailScan *scan, CellId wanted)
 			wanted = filter_next(scan->filter, row[DETAIL_FIRST_CELL]);
 		if (wanted == BEYOND_ALL_CELLS)
 			return true;
-		if (wanted > row[DETAIL_LAST_CELL])
-			reached = seek_cell(scan, wanted, reach = FIRST_REACH);
-		else if (!scan->visit(scan->context, &scan->cursor))
-			return false;
+		if (wanted <= row[DETAIL_LAST_CELL])
+		{
+			if (!scan->visit(scan->context, &scan->cursor))
+				return false;
+
+			/* The next row can start with this one's last cell. */
+			wanted = filter_next(scan->filter, row[DETAIL_LAST_CELL]);
+			if (wanted == BEYOND_ALL_CELLS)
+				return true;
+			if (wanted <= reached)
+				continue;
+		}
+		reached = seek_cell(scan, wanted, reach = FIRST_REACH);
 	}
 }
 
