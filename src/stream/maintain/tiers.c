@@ -10,8 +10,13 @@
 #include "core/random.h"
 #include "stream/maintain/steps.h"
 
-/* The most that a block may cost to read, as a share of what its parts cost. */
+/*
+ * The most that a block may cost to read, as a share of what its parts cost. History without detail
+ * is kept for years and asked less, so there a block must save more for its space.
+ */
 #define WORTHWHILE_SHARE 0.6
+#define HISTORY_CELLS_SHARE 0.4
+#define HISTORY_SQUARES_SHARE 0.1
 
 /* Parts that cost less are not worth squares, nor a row that says so. */
 #define LEAST_PARTS_COST 8000
@@ -222,6 +227,14 @@ relate_to_sample(Area *area, int level, CellId square)
 	return random_mix((uint64) own + 1) % SAMPLED_SQUARES == 0 ? CELL_COVERED : CELL_OUTSIDE;
 }
 
+static double
+worthwhile_share(const TierBlock *block)
+{
+	if (layer_kind(block->layer) == LAYER_ROLLUP || block->windows.end > block->stream->detail_from)
+		return WORTHWHILE_SHARE;
+	return block->layer == CELL_LAYER ? HISTORY_CELLS_SHARE : HISTORY_SQUARES_SHARE;
+}
+
 /* The estimated cost of the parts, if a sample shows that the block would not pay. Otherwise 0. */
 static size_t
 cost_if_sample_fails(Maintenance *work, TierBlock block)
@@ -236,7 +249,7 @@ cost_if_sample_fails(Maintenance *work, TierBlock block)
 	parts = gather_parts(&trial, &sample.area);
 	own = trial.cost + cost_of_entries(trial.summariser.into);
 	build_end(&trial);
-	return own >= LEAST_SAMPLE_COST && (double) own > WORTHWHILE_SHARE * (double) parts
+	return own >= LEAST_SAMPLE_COST && (double) own > worthwhile_share(&block) * (double) parts
 			   ? parts * SAMPLED_SQUARES
 			   : 0;
 }
@@ -257,7 +270,7 @@ build_block(Maintenance *work, TierBlock block)
 		pays = build.has_spilled ||
 			   ((parts >= LEAST_PARTS_COST || layer_kind(block.layer) != LAYER_SQUARES) &&
 				(double) (ROW_COST + cost_of_entries(build.summariser.into)) <=
-					WORTHWHILE_SHARE * (double) parts);
+					worthwhile_share(&block) * (double) parts);
 	}
 	if (pays)
 		store_entries(&build);
@@ -317,7 +330,8 @@ first_with_readings(const Stream *stream, Layer layer, WindowRange windows)
 											 : first_stored_window(stream, windows);
 }
 
-/* Build those that lie within the windows and have readings. Once detail has gone, more may pay. */
+/* Build those that lie within the windows and have readings. Once detail has gone, each is judged
+ * again. */
 static void
 build_blocks(Maintenance *work, Layer layer, int64 width, WindowRange windows)
 {
@@ -333,7 +347,8 @@ build_blocks(Maintenance *work, Layer layer, int64 width, WindowRange windows)
 		if (block.windows.end > windows.end)
 			return;
 		windows.first = block.windows.end;
-		if (exists && found.retry_after > 0 && range_holds(work->summarised, block.windows.end - 1))
+		if (exists && layer_kind(layer) != LAYER_ROLLUP &&
+			range_holds(work->summarised, block.windows.end - 1))
 			blocks_delete(stream, layer, width, block.windows);
 		else if (exists)
 			continue;
