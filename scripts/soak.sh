@@ -15,7 +15,7 @@ declare -A rates=([writers]=40 [readers]=8 [ddl]=2 [maintenance]=2)
 expected='deadlock detected|lock timeout|could not serialize|already moved to another partition'
 expected+='|the database system is|canceling autovacuum|connection to client lost'
 expected+='|due to a concurrent change|due to administrator command|postmaster exit'
-expected+='|loses its exact border'
+expected+='|loses its exact border|cannot yet take a unit_window'
 
 fail() {
 	echo "FAILED: $1 (see $logs)" >&2
@@ -68,7 +68,7 @@ check_log() {
 
 start_sqm "shared_preload_libraries = sqm" "sqm.worker_interval = 500ms" "max_prepared_transactions = 4" \
 	"deadlock_timeout = 100ms" "autovacuum_naptime = 5s" "checkpoint_timeout = 30s" \
-	"log_checkpoints = off" "max_parallel_workers_per_gather = 0"
+	"log_checkpoints = off" "max_parallel_workers_per_gather = 0" "sqm.step_rows = 1500"
 trap clean_up EXIT
 rm -rf "$logs"
 mkdir -p "$logs"

@@ -71,3 +71,35 @@ SELECT * FROM log WHERE fault IS NOT NULL LIMIT 10;
 -- Most questions were about many readings, and many answers were inexact.
 SELECT kind, count(*), avg((readings > 200)::int) > 0.5, avg((error > 0 AND error < 1)::int) > 0.25
 FROM log GROUP BY kind ORDER BY kind;
+
+-- The same while a backfill or a reshape is under way. Each reshape is cut short just after its switch.
+CREATE PROCEDURE reshape(turn int) LANGUAGE plpgsql AS $$
+DECLARE
+    cell_size float8 := (ARRAY[10, 40, 25, 50, 7])[1 + turn % 5];
+    unit_window interval := (ARRAY[5, 10, 15, 30, 60])[ceil(draw(0, 5))] * interval '1 minute';
+    epsilon float8 := CASE WHEN draw() < 0.5 THEN 0.05 ELSE 0.03 END;
+    measures name[] := CASE WHEN draw() < 0.5 THEN '{value}' ELSE '{value,id}' END;
+BEGIN
+    CALL oracle.allow_rounds(1000);
+    CALL sqm_maintain('speeds');
+    CALL note_horizons();
+    DELETE FROM readings WHERE ts < (SELECT sealed FROM horizons) AND ts <@ (SELECT any_period()) AND id % 2 = 0;
+    COMMIT;
+    CALL write();
+    CALL oracle.allow_rounds(0);
+    CALL sqm_reshape_stream('speeds', cell_size, unit_window, epsilon, measures);
+END $$;
+TRUNCATE log;
+SET sqm.step_rows = 700;
+CALL oracle.ration_rounds();
+CALL start(5, backfill => false);
+CALL play(5, 110, ageing => false, part => '[1,10]');
+\set ECHO none
+SELECT format('CALL reshape(%s)', turn),
+       format('CALL play(5, 110, ageing => true, detailing => %L, part => %L)', turn > 5,
+              int4range(10 * turn + 1, 10 * turn + 11))
+FROM generate_series(1, 10) turn \gexec
+\set ECHO all
+SELECT * FROM log WHERE fault IS NOT NULL LIMIT 10;
+SELECT kind, count(*), avg((readings > 200)::int) > 0.5 FROM log GROUP BY kind ORDER BY kind;
+SELECT cell_size, sealed_before IS NOT NULL, (SELECT count(*) > 0 FROM _sqm_shapes) FROM sqm_streams;

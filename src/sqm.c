@@ -21,6 +21,8 @@ _PG_init(void)
 {
 	sketch_define_settings();
 	nodes_define_settings();
+	brief_lock_define_settings();
+	survey_define_settings();
 	rescue_register_hook();
 	shard_aggregates_register_hook();
 	stream_scan_register();

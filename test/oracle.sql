@@ -126,7 +126,8 @@ BEGIN
                oracle.fault(sqm_monitor_sketch(m.name, during),
                             oracle.exact(truth, m.region, during, m.label), audit.bound)
         FROM sqm_monitors m, unnest(ARRAY[always, oracle.hours(1, 3)]) during
-        WHERE m.stream = audit.stream) answers;
+        WHERE m.stream = audit.stream
+          AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = m.view AND attname = 'key')) answers;
 
     IF settings.source IS NOT NULL THEN
         faults := nullif(concat_ws('; ', faults,
@@ -140,4 +141,25 @@ CREATE PROCEDURE oracle.age_backlog(age interval) LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE _sqm_pending
     SET id = id & ~(16383::bigint << 18) | (((id >> 18) - (extract(epoch FROM age) / 16)::int & 16383) << 18);
+END $$;
+
+-- Cutting long work short: once rounds are rationed, a round of maintenance fails unless one is allowed.
+CREATE PROCEDURE oracle.allow_rounds(rounds int) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM setval('oracle.rounds', rounds);
+END $$;
+
+CREATE FUNCTION oracle.use_round() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF nextval('oracle.rounds') < 0 THEN
+        RAISE 'cut short';
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE PROCEDURE oracle.ration_rounds() LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE SEQUENCE oracle.rounds INCREMENT -1 MAXVALUE 1000000;
+    CREATE TRIGGER ration AFTER UPDATE ON _sqm_streams
+    FOR EACH ROW WHEN (NEW.maintained_at IS DISTINCT FROM OLD.maintained_at) EXECUTE FUNCTION oracle.use_round();
 END $$;

@@ -56,6 +56,7 @@ CREATE FUNCTION oracle.traces() RETURNS bigint LANGUAGE sql AS $$
          + (SELECT count(*) FROM _sqm_monitors) + (SELECT count(*) FROM _sqm_pending)
          + (SELECT count(*) FROM _sqm_marks) + (SELECT count(*) FROM _sqm_blocks)
          + (SELECT count(*) FROM _sqm_followed) + (SELECT count(*) FROM _sqm_problems) + (SELECT count(*) FROM _sqm_drained)
+         + (SELECT count(*) FROM _sqm_shapes) + (SELECT count(*) FROM _sqm_backfills)
          + (SELECT count(*) FROM _sqm_detail) + (SELECT count(*) FROM _sqm_places) + (SELECT count(*) FROM _sqm_regions)
          + (SELECT count(*) FROM pg_trigger
             WHERE tgfoid::regproc::text ~ 'sqm' AND tgrelid::regclass::text !~ 'sqm')

@@ -130,10 +130,7 @@ BEGIN
          oracle.exact('truth', monitor.region, during, monitor.label) exact;
 END $$;
 
-CREATE PROCEDURE play(seed int, steps int, ageing bool, operating bool DEFAULT false,
-                      detailing bool DEFAULT false) LANGUAGE plpgsql AS $$
-DECLARE
-    hour float8;
+CREATE PROCEDURE start(seed int, backfill bool) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM sqm_drop_stream(name, cascade => true) FROM sqm_streams;
     PERFORM setval('draws', seed * 1000000);
@@ -141,11 +138,24 @@ BEGIN
     INSERT INTO horizons VALUES ('-infinity', '-infinity');
     CALL add(2000);
     CALL add(2000);
-    PERFORM sqm_create_stream('speeds', 25, '10 minutes', 'readings', label_column => 'label', epsilon => 0.05);
+    PERFORM sqm_create_stream('speeds', 25, '10 minutes', 'readings', measures => '{value}', dimensions => '{label}',
+                              epsilon => 0.05, backfill => backfill);
     PERFORM sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
+END $$;
+
+-- With a part, it plays only those steps of a history that has been started, and maintenance is cut short.
+CREATE PROCEDURE play(seed int, steps int, ageing bool, operating bool DEFAULT false,
+                      detailing bool DEFAULT false, part int4range DEFAULT NULL) LANGUAGE plpgsql AS $$
+DECLARE
+    hour float8;
+BEGIN
+    IF part IS NULL THEN
+        CALL start(seed, true);
+    END IF;
+    CALL note_horizons();
     COMMIT;
 
-    FOR step IN 1..steps LOOP
+    FOR step IN coalesce(lower(part), 1)..coalesce(upper(part) - 1, steps) LOOP
         -- Horizons wander through the day as the history goes on.
         hour := floor(draw(0, 20 * 6) * step / steps) / 6;
         IF detailing AND draw() < 0.2 THEN
@@ -155,7 +165,12 @@ BEGIN
         WHEN 16, 17, 18, 19, 20, 21, 22, 23 THEN
             CALL operate();
         WHEN 0, 1, 2 THEN
-            CALL sqm_maintain('speeds');
+            IF part IS NULL THEN
+                CALL sqm_maintain('speeds');
+            ELSE
+                CALL oracle.allow_rounds(2);
+                CALL sqm_maintain();
+            END IF;
         WHEN 3 THEN
             PERFORM sqm_create_monitor('monitor ' || step, 'speeds', any_region(), '1 hour', label => any_label());
         WHEN 4 THEN
@@ -174,6 +189,10 @@ BEGIN
             PERFORM sqm_alter_stream('speeds', retention => oracle.age_of(floor(hour * 2) / 6));
         ELSE
             CALL write();
+            -- A late row that its own transaction deletes never counts, and "frozen" cannot tell.
+            IF part IS NOT NULL THEN
+                COMMIT;
+            END IF;
             CALL write();
         END CASE;
         CALL note_horizons();

@@ -7,7 +7,8 @@ ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseenc
                          ALTER label_encoding SET DEFAULT pg_client_encoding(),
                          ADD former_names text[], ADD source_columns text[], ADD source_filter text,
                          ADD source_kinds text, ADD detail_for interval DEFAULT '0', ADD detail_from bigint,
-                         ADD measures int NOT NULL DEFAULT 1, ADD dimensions int NOT NULL DEFAULT 1;
+                         ADD measures int NOT NULL DEFAULT 1, ADD dimensions int NOT NULL DEFAULT 1,
+                         ADD store bigint, ADD retained_from timestamptz;
 ALTER TABLE _sqm_monitors ADD measure int, ADD group_by int, ADD matched int, ADD matches text[];
 
 -- Sketches
@@ -460,6 +461,31 @@ COMMENT ON EVENT TRIGGER _sqm_before_drop_table IS 'Internal: only a stream that
 
 -- Detail
 
+CREATE TABLE _sqm_shapes (
+    stream bigint,
+    store bigint,
+    cell_size float8 NOT NULL,
+    epsilon float8 NOT NULL,
+    unit_window interval NOT NULL,
+    coarsen_to interval NOT NULL,
+    measures int NOT NULL,
+    dimensions int NOT NULL,
+    -- For each of the stream's present columns, its number here or -1.
+    measure_numbers bigint[] NOT NULL,
+    dimension_numbers bigint[] NOT NULL,
+    sealed_before bigint NOT NULL,
+    coarsened_before bigint NOT NULL,
+    expired_before bigint NOT NULL,
+    tiered_before bigint NOT NULL,
+    detail_from bigint NOT NULL,
+    end_window bigint NOT NULL,
+    converted_before bigint NOT NULL,
+    PRIMARY KEY (stream, store)
+);
+COMMENT ON TABLE _sqm_shapes IS 'Internal: the former shapes of streams, in which some of their history is kept.';
+CALL _sqm_keep_table('_sqm_shapes');
+CALL _sqm_cascade('_sqm_streams', '_sqm_shapes', 'stream');
+
 CREATE TABLE _sqm_detail (
     stream bigint,
     srid bigint,
@@ -516,20 +542,21 @@ SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::o
        s.timezone, d.filter, s.epsilon, s.srid, s.seal_after, s.coarsen_after, s.coarsen_to,
        s.retention, (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = s.anchor::oid) AS owner,
        d.sealed_before, d.coarsened_before, d.expired_before,
-       s.skipped + (SELECT coalesce(sum(skipped), 0)::bigint FROM _sqm_pending WHERE stream = s.id)
+       s.skipped + (SELECT coalesce(sum(skipped), 0)::bigint FROM _sqm_pending WHERE stream = ANY (stores))
            AS skipped,
-       (SELECT count(*) FROM _sqm_pending WHERE stream = s.id) AS pending,
+       (SELECT count(*) FROM _sqm_pending WHERE stream = ANY (stores)) AS pending,
        (SELECT count(*) FROM (SELECT DISTINCT first_window, end_window, unnest(coalesce(cells, '{NULL}'))
-                              FROM _sqm_marks WHERE stream = s.id) invalidated) AS dirty,
+                              FROM _sqm_marks WHERE stream = coalesce(s.store, s.id)) invalidated) AS dirty,
        -- About 120 bytes for each row's other columns, header and index entry.
        (SELECT coalesce(sum(octet_length(pack) + 120), 0)
-        FROM (SELECT pack FROM _sqm_blocks WHERE stream = s.id
-              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = s.id
-              UNION ALL SELECT places FROM _sqm_places WHERE stream = s.id) packs) AS bytes,
+        FROM (SELECT pack FROM _sqm_blocks WHERE stream = ANY (stores)
+              UNION ALL SELECT pack FROM _sqm_pending WHERE stream = ANY (stores)
+              UNION ALL SELECT places FROM _sqm_places WHERE stream = ANY (stores)) packs) AS bytes,
        s.maintained_at, s.detail_for, _sqm_detail_since(s.id) AS detail_since,
-       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = s.id) AS detail_bytes,
+       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = ANY (stores)) AS detail_bytes,
        _sqm_stream_fields(s.id, true)::name[] AS measures, _sqm_stream_fields(s.id, false)::name[] AS dimensions
-FROM _sqm_streams s, _sqm_stream_details(s.id) d
+FROM _sqm_streams s, _sqm_stream_details(s.id) d,
+     array_append(ARRAY(SELECT store FROM _sqm_shapes WHERE stream = s.id), coalesce(s.store, s.id)) stores
 WHERE _sqm_stream_is_visible(s.id);
 
 -- Grouped questions
@@ -845,3 +872,49 @@ CREATE INDEX _sqm_monitors_stream ON _sqm_monitors (stream);
 ALTER TABLE _sqm_marks SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 ALTER TABLE _sqm_blocks SET (autovacuum_vacuum_scale_factor = 0.02);
 ALTER TABLE _sqm_detail SET (autovacuum_vacuum_scale_factor = 0.02);
+
+-- Changing a stream
+
+CREATE TABLE _sqm_backfills (
+    stream bigint PRIMARY KEY,
+    task text NOT NULL,
+    lacks_triggers bool NOT NULL,
+    is_converting bool NOT NULL,
+    cuts bigint[],
+    rows_done bigint NOT NULL,
+    rows_total bigint NOT NULL,
+    started_at timestamptz NOT NULL
+);
+COMMENT ON TABLE _sqm_backfills IS 'Internal: how far the work on a stream that takes several transactions has come.';
+CALL _sqm_keep_table('_sqm_backfills');
+CALL _sqm_cascade('_sqm_streams', '_sqm_backfills', 'stream');
+
+CREATE FUNCTION _sqm_running_tasks()
+RETURNS TABLE (id bigint, stream text, task text, is_waiting bool, rows_done bigint, rows_total bigint,
+               started_at timestamptz, pid int)
+LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'sqm_running_tasks';
+COMMENT ON FUNCTION _sqm_running_tasks IS 'Internal: what other sessions report of their work on visible streams.';
+
+CREATE VIEW sqm_progress WITH (security_barrier) AS
+SELECT coalesce(b.name, r.stream) COLLATE "default" AS stream, coalesce(b.task, r.task) AS task,
+       CASE WHEN b.lacks_triggers OR r.is_waiting THEN 'waiting for writers'
+            WHEN b.is_converting THEN 'converting history'
+            ELSE 'reading the source' END AS phase,
+       done AS rows_done, greatest(done, coalesce(nullif(b.rows_total, 0), nullif(r.rows_total, 0))) AS rows_total,
+       coalesce(b.started_at, r.started_at) AS started_at, r.pid
+FROM (SELECT s.name, b.* FROM _sqm_backfills b JOIN _sqm_streams s ON s.id = b.stream
+      WHERE _sqm_stream_is_visible(s.id)) b
+     FULL JOIN _sqm_running_tasks() r ON r.id = b.stream,
+     LATERAL (SELECT coalesce(b.rows_done, 0) + coalesce(r.rows_done, 0)) counted(done);
+COMMENT ON VIEW sqm_progress IS
+    'Long work on the streams that the caller owns or may read. The total is an estimate. With no pid, '
+    'the work waits for maintenance to go on with it.';
+GRANT SELECT ON sqm_progress TO PUBLIC;
+
+CREATE PROCEDURE sqm_reshape_stream(
+    name text, cell_size float8 DEFAULT NULL, unit_window interval DEFAULT NULL, epsilon float8 DEFAULT NULL,
+    measures name[] DEFAULT NULL, dimensions name[] DEFAULT NULL)
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_reshape_stream';
+COMMENT ON PROCEDURE sqm_reshape_stream IS
+    'Gives a stream other cells, windows, columns or epsilon, beside its readers and writers; a NULL keeps '
+    'a setting. Windows with neither detail nor source rows keep the shape that they had.';

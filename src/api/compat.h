@@ -5,6 +5,7 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #include "nodes/pg_list.h"
+#define local_backend_at pgstat_get_local_beentry_by_index
 #define serialize_range(type, lower, upper, empty) range_serialize(type, lower, upper, empty, NULL)
 #define implied_join_clauses(root, join, outer, inner)                                             \
 	generate_join_implied_equalities(root, join, outer, inner, NULL)
@@ -12,6 +13,7 @@
 	(*(kind) = UNKNOWN_FIELD,                                                                      \
 	 (void) DecodeTimezoneAbbrev(0, name, kind, offset, rules, &(DateTimeErrorExtra){0}))
 #else
+#define local_backend_at pgstat_fetch_stat_local_beentry
 #define serialize_range range_serialize
 #define implied_join_clauses generate_join_implied_equalities
 #define decode_zone_abbreviation(name, kind, offset, rules)                                        \

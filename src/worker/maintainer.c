@@ -84,10 +84,12 @@ list_streams(MemoryContext round_memory)
 	return streams;
 }
 
-static void
+/* True if long work is left. It gets one step in each round, so other streams have their turn. */
+static bool
 tend_stream(const Stream *stream)
 {
 	char activity[2 * NAMEDATALEN];
+	bool has_more = false;
 
 	snprintf(activity, sizeof(activity), "maintaining stream \"%s\"", stream->name);
 	for (UpkeepStep step = 0; step < STEP_COUNT; step++)
@@ -98,8 +100,10 @@ tend_stream(const Stream *stream)
 		failure = attempt_step(stream->id, step, false);
 		if (failure.error != NULL && failure.is_new)
 			report_step_failure(WARNING, stream->name, step, failure.error);
+		has_more |= failure.has_more;
 		worker_commit();
 	}
+	return has_more;
 }
 
 static void
@@ -135,12 +139,12 @@ sqm_maintainer_main(Datum unused)
 				Stream *stream = linitial(waiting);
 
 				waiting = list_delete_first(waiting);
-				tend_stream(stream);
+				if (tend_stream(stream))
+					pause_is_due = false;
 			}
 			else
 			{
-				if (pause_is_due)
-					worker_sleep(worker_interval);
+				worker_sleep(pause_is_due ? worker_interval : 0);
 				if (process_met_broken_projection())
 					worker_hand_over(maintainer_of(MyDatabaseId), MAINTAINER_FUNCTION,
 									 MAINTAINER_TYPE);

@@ -79,3 +79,4 @@ check_pages manual_tables manual_streams docs/{streams,alerts}.md
 # The page on operations takes the stream that the page on streams begins with.
 sed '/^## /,$d' docs/streams.md >"$work/stream.md"
 check_pages manual_tables manual_operations "$work/stream.md" docs/operations.md
+check_pages manual_tables manual_changing "$work/stream.md" docs/changing.md

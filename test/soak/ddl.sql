@@ -14,7 +14,7 @@ BEGIN
     IF EXISTS (SELECT FROM sqm_streams WHERE name = 'second') THEN
         PERFORM sqm_drop_stream('second');
     ELSE
-        PERFORM sqm_create_stream('second', 25, '1 hour', 'readings');
+        PERFORM sqm_create_stream('second', 25, '1 hour', 'readings', measures => '{value}', backfill => random() < 0.3);
     END IF;
 END $$;
 

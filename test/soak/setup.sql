@@ -15,6 +15,11 @@ SELECT sqm_create_stream('speeds', 10, '10 minutes', 'readings', label_column =>
        sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour'),
        sqm_create_monitor('roaming', 'speeds', oracle.park(), '1 hour', label => 'bus');
 
+-- A reshape reads the source again, which would hide any damage to "speeds".
+SELECT sqm_create_stream('shifting', 10, '10 minutes', 'readings', measures => '{value}', dimensions => '{label}',
+                         backfill => false),
+       sqm_create_monitor('shifting_park', 'shifting', oracle.park(), '1 hour');
+
 -- Rows of the present, which age. "history" keeps them all, while "recent" is purged once sealed.
 CREATE TABLE history (LIKE readings);
 CREATE TABLE recent (LIKE readings);

@@ -54,14 +54,14 @@ step maintain	{ CALL sqm_maintain(); }
 step rival		{ DO $$ BEGIN PERFORM sqm_create_monitor('rival', 'speeds', ST_MakeEnvelope(6, 6, 9, 9), '1 hour'); END $$; }
 step leftovers	{ SELECT (SELECT count(*) FROM _sqm_pending) + (SELECT count(*) FROM _sqm_blocks) AS leftovers; }
 
-# Creation waits for writers, also those of one partition, and then sees their rows.
+# A stream's creation waits for writers, also those of one partition. A monitor's waits for none.
 permutation w_begin w_insert d_stream w_commit stream
 permutation w_begin w_direct d_stream w_commit stream
 permutation d_stream w_begin w_direct d_monitor w_commit monitor
 permutation d_stream d_monitor w_begin w_direct w_delete d_move w_commit monitor
 permutation d_fed w_begin w_ingest d_monitor w_commit fed
 
-# Writers wait for creation, and then see the definition.
+# Writers wait for a stream's creation, and then see it. They count for a monitor that they cannot see.
 permutation d_begin d_stream w_direct d_commit stream
 permutation d_stream w_insert d_begin d_monitor w_direct d_commit monitor maintain monitor
 permutation d_fed d_begin d_monitor w_ingest d_commit fed

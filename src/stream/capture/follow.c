@@ -10,6 +10,9 @@
 #include "stream/capture/late.h"
 #include "stream/capture/sealing.h"
 
+/* Each takes about a millisecond, while the writers of all of them wait. */
+#define TABLES_PER_ATTEMPT 100
+
 void
 invalidate_windows(const Stream *stream, WindowRange windows)
 {
@@ -29,12 +32,15 @@ relation_lose_rows(const Stream *stream, WindowRange windows)
 }
 
 static void
-add_relation(const Stream *stream, Oid oid, Arrival arrival)
+add_relation(const Stream *stream, Oid oid, Following following)
 {
-	Relation	table = table_open(oid, ShareRowExclusiveLock);
+	Relation	table;
 	WindowRange windows;
 	bool		has_rows;
 
+	if (following != FOLLOW_LATER)
+		lock_without_queue(list_make1_oid(oid), ShareRowExclusiveLock);
+	table = table_open(oid, AccessShareLock);
 	check_joining_table(stream, oid);
 	windows = kind_of(oid)->windows(stream, oid);
 	warn_if_unlogged(stream->name, oid);
@@ -46,13 +52,14 @@ add_relation(const Stream *stream, Oid oid, Arrival arrival)
 
 	/* Another may have added it while this waited for the lock. */
 	PushActiveSnapshot(GetLatestSnapshot());
-	if (relation_insert(stream, oid, windows))
+	if (relation_insert(stream, oid, windows) && following != FOLLOW_LATER)
 	{
 		kind_of(oid)->add_triggers(stream->id, oid);
 		if (has_rows)
 		{
 			invalidate_windows(stream, windows);
-			late_add_table(stream, oid, windows, arrival);
+			late_add_table(stream, oid, windows,
+						   following == FOLLOW_NEW_SOURCE ? ARRIVAL_NEW_SOURCE : ARRIVAL_ATTACHED);
 		}
 	}
 	PopActiveSnapshot();
@@ -118,10 +125,11 @@ record_joined(const Stream *stream, const List *joined)
 	PopActiveSnapshot();
 }
 
-bool
-follow_relations(const Stream *stream, Following following)
+static bool
+follow_in_shape(const Stream *stream, Following following)
 {
-	bool  is_restored = stream_is_restored(stream) && following != FOLLOW_NEW_SOURCE;
+	bool is_restored =
+		stream_is_restored(stream) && following != FOLLOW_NEW_SOURCE && following != FOLLOW_LATER;
 	bool  has_changed = false;
 	List *joined = NIL;
 
@@ -137,8 +145,7 @@ follow_relations(const Stream *stream, Following following)
 		has_changed = true;
 		if (table->coverage == COVERAGE_JOINED)
 		{
-			add_relation(stream, table->relation,
-						 following == FOLLOW_NEW_SOURCE ? ARRIVAL_NEW_SOURCE : ARRIVAL_ATTACHED);
+			add_relation(stream, table->relation, following);
 			joined = lappend_oid(joined, table->relation);
 		}
 		else if (table->coverage == COVERAGE_LEFT)
@@ -155,4 +162,70 @@ follow_relations(const Stream *stream, Following following)
 	if (has_changed)
 		stream_cache_invalidate(stream);
 	return has_changed;
+}
+
+/* Windows are numbered by the shape, so it must not change before this commits. */
+bool
+follow_relations(const Stream *stream, Following following)
+{
+	const Stream *latest = stream_lock_latest(stream, STREAM_WRITE_LOCK);
+	bool		  has_changed;
+
+	if (latest == NULL || latest->store == stream->store)
+		return follow_in_shape(stream, following);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	has_changed = follow_in_shape(latest, following);
+	PopActiveSnapshot();
+	return has_changed;
+}
+
+static void
+attempt_triggers(void *argument)
+{
+	const Stream *stream = argument;
+	Backfill	 *backfill = backfill_find(stream);
+	List		 *stopped = NIL;
+	List		 *tables;
+	bool		  has_chunks = is_hypertable(stream->source);
+	bool		  has_added = false;
+	ListCell	 *cell;
+
+	foreach_ptr (const SourceRelation, table, source_relations(stream))
+		if (table->coverage == COVERAGE_STOPPED)
+			stopped = lappend_oid(stopped, table->relation);
+
+	/* With a hypertable's own lock held, following it finds its chunks free, and mends them all. */
+	tables =
+		has_chunks ? list_make1_oid(stream->source) : list_copy_head(stopped, TABLES_PER_ATTEMPT);
+
+	await_lockers(tables, ShareRowExclusiveLock);
+	lock_briefly(tables, ShareRowExclusiveLock);
+	foreach (cell, has_chunks ? NIL : tables)
+		has_added |= kind_of(lfirst_oid(cell))->add_triggers(stream->id, lfirst_oid(cell));
+
+	/* A table whose triggers a user has disabled stays stopped. */
+	backfill->lacks_triggers = has_added && list_length(stopped) > TABLES_PER_ATTEMPT;
+	backfill_save(stream, backfill);
+}
+
+bool
+add_lacking_triggers(const Stream *stream)
+{
+	if (!stream_lacks_triggers(stream) || !attempt_once(attempt_triggers, (Stream *) stream))
+		return false;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	follow_relations(stream, FOLLOW_MAINTENANCE);
+	PopActiveSnapshot();
+	return true;
+}
+
+bool
+follow_unseen_ddl(const Stream *stream)
+{
+	foreach_ptr (const SourceRelation, table, unfollowed_relations(stream))
+		if (table->coverage == COVERAGE_JOINED || table->coverage == COVERAGE_LEFT)
+			return !stream_is_restored(stream) && follow_relations(stream, FOLLOW_MAINTENANCE);
+	return false;
 }

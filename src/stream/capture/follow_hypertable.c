@@ -263,10 +263,10 @@ follow_hypertable(const Stream *stream, Following following, bool is_restored)
 	/* DDL holds no lock on the stream, and would meet the changes of other sessions here. */
 	if (following == FOLLOW_DDL)
 		return !is_restored && stop_if_disabled(stream);
-	if (following == FOLLOW_NEW_SOURCE)
+	if (following == FOLLOW_NEW_SOURCE || following == FOLLOW_LATER)
 		warn_if_unlogged(stream->name, stream->source);
 	tables = hypertable_relations(stream);
-	has_changed = mend_triggers(stream, tables, following);
+	has_changed = following != FOLLOW_LATER && mend_triggers(stream, tables, following);
 
 	/* This one shows the rows of all who wrote before the triggers were mended. */
 	PushActiveSnapshot(has_changed ? GetLatestSnapshot() : GetActiveSnapshot());

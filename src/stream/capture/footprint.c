@@ -60,10 +60,18 @@ warn_once(const Stream *stream, Problem problem)
 }
 
 bool
+capture_is_in_newer_shape(const Stream *stream)
+{
+	const Footprint *footprint = footprint_find(stream->id);
+
+	return footprint != NULL && footprint->store != stream->store && stream_is_outdated(stream);
+}
+
+bool
 capture_is_out_of_step(const Stream *stream)
 {
 	const Footprint *footprint = footprint_find(stream->id);
 
 	return (footprint != NULL && GetActiveSnapshot()->curcid < footprint->next_command) ||
-		   capture_is_pending(stream);
+		   capture_is_pending(stream) || capture_is_in_newer_shape(stream);
 }

@@ -7,6 +7,7 @@
 typedef struct Footprint
 {
 	int64	  stream_id;
+	int64	  store;		/* the one that it last wrote to */
 	CommandId next_command; /* a snapshot from before this one hides some of the writes */
 
 	/* The hulls of the windows that were unsealed when it added readings, and when it took some. */
@@ -38,5 +39,8 @@ extern void warn_once(const Stream *stream, Problem problem);
  * have yet to fire, or the snapshot is from before some of the writes.
  */
 extern bool capture_is_out_of_step(const Stream *stream);
+
+/* Whether it has written to a shape that is newer than the active snapshot. */
+extern bool capture_is_in_newer_shape(const Stream *stream);
 
 #endif

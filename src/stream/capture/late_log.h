@@ -4,6 +4,7 @@
 
 #include "utils/tuplestore.h"
 
+#include "core/sketch/subset.h"
 #include "stream/capture/late.h"
 
 /* Positions in one of the log's lists. Those before "first" were flushed. */
@@ -51,6 +52,14 @@ extern uint64 reading_fingerprint(const Stream *stream, const Reading *reading);
 /* Visit the live additions in order. "position" counts from the first of the stretch. */
 typedef void (*LateVisitor)(void *context, const LateEntry *entry, int64 position);
 extern void late_log_visit(LateLog *log, LateVisitor visit, void *context);
+
+extern int64 count_readings(const SketchMap *sketches);
+
+/* weigh_former.c: the first adds to "readings". The second adds to what was "found" elsewhere. */
+typedef struct FormerLeaf FormerLeaf;
+
+extern List	 *former_leaves_read(const Stream *stream, WindowRange windows, int64 *readings);
+extern Subset former_leaves_compare(List *leaves, const MapEntry *late, Subset found);
 
 /* Give the writer the readings that count. With "reports", record and warn of the others. */
 extern void late_log_weigh(LateLog *log, Writer *writer, bool reports);

@@ -48,6 +48,12 @@ changes_have_finished(const Stream *stream)
 	return true;
 }
 
+void
+await_changes(const Stream *stream)
+{
+	WaitForLockers(change_lock(stream->definition_view), ExclusiveLock, false);
+}
+
 Period
 overdue_period(const Stream *stream)
 {

@@ -10,6 +10,9 @@ extern void take_change_lock(const Stream *stream);
 /* Wait a moment for those now updating or deleting, and block no one. False if any goes on. */
 extern bool changes_have_finished(const Stream *stream);
 
+/* The same, for as long as they take. */
+extern void await_changes(const Stream *stream);
+
 /* The time that is older than seal_after and still follows the source. It may be empty. */
 extern Period overdue_period(const Stream *stream);
 

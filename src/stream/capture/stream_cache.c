@@ -4,14 +4,20 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "stream/capture/footprint.h"
 #include "stream/capture/stream_cache.h"
 
 #define MAX_REMEMBERED_CELLS 20000
+
+/* On the definition view, beside that of sealing.c. */
+#define MONITOR_LOCK_ID 2
 
 static List			*cached_streams = NIL;
 static CachedStream *loading = NULL;
@@ -54,20 +60,59 @@ retire_stale_streams(void)
 	}
 }
 
+static LOCKTAG
+monitor_lock(const Stream *stream)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, stream->definition_view,
+					   MONITOR_LOCK_ID);
+	return tag;
+}
+
+void
+announce_monitor(const Stream *stream)
+{
+	LOCKTAG tag = monitor_lock(stream);
+
+	LockAcquire(&tag, ExclusiveLock, false, false);
+}
+
+bool
+monitor_is_announced(const Stream *stream)
+{
+	LOCKTAG tag = monitor_lock(stream);
+
+	if (LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	LockRelease(&tag, ShareLock, false);
+
+	/* One may have been committed since this transaction last took a lock. */
+	AcceptInvalidationMessages();
+	return false;
+}
+
 /* A group may have too many regions for each writer to hold, so it is rolled up from detail. */
+void
+cached_stream_choose_form(CachedStream *cached, bool keeps_positions)
+{
+	cached->sketched_before =
+		keeps_positions || cached->has_groups ? BEFORE_ALL_WINDOWS : cached->stream->detail_from;
+}
+
 static void
 read_monitors(CachedStream *cached)
 {
-	cached->sketched_before = cached->stream->detail_from;
 	cached->last_layer = cached->stream->last_layer;
 	foreach_ptr (Monitor, monitor, stream_monitors(cached->stream))
 	{
 		monitor->stored_label = label_to_stored(cached->stream, criteria_label(&monitor->criteria));
 		if (monitor->is_group)
-			cached->sketched_before = BEFORE_ALL_WINDOWS;
+			cached->has_groups = true;
 		else
 			cached->monitors = lappend(cached->monitors, monitor);
 	}
+	cached_stream_choose_form(cached, false);
 }
 
 static void
@@ -129,8 +174,8 @@ load_cached_stream(int64 stream_id)
 			   : load_cached_stream(stream_id);
 }
 
-CachedStream *
-cached_stream_acquire(int64 stream_id)
+static CachedStream *
+find_or_load(int64 stream_id)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory;
@@ -161,6 +206,16 @@ cached_stream_acquire(int64 stream_id)
 	MemoryContextSwitchTo(caller);
 	if (cached == NULL)
 		MemoryContextDelete(memory);
+	return cached;
+}
+
+CachedStream *
+cached_stream_acquire(int64 stream_id)
+{
+	CachedStream *cached = find_or_load(stream_id);
+
+	if (cached != NULL)
+		footprint_of(stream_id)->store = cached->stream->store;
 	return cached;
 }
 

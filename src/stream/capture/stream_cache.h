@@ -19,6 +19,7 @@ typedef struct CachedStream
 
 	/* Only a stream without a source is written as sketches, and only that needs its monitors. */
 	int64 sketched_before;
+	bool  has_groups;
 	List *monitors;	  /* no groups */
 	int32 last_layer; /* 0 with a source */
 
@@ -34,6 +35,14 @@ extern CachedStream *cached_stream_acquire(int64 stream_id);
 
 /* Make every backend read the definition again once this transaction commits. */
 extern void stream_cache_invalidate(const Stream *stream);
+
+/*
+ * A sketch lacks the border of any monitor that its writer did not know. So whoever defines one
+ * says so first, until the commit, and writers who see that keep positions instead. Neither waits.
+ */
+extern void announce_monitor(const Stream *stream);
+extern bool monitor_is_announced(const Stream *stream);
+extern void cached_stream_choose_form(CachedStream *cached, bool keeps_positions);
 
 /* The monitors that have the cell on their border. The list is good until the next call. */
 extern List *monitors_bordering(CachedStream *cached, CellId cell);

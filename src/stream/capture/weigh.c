@@ -233,18 +233,18 @@ read_held(const Stream *stream, WindowRange leaf)
 }
 
 static int64
-compare_with_held(const MapEntry *late, const SketchMap *held)
+compare_with_held(const MapEntry *late, const SketchMap *held, List *former_leaves)
 {
 	MapEntry *same_key =
 		map_find(held, &(MapKey){.cell = late->key.cell, .label = late->key.label});
 	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : (Subset){0};
 
-	return (map_size(held) > 0 ? LEAF_IS_HELD : 0) | (subset.is_possible ? 0 : HAS_NEW_READINGS) |
-		   (subset.shares_value ? SHARES_VALUES : 0) |
+	subset = former_leaves_compare(former_leaves, late, subset);
+	return (subset.is_possible ? 0 : HAS_NEW_READINGS) | (subset.shares_value ? SHARES_VALUES : 0) |
 		   (subset.shares_rare_value ? SHARES_RARE_VALUE : 0);
 }
 
-static int64
+int64
 count_readings(const SketchMap *sketches)
 {
 	MapEntry **entries = map_sorted(sketches);
@@ -262,6 +262,7 @@ judge_batch(Weighing *weighing)
 	MemoryContext per_leaf = AllocSetContextCreate(caller, "sqm leaf", ALLOCSET_DEFAULT_SIZES);
 	MapEntry	**entries = map_sorted(weighing->batch);
 	SketchMap	 *held = NULL;
+	List		 *former_leaves = NIL;
 
 	for (size_t i = 0; i < map_size(weighing->batch); i++)
 	{
@@ -277,8 +278,11 @@ judge_batch(Weighing *weighing)
 			MemoryContextReset(per_leaf);
 			held = read_held(weighing->stream, stream_leaf(weighing->stream, key->window));
 			held_count->count = count_readings(held);
+			former_leaves = former_leaves_read(
+				weighing->stream, stream_leaf(weighing->stream, key->window), &held_count->count);
 		}
-		verdict->count |= compare_with_held(entries[i], held);
+		verdict->count |= compare_with_held(entries[i], held, former_leaves) |
+						  (held_count->count > 0 ? LEAF_IS_HELD : 0);
 		MemoryContextSwitchTo(caller);
 	}
 	host_free(entries);

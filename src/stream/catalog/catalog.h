@@ -14,6 +14,7 @@
 #define SQM_STREAM_CATALOG_CATALOG_H
 
 #include "stream/catalog/alerts.h"
+#include "stream/catalog/backfills.h"
 #include "stream/catalog/ddl.h"
 #include "stream/catalog/extension.h"
 #include "stream/catalog/monitor.h"
@@ -22,6 +23,7 @@
 #include "stream/catalog/relations.h"
 #include "stream/catalog/restoring.h"
 #include "stream/catalog/rewrite.h"
+#include "stream/catalog/shapes.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/store_tables.h"
 #include "stream/catalog/stream.h"

@@ -122,6 +122,19 @@ stream_monitors(const Stream *stream)
 		monitor_from_row);
 }
 
+List *
+monitor_views(const Stream *stream)
+{
+	List *views = NIL;
+
+	foreach_ptr (SqlRow, row,
+				 CATALOG_SQL("SELECT view FROM @._sqm_monitors WHERE stream = $1 ORDER BY layer",
+							 SQL_INT8(stream->id)))
+		if (get_rel_name(row_oid(row, "view")) != NULL)
+			views = lappend_oid(views, row_oid(row, "view"));
+	return views;
+}
+
 #define SQL_GEOMETRY(geometry) ((SqlArgument){geometry_type(), geometry, (geometry) == 0})
 #define SQL_LABEL(label) SQL_TEXT((label).text ? pnstrdup((label).text, (label).length) : NULL)
 

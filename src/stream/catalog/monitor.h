@@ -33,6 +33,9 @@ extern Monitor *monitor_by_name(const char *name);
 extern List	   *stream_monitors(const Stream *stream); /* groups too */
 extern List	   *stream_groups(const Stream *stream);
 
+/* The OIDs of those that are there. */
+extern List *monitor_views(const Stream *stream);
+
 /* The oldest that has exactly this region and label, or NULL. */
 extern Monitor *monitor_watching(const Stream *stream, Datum geometry, Label label);
 extern int64	monitor_count(const Stream *stream);

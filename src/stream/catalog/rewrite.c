@@ -103,6 +103,7 @@ hold_definition_tables(void)
 		return;
 	hold_table("_sqm_followed");
 	hold_table("_sqm_problems");
+	hold_table("_sqm_shapes");
 }
 
 void
@@ -117,6 +118,7 @@ hold_sketch_tables(void)
 	hold_table("_sqm_places");
 	hold_table("_sqm_drained");
 	hold_table("_sqm_regions");
+	hold_table("_sqm_backfills");
 }
 
 Snapshot

@@ -52,13 +52,23 @@ former_columns(const SqlRow *row)
 	return columns;
 }
 
+void
+stream_set_windows(Stream *stream, const Interval *unit_window, Interval *coarsen_to)
+{
+	int64 unit = positive_interval_microseconds(unit_window, "unit_window");
+	int64 coarse = positive_interval_microseconds(coarsen_to, "coarsen_to");
+
+	stream->unit_window = unit;
+	stream->coarsen_to = coarsen_to;
+	stream->coarse_width = coarse % unit == 0 ? coarse / unit : 1;
+	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
+}
+
 static void *
 stream_from_row(const SqlRow *row)
 {
 	Stream *stream = palloc(sizeof(Stream));
 	Oid		owner = owner_in_snapshot(row_oid(row, "anchor"));
-	int64	unit = positive_interval_microseconds(row_interval(row, "unit_window"), "unit_window");
-	int64	coarse = positive_interval_microseconds(row_interval(row, "coarsen_to"), "coarsen_to");
 
 	*stream = (Stream){
 		.id = row_int8(row, "id"),
@@ -71,15 +81,14 @@ stream_from_row(const SqlRow *row)
 		.cell_size = row_float8(row, "cell_size"),
 		.srid = DatumGetInt32(row_value(row, "srid")),
 		.epsilon = row_float8(row, "epsilon"),
-		.unit_window = unit,
 		.timezone = row_text(row, "timezone"),
 		.label_encoding = label_encoding(row),
 		.former_columns = row_is_null(row, "source_columns") ? NULL : former_columns(row),
 		.seal_after = row_interval(row, "seal_after"),
 		.coarsen_after = row_interval(row, "coarsen_after"),
-		.coarsen_to = row_interval(row, "coarsen_to"),
 		.retention = row_interval(row, "retention"),
-		.coarse_width = coarse % unit == 0 ? coarse / unit : 1,
+		.retained_from =
+			row_is_null(row, "retained_from") ? DT_NOBEGIN : row_int8(row, "retained_from"),
 		.sealed_before = horizon(row, "sealed_before"),
 		.coarsened_before = horizon(row, "coarsened_before"),
 		.expired_before = horizon(row, "expired_before"),
@@ -97,7 +106,7 @@ stream_from_row(const SqlRow *row)
 		extension_awaits_update() ? palloc0(sizeof(Interval)) : row_interval(row, "detail_for");
 	stream->detail_from =
 		age_is_zero(stream->detail_for) ? AFTER_ALL_WINDOWS : horizon(row, "detail_from");
-	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
+	stream_set_windows(stream, row_interval(row, "unit_window"), row_interval(row, "coarsen_to"));
 	return stream;
 }
 
@@ -249,6 +258,12 @@ stream_unsealed_from(const Stream *stream)
 	return Max(stream->sealed_before, stream->expired_before);
 }
 
+TimestampTz
+stream_retained_from(const Stream *stream)
+{
+	return Max(stream->retained_from, stream_window_start(stream, stream->expired_before));
+}
+
 WindowRange
 stream_leaf(const Stream *stream, int64 window)
 {
@@ -289,6 +304,16 @@ stream_period(const Stream *stream, WindowRange windows)
 {
 	return (Period){stream_window_start(stream, windows.first),
 					stream_window_start(stream, windows.end)};
+}
+
+WindowRange
+stream_windows(const Stream *stream, Period period)
+{
+	if (period.start >= period.end)
+		return NO_WINDOWS;
+	return (WindowRange){stream_window_at(stream, period.start),
+						 period.end == DT_NOEND ? AFTER_ALL_WINDOWS
+												: stream_window_at(stream, period.end - 1) + 1};
 }
 
 TimestampTz

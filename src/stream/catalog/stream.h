@@ -53,19 +53,20 @@ typedef struct SourceColumns
 
 typedef struct Stream
 {
-	int64  id;
-	int64  store; /* the key of its rows in store/: its id, until it is reshaped */
-	char  *name;
-	Oid	   definition_view;
-	Oid	   source; /* InvalidOid if detached, or fed by sqm_ingest */
-	Oid	   owner;
-	double cell_size;
-	int32  srid;
-	double epsilon;
-	Arity  arity;		/* one dimension, whose labels are all NULL, if 0.1.0 made it without any */
-	int64  unit_window; /* microseconds */
-	char  *timezone;	/* see source/zone.h */
-	int	   label_encoding;		   /* see source/label.h */
+	int64				 id;
+	int64				 store; /* the key of its rows in store/: its id, until it is reshaped */
+	char				*name;
+	const struct Stream *successor; /* set if this is only a former shape of that: see shapes.h */
+	Oid					 definition_view;
+	Oid					 source; /* InvalidOid if detached, or fed by sqm_ingest */
+	Oid					 owner;
+	double				 cell_size;
+	int32				 srid;
+	double				 epsilon;
+	Arity arity;	   /* one dimension, whose labels are all NULL, if 0.1.0 made it without any */
+	int64 unit_window; /* microseconds */
+	char *timezone;	   /* see source/zone.h */
+	int	  label_encoding;		   /* see source/label.h */
 	SourceColumns *former_columns; /* NULL unless it is detached */
 
 	Interval *seal_after; /* each NULL if not set */
@@ -79,6 +80,7 @@ typedef struct Stream
 	int64		sealed_before; /* window numbers */
 	int64		coarsened_before;
 	int64		expired_before;
+	TimestampTz retained_from; /* see stream_retained_from() */
 	int64		tiered_before;
 	int64		detail_from; /* between leaves; AFTER_ALL_WINDOWS if it keeps no detail */
 	int32		last_layer;	 /* the newest monitor's */
@@ -120,6 +122,12 @@ extern void stream_delete(int64 id);
 /* Before a source is renamed, so that another table that takes its name can be told. */
 extern void streams_remember_name(Oid source);
 
+/* Set the unit window, coarsen_to, and what follows from those. */
+extern void stream_set_windows(Stream *stream, const Interval *unit_window, Interval *coarsen_to);
+
+/* The start of expired_before, unless a reshape has left that window with only its later part. */
+extern TimestampTz stream_retained_from(const Stream *stream);
+
 /* The first window that still follows the source. */
 extern int64 stream_unsealed_from(const Stream *stream);
 
@@ -140,6 +148,9 @@ extern WindowRange stream_leaves(const Stream *stream, WindowRange windows);
 extern int64	   stream_window_at(const Stream *stream, TimestampTz instant);
 extern TimestampTz stream_window_start(const Stream *stream, int64 window);
 extern Period	   stream_period(const Stream *stream, WindowRange windows);
+
+/* The windows that hold any of a period. */
+extern WindowRange stream_windows(const Stream *stream, Period period);
 
 /* Days and months are those of UTC. */
 extern TimestampTz instant_of_age(TimestampTz now, const Interval *age);

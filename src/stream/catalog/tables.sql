@@ -34,7 +34,10 @@ CREATE TABLE _sqm_streams (
     detail_for interval DEFAULT '0',
     detail_from bigint,
     measures int NOT NULL DEFAULT 1,
-    dimensions int NOT NULL DEFAULT 1
+    dimensions int NOT NULL DEFAULT 1,
+    -- NULL until it is reshaped.
+    store bigint,
+    retained_from timestamptz
 );
 COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
 
@@ -196,3 +199,42 @@ CREATE INDEX _sqm_monitors_stream ON _sqm_monitors (stream);
 ALTER TABLE _sqm_marks SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 ALTER TABLE _sqm_blocks SET (autovacuum_vacuum_scale_factor = 0.02);
 ALTER TABLE _sqm_detail SET (autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE TABLE _sqm_backfills (
+    stream bigint PRIMARY KEY,
+    task text NOT NULL,
+    lacks_triggers bool NOT NULL,
+    is_converting bool NOT NULL,
+    cuts bigint[],
+    rows_done bigint NOT NULL,
+    rows_total bigint NOT NULL,
+    started_at timestamptz NOT NULL
+);
+COMMENT ON TABLE _sqm_backfills IS 'Internal: how far the work on a stream that takes several transactions has come.';
+CALL _sqm_keep_table('_sqm_backfills');
+CALL _sqm_cascade('_sqm_streams', '_sqm_backfills', 'stream');
+
+CREATE TABLE _sqm_shapes (
+    stream bigint,
+    store bigint,
+    cell_size float8 NOT NULL,
+    epsilon float8 NOT NULL,
+    unit_window interval NOT NULL,
+    coarsen_to interval NOT NULL,
+    measures int NOT NULL,
+    dimensions int NOT NULL,
+    -- For each of the stream's present columns, its number here or -1.
+    measure_numbers bigint[] NOT NULL,
+    dimension_numbers bigint[] NOT NULL,
+    sealed_before bigint NOT NULL,
+    coarsened_before bigint NOT NULL,
+    expired_before bigint NOT NULL,
+    tiered_before bigint NOT NULL,
+    detail_from bigint NOT NULL,
+    end_window bigint NOT NULL,
+    converted_before bigint NOT NULL,
+    PRIMARY KEY (stream, store)
+);
+COMMENT ON TABLE _sqm_shapes IS 'Internal: the former shapes of streams, in which some of their history is kept.';
+CALL _sqm_keep_table('_sqm_shapes');
+CALL _sqm_cascade('_sqm_streams', '_sqm_shapes', 'stream');

@@ -38,6 +38,11 @@ extern void store_as_detached(Stream *stream, SourceColumns *columns);
 /* stream.c: fill in the names of the measures or the dimensions. Returns how many there are. */
 extern int take_field_names(ArrayType *array, bool of_measures, char *columns[SOURCE_COLUMNS]);
 
+/* maintain.c, for procedures. The last does a step of upkeep to its end, and returns any error. */
+extern bool		  call_may_commit(FunctionCallInfo fcinfo);
+extern void		  start_read_committed(void);
+extern ErrorData *finish_step(int64 stream_id, UpkeepStep step, bool may_commit, bool even_if_idle);
+
 /* rescue.c */
 extern void rescue_register_hook(void);
 

@@ -17,6 +17,8 @@ forget_stream(int64 stream_id)
 	writer_discard(stream_id);
 	late_discard(stream_id);
 	source_forget(stream_id);
+	foreach_ptr (const FormerShape, shape, stream != NULL ? former_shapes(stream) : NIL)
+		former_shape_drop(shape);
 	if (stream != NULL)
 		store_delete(stream);
 	stream_delete(stream_id);
@@ -33,13 +35,12 @@ forget_monitor(int64 monitor_id)
 		return;
 
 	/* Writers may go on: maintenance ignores borders that belong to no monitor. */
-	if (OidIsValid(stream->definition_view))
-		LockRelationOid(stream->definition_view, STREAM_MAINTAIN_LOCK);
+	stream = stream_lock_latest(stream, STREAM_MAINTAIN_LOCK);
 	PushActiveSnapshot(GetLatestSnapshot());
 	monitor = monitor_by_id(monitor_id);
-	if (monitor != NULL)
+	if (monitor != NULL && stream != NULL)
 	{
-		monitor_layers_delete(stream, monitor);
+		forget_rollups(stream, monitor);
 		monitor_delete(monitor_id);
 		stream_cache_invalidate(stream);
 	}
@@ -73,9 +74,8 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 					   stream->name, ((Monitor *) linitial(monitors))->name),
 				errhint("Pass cascade => true to drop its monitors too."));
 
-	/* Dropping the triggers needs these, and writers lock the source before the definition view. */
-	stream_hold_ownership(stream, AccessExclusiveLock);
-	source_lock(stream->source, AccessExclusiveLock);
+	/* Dropping the triggers and the views needs this. */
+	stream = stream_shut_out_all(stream);
 
 	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
 	nodes = nodes_delete(stream->id, NULL);

@@ -110,9 +110,9 @@ static void
 relabel(Stream *stream, const Node *command)
 {
 	LockRelationOid(stream->source, AccessShareLock);
-	LockRelationOid(stream->definition_view, STREAM_DEFINE_LOCK);
+	lock_without_queue(list_make1_oid(stream->definition_view), STREAM_DEFINE_LOCK);
+	stream = stream_lock_latest(stream, STREAM_DEFINE_LOCK);
 	PushActiveSnapshot(fresh_snapshot());
-	stream = stream_by_id(stream->id);
 	if (is_whole(stream))
 	{
 		const AlterEnumStmt *rename = (const AlterEnumStmt *) command;

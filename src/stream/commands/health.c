@@ -78,14 +78,15 @@ check_coverage(const Checkup *checkup)
 
 	foreach_ptr (const SourceRelation, table, unfollowed_relations(checkup->stream))
 	{
-		bool exists = get_rel_name(table->relation) != NULL;
+		bool had_triggers =
+			get_rel_name(table->relation) != NULL && !stream_lacks_triggers(checkup->stream);
 
 		if (range_is_empty(table->windows))
 			continue;
-		if (table->coverage == COVERAGE_STOPPED && exists &&
+		if (table->coverage == COVERAGE_STOPPED && had_triggers &&
 			!is_hypertable(checkup->stream->source))
 			report_stopped(checkup, table, table->windows);
-		else if (table->coverage == COVERAGE_STOPPED && exists &&
+		else if (table->coverage == COVERAGE_STOPPED && had_triggers &&
 				 !chunk_lacks_triggers(checkup->stream, table))
 		{
 			/* Only the hypertable itself can be altered, and that goes for its chunks too. */

@@ -41,6 +41,7 @@ open_for_ingest(const char *name)
 {
 	Stream *stream = stream_by_name(name);
 	Writer *writer;
+	bool	keeps_positions;
 
 	stream_check_owner(stream);
 	if (OidIsValid(stream->source))
@@ -51,10 +52,12 @@ open_for_ingest(const char *name)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("stream \"%s\" is detached, so it cannot be fed by sqm_ingest", name),
 				errhint("Give it a table with sqm_set_source."));
+	keeps_positions = monitor_is_announced(stream);
 	writer = writer_open(stream->id);
 	if (writer == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("stream \"%s\" does not exist", name));
+	cached_stream_choose_form(writer_cache(writer), keeps_positions);
 	return writer;
 }
 

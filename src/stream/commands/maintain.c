@@ -10,7 +10,7 @@
 
 #include "stream/commands/commands.h"
 
-static bool
+bool
 call_may_commit(FunctionCallInfo fcinfo)
 {
 	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
@@ -38,12 +38,26 @@ chosen_streams(const char *name)
 	return owned;
 }
 
-static void
+void
 start_read_committed(void)
 {
 	SPI_commit();
 	(void) set_config_option("transaction_isolation", "read committed", PGC_USERSET, PGC_S_SESSION,
 							 GUC_ACTION_LOCAL, true, 0, false);
+}
+
+ErrorData *
+finish_step(int64 stream_id, UpkeepStep step, bool may_commit, bool even_if_idle)
+{
+	StepFailure outcome;
+
+	do
+	{
+		if (may_commit)
+			start_read_committed();
+		outcome = attempt_step(stream_id, step, even_if_idle);
+	} while (outcome.has_more);
+	return outcome.error;
 }
 
 /* A stream that was asked for by name raises its first failure, once every step has had its turn.
@@ -58,11 +72,8 @@ do_round(const Stream *stream, bool may_commit, bool by_name)
 		flush_captured(stream);
 	for (UpkeepStep step = 0; step < STEP_COUNT; step++)
 	{
-		ErrorData *error;
+		ErrorData *error = finish_step(stream->id, step, may_commit, by_name);
 
-		if (may_commit)
-			start_read_committed();
-		error = attempt_step(stream->id, step, by_name).error;
 		if (error != NULL && by_name && first_error == NULL)
 			first_error = error;
 		else if (error != NULL)

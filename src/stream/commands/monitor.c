@@ -68,20 +68,10 @@ take_settings(FunctionCallInfo fcinfo, int region, const Stream *stream, Monitor
 	}
 }
 
-/*
- * Without a source, writers make sketches and work out each monitor's border, so they must be
- * waited for. Other writers know nothing of monitors.
- */
-static Stream *
-lock_for_monitors(Stream *stream)
-{
-	return stream_lock(stream,
-					   OidIsValid(stream->source) ? STREAM_MAINTAIN_LOCK : STREAM_DEFINE_LOCK);
-}
-
 static void
 start_rolling_up(Stream *stream, Monitor *monitor)
 {
+	announce_monitor(stream);
 	backfill_monitor(stream, monitor);
 	try_to_mirror_monitors(stream, stream_nodes(stream));
 }
@@ -129,8 +119,13 @@ Oid
 create_monitor(Stream *stream, Monitor *monitor, const RegionTable *regions)
 {
 	const char *name = monitor->name;
+	int64		store = stream->store;
 
-	stream = lock_for_monitors(stream);
+	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+	if (stream->store != store)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("stream \"%s\" was reshaped while this waited", stream->name),
+				errhint("Try again."));
 	PushActiveSnapshot(GetLatestSnapshot());
 	check_room(stream, name);
 	monitor->view =
@@ -172,7 +167,7 @@ warn_of_lost_borders(const Stream *stream, const Monitor *monitor)
 {
 	WindowRange sealed = windows_before(Min(stream_unsealed_from(stream), stream->detail_from));
 
-	if (first_stored_window(stream, sealed) >= sealed.end)
+	if (first_stored_window(stream, sealed) >= sealed.end && !former_shapes_hold(stream, ALL_TIME))
 		return;
 	ereport(
 		WARNING, errcode(ERRCODE_WARNING),
@@ -198,7 +193,7 @@ sqm_alter_monitor(PG_FUNCTION_ARGS)
 	Datum	 former_region;
 
 	take_settings(fcinfo, 1, stream, &(Monitor){0});
-	stream = lock_for_monitors(stream);
+	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 	PushActiveSnapshot(GetLatestSnapshot());
 	monitor = monitor_by_name(name);
 	if (monitor->stream_id != stream->id)

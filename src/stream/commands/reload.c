@@ -7,9 +7,7 @@
 static WindowRange
 leaves_to_reload(const Stream *stream, Period period)
 {
-	WindowRange windows = {stream_window_at(stream, period.start),
-						   period.end == DT_NOEND ? AFTER_ALL_WINDOWS
-												  : stream_window_at(stream, period.end - 1) + 1};
+	WindowRange windows = stream_windows(stream, period);
 
 	if (period.start >= period.end)
 		return NO_WINDOWS;

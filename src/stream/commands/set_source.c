@@ -1,20 +1,40 @@
 /* sqm_set_source: moving a stream to another table, or to none. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/lock.h"
 #include "utils/lsyscache.h"
 
 #include "stream/commands/commands.h"
+
+/* A lock lasts until the commit, which in a transaction block may be far off. */
+static bool
+may_lock_out_writers(Oid source)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, source);
+	return !IsTransactionBlock() || lock_is_held(&tag, AccessExclusiveLock);
+}
 
 void
 start_following(Stream *stream, bool backfills)
 {
 	check_columns_are_stored(stream);
-	follow_relations(stream, FOLLOW_NEW_SOURCE);
+	follow_relations(stream, backfills ? FOLLOW_NEW_SOURCE : FOLLOW_LATER);
 	if (backfills)
+	{
+		if (stream_lacks_triggers(stream))
+			backfill_delete(stream);
 		rebuild_stream(stream, ACTIVITY_BACKFILL);
-	else
-		invalidations_append(stream, ALL_WINDOWS, NULL, 0);
+		return;
+	}
+
+	invalidations_append(stream, ALL_WINDOWS, NULL, 0);
+	backfill_save(stream, &(Backfill){.task = TASK_BACKFILL, .lacks_triggers = true});
+	if (may_lock_out_writers(stream->source))
+		add_lacking_triggers(stream);
 }
 
 void
@@ -71,15 +91,13 @@ store_with_source(Stream *stream, Oid source, const SourceColumns *columns)
 	stream_save_source(stream);
 }
 
-/* Dropping the triggers needs these locks, and writers take the source's before the definition
- * view's. */
+/* Dropping the triggers, and replacing the views, needs these locks. */
 static Stream *
 lock_for_move(const Stream *stream, Oid source)
 {
-	stream_hold_ownership(stream, AccessExclusiveLock);
-	source_lock(stream->source, AccessExclusiveLock);
+	stream = stream_shut_out_all(stream);
 	if (OidIsValid(source))
-		lock_new_source(source);
+		lock_new_source(source, ShareRowExclusiveLock);
 	return stream_lock(stream, AccessExclusiveLock);
 }
 
@@ -123,7 +141,8 @@ sqm_set_source(PG_FUNCTION_ARGS)
 		store_with_source(stream, source, columns);
 	else
 		store_as_detached(stream, columns);
-	definition_view_hand_over(former_view, stream);
+	definition_view_move_monitors(stream);
+	definition_view_supersede(former_view, stream);
 	if (OidIsValid(source))
 	{
 		/* The new table may yet be given the rows that were sealed in the old. */

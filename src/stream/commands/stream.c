@@ -124,8 +124,9 @@ create_stream(FunctionCallInfo fcinfo, Stream stream, char *const columns[SOURCE
 {
 	Oid source = stream.source;
 
+	/* With the writers gone, each row is either backfilled or captured. */
 	if (!PG_ARGISNULL(ARG_SOURCE))
-		lock_new_source(source);
+		lock_new_source(source, backfills ? ShareRowExclusiveLock : AccessShareLock);
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (OidIsValid(source))
 		stream.srid = check_source_columns(source, columns, OPTIONAL_TEXT(TAIL(TIMEZONE)));
@@ -265,7 +266,11 @@ sqm_seal(PG_FUNCTION_ARGS)
 	if (TIMESTAMP_NOT_FINITE(before))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("before must be finite, not %s", timestamptz_to_str(before)));
-	stream = lock_own_stream(fcinfo, "stream", STREAM_DEFINE_LOCK);
+	/* Changes begun before this call count. Those begun during it may come after the seal. */
+	stream = hold_own_stream(fcinfo, stream_argument(fcinfo, 0, "stream"));
+	require_read_committed();
+	await_changes(stream);
+	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 	seal_stream(stream, stream_window_at(stream, before));
 
 	sealed = stream_window_start(stream, stream->sealed_before);

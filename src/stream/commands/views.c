@@ -65,6 +65,7 @@ sqm_stream_details(PG_FUNCTION_ARGS)
 		nulls[i] = horizons[i - FIRST_HORIZON] == BEFORE_ALL_WINDOWS;
 		values[i] = TimestampTzGetDatum(stream_window_start(stream, horizons[i - FIRST_HORIZON]));
 	}
+	values[RESULT_COLUMNS - 1] = TimestampTzGetDatum(stream_retained_from(stream));
 	get_call_result_type(fcinfo, NULL, &columns);
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
 }
@@ -74,11 +75,16 @@ PG_FUNCTION_INFO_V1(sqm_detail_since);
 Datum
 sqm_detail_since(PG_FUNCTION_ARGS)
 {
-	Stream *stream = visible_stream(PG_GETARG_INT64(0));
+	Stream	   *stream = visible_stream(PG_GETARG_INT64(0));
+	TimestampTz since;
 
 	if (stream == NULL || stream->detail_from == AFTER_ALL_WINDOWS)
 		PG_RETURN_NULL();
-	PG_RETURN_TIMESTAMPTZ(stream_window_start(stream, stream->detail_from));
+	since = stream_window_start(stream, stream->detail_from);
+	foreach_ptr (const FormerShape, shape, former_shapes(stream))
+		since = Max(
+			since, stream_window_start(&shape->stream, Min(shape->end, shape->stream.detail_from)));
+	PG_RETURN_TIMESTAMPTZ(since);
 }
 
 PG_FUNCTION_INFO_V1(sqm_stream_fields);

@@ -67,6 +67,10 @@ seal_before(Maintenance *work, int64 window)
 
 	if (range_is_empty(sealed))
 		return;
+	/* A detached stream may have unsealed windows in a former shape, which its next source
+	 * replaces. */
+	if (stream->former_columns != NULL)
+		sealed.end = leaves_in_all_shapes(stream, sealed).end;
 	repair_from_source(work,
 					   range_intersection(sealed, windows_from(stream_unsealed_from(stream))));
 	stream->sealed_before = sealed.end;
@@ -142,13 +146,39 @@ coarsen_before(Maintenance *work, int64 window)
 	stream->coarsened_before = window;
 }
 
+/* A former shape follows the stream's horizons, as far as its own leaves allow. */
+static void
+age_former(Maintenance *former)
+{
+	const Stream *own = former->stream;
+	const Stream *stream = own->successor;
+	int64		  coarsened = stream->former_columns != NULL
+								  ? Min(stream->coarsened_before, stream->sealed_before)
+								  : stream->coarsened_before;
+
+	coarsened =
+		Min(stream_window_at(own, stream_window_start(stream, coarsened)), former->shape->end);
+	if (former->shape->converted_before == AFTER_ALL_WINDOWS && coarsened != BEFORE_ALL_WINDOWS)
+		coarsen_before(former, block_around(coarsened, own->coarse_width).first);
+	expire_before(former,
+				  stream_leaf(own, stream_window_at(own, stream_retained_from(stream))).first);
+}
+
 void
 age_stream(Maintenance *work, bool may_seal)
 {
-	Stream *stream = work->stream;
+	Stream	   *stream = work->stream;
+	WindowRange aged = {stream->coarsened_before, due_coarsening(stream, work->now)};
 
-	coarsen_before(work, due_coarsening(stream, work->now));
-	if (may_seal)
-		seal_before(work, window_of_age(stream, work->now, stream->seal_after));
+	/* Coarsening may move the seal too, and that must not pass a window that is still dirty. */
+	if (dirty_is_empty(&work->put_off) && !range_is_empty(aged))
+		coarsen_before(work,
+					   block_around(step_limit(work, aged, NULL) - 1, stream->coarse_width).end);
+
+	aged = (WindowRange){stream->sealed_before, due_horizon(stream, work->now, stream->seal_after)};
+	if (dirty_is_empty(&work->put_off) && may_seal)
+		seal_before(work, step_limit(work, aged, stream));
 	expire_before(work, due_horizon(stream, work->now, stream->retention));
+	foreach_ptr (Maintenance, former, work->formers)
+		age_former(former);
 }

@@ -54,7 +54,7 @@ take_reading(void *context, const Reading *reading)
 }
 
 static Ledger
-compare_with_source(const Stream *stream, WindowRange leaves)
+compare_with_source(const Stream *stream, WindowRange leaves, const char *activity)
 {
 	Check  check = {stream, leaves, ledger_create(batch_memory_limit())};
 	Period period = stream_period(stream, leaves);
@@ -69,6 +69,7 @@ compare_with_source(const Stream *stream, WindowRange leaves)
 	source_scan(&(SourceScan){.stream = stream,
 							  .periods = &period,
 							  .period_count = 1,
+							  .activity = activity,
 							  .visit = take_reading,
 							  .context = &check});
 	return check.ledger;
@@ -102,7 +103,7 @@ repair_from_source(Maintenance *work, WindowRange leaves)
 		return;
 	memory = AllocSetContextCreate(caller, "sqm check", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(memory);
-	ledger = compare_with_source(work->stream, leaves);
+	ledger = compare_with_source(work->stream, leaves, "seal");
 	MemoryContextSwitchTo(caller);
 
 	for (const LedgerRun *run = ledger.runs; run < ledger.runs + ledger.count; run++)
@@ -127,7 +128,8 @@ repair_from_source(Maintenance *work, WindowRange leaves)
 int64
 end_of_differences(const Stream *stream, WindowRange leaves)
 {
-	Ledger ledger = range_is_empty(leaves) ? (Ledger){0} : compare_with_source(stream, leaves);
+	Ledger ledger = range_is_empty(leaves) ? (Ledger){0}
+										   : compare_with_source(stream, leaves, "detail backfill");
 
 	for (size_t i = 0; i < ledger.count; i++)
 		if (ledger_run_differs(&ledger.runs[i]))

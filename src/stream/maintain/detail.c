@@ -60,7 +60,8 @@ void
 fill_detail(Maintenance *work)
 {
 	Stream	   *stream = work->stream;
-	WindowRange wanted = {due_detail_horizon(stream, work->now), stream->detail_from};
+	WindowRange wanted = {Max(due_detail_horizon(stream, work->now), end_of_formers(work)),
+						  stream->detail_from};
 
 	if (range_is_empty(wanted))
 		return;

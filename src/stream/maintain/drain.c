@@ -100,7 +100,10 @@ take_row(void *context, const PendingRow *row)
 	if (drain->batch.work == NULL)
 		drain->batch = batch_begin(work, work_rollups(work));
 	if (row_is_detail(row))
+	{
+		note_arrivals(work, row);
 		pending_visit_chunks(work->stream, row, drain->dirty, take_chunk, drain);
+	}
 	else
 		take_pack(drain, row);
 }

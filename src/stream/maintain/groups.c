@@ -64,11 +64,19 @@ regions_need_following(const Stream *stream)
 }
 
 static void
-remove_regions(const Stream *stream, const Monitor *group, CellList slots)
+erase_slots(const Stream *stream, const Monitor *group, CellList slots)
 {
 	foreach_ptr (const TierBlock, block,
 				 blocks_before(stream, ROLLUP_LAYER(group), ROLLUP_LAYER(group), AFTER_ALL_WINDOWS))
 		block_update(block, slots, NULL, 0);
+}
+
+static void
+remove_regions(const Stream *stream, const Monitor *group, CellList slots)
+{
+	erase_slots(stream, group, slots);
+	foreach_ptr (const FormerShape, shape, former_shapes(stream))
+		erase_slots(&shape->stream, group, slots);
 	for (size_t i = 0; i < slots.count; i++)
 		rolled_region_delete(group, slots.cells[i]);
 }
@@ -76,8 +84,7 @@ remove_regions(const Stream *stream, const Monitor *group, CellList slots)
 static void
 add_regions(Maintenance *work, Monitor *group, List *regions)
 {
-	Rollups *rollups = rollups_create(work->stream, work->places);
-	List	*rolled = NIL;
+	List *rolled = NIL;
 
 	foreach_ptr (const GroupRegion, region, regions)
 	{
@@ -89,8 +96,7 @@ add_regions(Maintenance *work, Monitor *group, List *regions)
 		rolled_region_insert(group, own);
 		rolled = lappend(rolled, own);
 	}
-	rollups_add(rollups, group, rolled);
-	roll_up_history(work, rollups);
+	roll_up_regions(work, group, rolled);
 }
 
 void

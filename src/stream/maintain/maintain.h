@@ -1,11 +1,14 @@
 /*
  * maintain/ makes reads faster and the store smaller. Answers are right without it.
  *
+ * Long work takes several runs (pace.c).
+ *
  * One run is one transaction (order.c). It takes stream_lock(), follows the source's relations,
  * and only then takes the snapshot under which it does all the rest:
  *
  *   drain.c    moves pending rows into blocks and detail, leaving out dirty keys
  *   rebuild.c  erases dirty keys, and captures their rows again as a writer would
+ *   convert.c  moves the history of a former shape into the present one (reshape.h)
  *   ageing.c   seals, coarsens and expires; check.c first compares with the source
  *   detail.c   drops the detail that has aged
  *   tiers.c    builds the wider blocks that the clock has passed

@@ -37,7 +37,8 @@ flush_captured(const Stream *stream)
 static Maintenance
 open_work(Stream *stream, bool follows_relations)
 {
-	bool is_restored;
+	bool		is_restored;
+	Maintenance work;
 
 	flush_captured(stream);
 	PushActiveSnapshot(GetLatestSnapshot());
@@ -52,7 +53,7 @@ open_work(Stream *stream, bool follows_relations)
 		know_all_chunks(stream);
 	flush_captured(stream);
 	border_layers_delete(stream);
-	return (Maintenance){.stream = stream,
+	work = (Maintenance){.stream = stream,
 						 .memory = CurrentMemoryContext,
 						 .places = places_create(stream),
 						 .changed = map_create(stream->epsilon),
@@ -62,6 +63,8 @@ open_work(Stream *stream, bool follows_relations)
 						 .now = GetCurrentTimestamp(),
 						 .sealed_at_start = stream->sealed_before,
 						 .is_restored = is_restored};
+	formers_open(&work);
+	return work;
 }
 
 static int64 settle(Maintenance *work, const char *activity);
@@ -93,7 +96,11 @@ begin_work(Stream *stream)
 static void
 end_work(Maintenance *work)
 {
-	expire_detail(work, due_detail_horizon(work->stream, work->now));
+	WindowRange aged = {work->stream->detail_from, due_detail_horizon(work->stream, work->now)};
+
+	expire_detail(work, step_limit(work, aged, NULL));
+	step_end(work);
+	formers_close(work);
 	tiers_build(work);
 	work->stream->skipped += work->skipped;
 	stream_save(work->stream);
@@ -109,11 +116,15 @@ end_work(Maintenance *work)
 }
 
 /* Writers invalidate only what they take to be unsealed, so this change raced the seal and lost. */
-static void
-report_overtaken(void *stream, WindowRange windows, const CellId *cells, size_t count)
+void
+report_overtaken(void *context, WindowRange windows, const CellId *cells, size_t count)
 {
+	const Stream *own = context;
+	const Stream *stream = own->successor != NULL ? own->successor : own;
+
+	windows = range_intersection(windows, stream_sealed_windows(own));
 	problem_record_range(stream, PROBLEM_SEALED_ROWS_CHANGED,
-						 range_intersection(windows, stream_sealed_windows(stream)), (int64) count);
+						 stream_windows(stream, stream_period(own, windows)), (int64) count);
 }
 
 static bool
@@ -129,6 +140,7 @@ settle(Maintenance *work, const char *activity)
 {
 	Stream	  *stream = work->stream;
 	DirtySet   dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
+	int64	   from = step_begin(work, &dirty);
 	SkipCounts skipped = {0};
 
 	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
@@ -136,6 +148,7 @@ settle(Maintenance *work, const char *activity)
 	invalidations_clear(stream);
 	widen_for_rollups(work, &dirty);
 	drain_pending(work, &dirty);
+	put_off_ranges(work, &dirty, from);
 	if (!dirty_is_empty(&dirty))
 	{
 		skipped = rebuild_dirty(work, &dirty, activity);
@@ -145,11 +158,9 @@ settle(Maintenance *work, const char *activity)
 		if (monitor->is_group)
 			follow_regions(work, monitor);
 	if (is_all_dirty(stream, &dirty))
-	{
 		problem_clear(stream, PROBLEM_ROWS_SKIPPED);
-		if (skipped.in_fault > 0)
-			problem_record(stream, PROBLEM_ROWS_SKIPPED, &(DirtySet){0}, skipped.in_fault);
-	}
+	if (skipped.in_fault > 0 && (is_all_dirty(stream, &dirty) || step_counts_skipped_rows(work)))
+		problem_record(stream, PROBLEM_ROWS_SKIPPED, &(DirtySet){0}, skipped.in_fault);
 	return skipped.all;
 }
 
@@ -159,6 +170,7 @@ settle_stream(Stream *stream)
 	Maintenance work = begin_work(stream);
 
 	settle(&work, "rebuild");
+	convert_history(&work);
 	end_work(&work);
 }
 
@@ -172,6 +184,7 @@ settle_for_detaching(Stream *stream)
 	if (OidIsValid(unsupported))
 		invalidations_append(stream, windows_from(stream_unsealed_from(stream)), NULL, 0);
 	settle(&work, "rebuild");
+	convert_history(&work);
 	end_work(&work);
 	if (OidIsValid(unsupported) && has_sealed_history(stream))
 		ereport(
@@ -205,6 +218,11 @@ seal_stream(Stream *stream, int64 window)
 {
 	Maintenance work = begin_work(stream);
 
+	if (stream_lacks_triggers(stream))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" cannot be sealed before it has its triggers", stream->name),
+				errdetail("It was created without a backfill, so maintenance adds them."),
+				errhint("Call sqm_maintain first."));
 	settle(&work, "rebuild");
 	seal_before(&work, window);
 	end_work(&work);
@@ -216,6 +234,7 @@ keep_detail(Stream *stream, Interval *keep)
 	Maintenance work = begin_work(stream);
 
 	settle(&work, "rebuild");
+	convert_history(&work);
 	stream->detail_for = keep;
 	fill_detail(&work);
 	stream_save_detail(stream);
@@ -228,6 +247,8 @@ reload_leaves(Stream *stream, WindowRange leaves, bool is_forced)
 {
 	Maintenance work = begin_work(stream);
 	Reloaded	reloaded;
+
+	leaves = leaves_in_all_shapes(stream, leaves);
 
 	if (is_forced)
 	{
@@ -265,7 +286,8 @@ has_sealed_history(const Stream *stream)
 	WindowRange sealed = stream_sealed_windows(stream);
 
 	return !range_is_empty(sealed) && (first_stored_window(stream, sealed) < sealed.end ||
-									   has_pending_readings(stream, sealed));
+									   has_pending_readings(stream, sealed) ||
+									   former_shapes_hold(stream, stream_period(stream, sealed)));
 }
 
 /*
@@ -277,24 +299,22 @@ backfill_monitor(Stream *stream, Monitor *monitor)
 {
 	Maintenance work = begin_work(stream);
 
+	work.pace = PACE_NO_BACKFILL;
 	settle(&work, "rebuild");
 	if (monitor->number != 0)
-		monitor_layers_delete(stream, monitor);
+		forget_rollups(stream, monitor);
 	monitor->number = ++stream->last_layer;
 	stream_save(stream);
 	monitor_save(monitor);
 	stream_cache_invalidate(stream);
 
 	monitor = monitor_by_id(monitor->id);
+	foreach_ptr (Maintenance, former, work.formers)
+		former_add_monitor(former, monitor);
 	if (monitor->is_group)
 		follow_regions(&work, monitor);
 	else
-	{
-		Rollups *own = rollups_create(stream, work.places);
-
-		rollups_add(own, monitor, NIL);
-		roll_up_history(&work, own);
-	}
+		roll_up_regions(&work, monitor, NIL);
 	work.monitors = stream_monitors(stream);
 	end_work(&work);
 }
@@ -311,6 +331,15 @@ relabel_stream(Stream *stream, bits8 dimensions, Label old, Label new)
 	if (!range_is_empty(stream_sealed_windows(stream)))
 		relabel_sealed(&work, dimensions, label_to_stored(stream, old),
 					   label_to_stored(stream, new));
+
+	foreach_ptr (Maintenance, former, work.formers)
+	{
+		Criteria own;
+
+		criteria_for_former(&former->shape->columns, &(Criteria){.group_by = dimensions}, &own);
+		relabel_sealed(former, own.group_by, label_to_stored(stream, old),
+					   label_to_stored(stream, new));
+	}
 
 	/* A mirror keeps the label that its coordinator asked for. */
 	foreach_ptr (Monitor, monitor, work.monitors)
@@ -332,24 +361,28 @@ stream_needs_maintenance(const Stream *stream)
 	TimestampTz now = GetCurrentTimestamp();
 
 	return stream_has_backlog(stream) || ageing_is_due(stream, now) || tiers_are_due(stream, now) ||
-		   relations_need_following(stream) || regions_need_following(stream);
+		   backfill_find(stream) != NULL || relations_need_following(stream) ||
+		   regions_need_following(stream);
 }
 
-static void
+static bool
 do_work(Stream *stream, TimestampTz now, bool changes_are_in)
 {
 	Maintenance work = begin_work(stream);
 
 	work.now = now;
+	work.pace = PACE_STEP;
 	settle(&work, "rebuild");
 
+	convert_history(&work);
 	/* Rows may be on their way into a table whose triggers do not fire. */
 	age_stream(&work, changes_are_in && unfollowed_relations(stream) == NIL);
 	stream->maintained_at = GetCurrentTimestamp();
 	end_work(&work);
+	return work.has_more;
 }
 
-void
+bool
 maintain_stream(const Stream *stream)
 {
 	MemoryContext memory =
@@ -360,11 +393,18 @@ maintain_stream(const Stream *stream)
 	/* Changes begun before now must be in the snapshot. One still open puts sealing off. */
 	bool	changes_are_in = seal_is_due(stream, now) && changes_have_finished(stream);
 	Stream *locked = stream_lock(stream, STREAM_MAINTAIN_LOCK);
+	bool	has_more = false;
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (!(stream_is_restored(locked) && restore_is_running()))
-		do_work(locked, now, changes_are_in);
+	{
+		check_source_is_supported(locked);
+		has_more = add_lacking_triggers(locked) || follow_unseen_ddl(locked) ||
+				   do_work(locked, now, changes_are_in);
+	}
 	PopActiveSnapshot();
+
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
+	return has_more;
 }

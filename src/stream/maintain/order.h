@@ -9,8 +9,9 @@
  * One whole round: store what is pending, rebuild dirty keys, build tiers, seal,
  * coarsen and expire. It takes its own locks and snapshot, checks no rights and
  * does not commit. The transaction must be READ COMMITTED, with a snapshot active.
+ * Of long work it does one step, and returns true if another should follow the commit.
  */
-extern void maintain_stream(const Stream *stream);
+extern bool maintain_stream(const Stream *stream);
 
 /* Whether a round would change anything but maintained_at. Cheap, and writes nothing. */
 extern bool stream_needs_maintenance(const Stream *stream);
@@ -53,6 +54,9 @@ extern DirtySet cut_off_stream(Stream *stream, DirtySet lost);
 
 /* Save a monitor that is new, or has a new region, and give it its past. */
 extern void backfill_monitor(Stream *stream, Monitor *monitor);
+
+/* Delete its rollups, in every shape. */
+extern void forget_rollups(const Stream *stream, const Monitor *monitor);
 
 /* Keep detail for this long from now on, and drop or fill in what that takes. */
 extern void keep_detail(Stream *stream, Interval *keep);

@@ -24,6 +24,7 @@ erase_windows(Maintenance *work, WindowRange leaves)
 		note_changed_leaves(work, lfirst_int(cell), leaves);
 		delete_leaves(stream, lfirst_int(cell), leaves);
 	}
+	formers_erase(work, leaves);
 	if (leaves.end > stream->detail_from)
 		detail_delete(stream, leaves);
 	gaps_clear(stream, leaves);
@@ -53,10 +54,19 @@ erase_keys(Maintenance *work, const DirtySet *dirty, const DirtyKey *keys, size_
 	host_free(cells);
 }
 
-static bool
-capture_again(void *writer, const Reading *reading)
+typedef struct Recapture
 {
-	writer_add(writer, reading);
+	Maintenance *work;
+	Writer		*writer;
+} Recapture;
+
+static bool
+capture_again(void *context, const Reading *reading)
+{
+	const Recapture *recapture = context;
+
+	writer_add(recapture->writer, reading);
+	recapture->work->rows_read++;
 	return true;
 }
 
@@ -79,7 +89,8 @@ rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 	SkipCounts skipped;
 
 	erase_dirty(work, dirty);
-	skipped = read_dirty_rows(work->stream, dirty, NULL, activity, capture_again, writer);
+	skipped = read_dirty_rows(work->stream, dirty, NULL, activity, capture_again,
+							  &(Recapture){work, writer});
 	gaps_record(&skipped.gaps, work->stream);
 	writer_flush(writer);
 	return skipped;
@@ -87,22 +98,52 @@ rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 
 typedef struct Replacement
 {
-	const Stream *stream;
-	Writer		 *writer;
-	SketchMap	 *held; /* the leaves that had readings; each count is of those found again */
-	Reloaded	  outcome;
-	int64		  former[MAX_MEASURES];
+	const Stream	  *stream;
+	Writer			  *writer;
+	SketchMap		  *held; /* the leaves that had readings; each count is of those found again */
+	Reloaded		   outcome;
+	int64			   former[MAX_MEASURES];
+	const List		  *shapes;
+	const FormerShape *shape; /* the one that is being read, if it is not the present one */
 } Replacement;
+
+/* Leaves of all shapes are known by their times. */
+static MapKey
+leaf_key(const Stream *shape, int64 window)
+{
+	Period leaf = stream_period(shape, stream_leaf(shape, window));
+
+	return (MapKey){.window = leaf.start, .revises = leaf.end};
+}
+
+static const Stream *
+shape_being_read(const Replacement *replacement)
+{
+	return replacement->shape != NULL ? &replacement->shape->stream : replacement->stream;
+}
 
 static void
 note_held(Replacement *replacement, int64 window, Label stored, int64 count)
 {
-	Tags tags;
+	MapKey leaf = leaf_key(shape_being_read(replacement), window);
+	Tags   tags;
 
-	tags_decode(replacement->stream->arity, stored, &tags);
+	if (replacement->shape == NULL)
+		tags_decode(replacement->stream->arity, stored, &tags);
+	else if (!tags_from_former(replacement->shape, stored, &tags))
+		return;
 	replacement->former[tags.measure] += count;
-	map_entry(replacement->held,
-			  &(MapKey){.window = stream_leaf(replacement->stream, window).first});
+	map_entry(replacement->held, &leaf);
+}
+
+static void
+note_found(const Replacement *replacement, const Stream *shape, const Reading *reading)
+{
+	MapKey	  leaf = leaf_key(shape, stream_window_at(shape, reading->time));
+	MapEntry *held = map_find(replacement->held, &leaf);
+
+	if (held != NULL)
+		held->count += reading->present != 0;
 }
 
 static void
@@ -123,7 +164,7 @@ note_value(void *replacement, int64 window, CellId cell, Label tags, double valu
 static bool
 note_run(void *replacement, const CellRun *run)
 {
-	run_visit_values(((Replacement *) replacement)->stream, run, note_value, replacement);
+	run_visit_values(shape_being_read(replacement), run, note_value, replacement);
 	return true;
 }
 
@@ -131,13 +172,13 @@ static bool
 capture_replacement(void *context, const Reading *reading)
 {
 	Replacement *replacement = context;
-	MapKey		 leaf = {.window = stream_leaf(replacement->stream, reading->window).first};
-	MapEntry	*held = map_find(replacement->held, &leaf);
 
-	if (held != NULL)
-		held->count += reading->present != 0;
+	note_found(replacement, replacement->stream, reading);
+	foreach_ptr (const FormerShape, shape, replacement->shapes)
+		note_found(replacement, &shape->stream, reading);
 	replacement->outcome.readings += reading->present != 0;
-	return capture_again(replacement->writer, reading);
+	writer_add(replacement->writer, reading);
+	return true;
 }
 
 Reloaded
@@ -148,7 +189,9 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 								 writer_open(stream->id),
 								 map_create(stream->epsilon),
 								 {.first_emptied = AFTER_ALL_WINDOWS},
-								 {0}};
+								 {0},
+								 former_shapes(stream),
+								 NULL};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
 	MapEntry	**held;
 	SkipCounts	  skipped;
@@ -159,6 +202,14 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 					   .visit_run = note_run,
 					   .context = &replacement},
 			leaves);
+	foreach_ptr (const FormerShape, shape, replacement.shapes)
+	{
+		replacement.shape = shape;
+		former_read(
+			shape,
+			(Descent){.visit_entry = note_entry, .visit_run = note_run, .context = &replacement},
+			leaves_in_shape(stream, leaves, &shape->stream));
+	}
 	for (int m = 0; m < stream->arity.measures; m++)
 		replacement.outcome.former_readings =
 			Max(replacement.outcome.former_readings, replacement.former[m]);
@@ -170,6 +221,6 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 	held = map_sorted(replacement.held);
 	for (size_t i = map_size(replacement.held); i-- > 0;)
 		if (held[i]->count == 0)
-			replacement.outcome.first_emptied = held[i]->key.window;
+			replacement.outcome.first_emptied = stream_window_at(stream, held[i]->key.window);
 	return replacement.outcome;
 }

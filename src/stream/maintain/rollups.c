@@ -62,12 +62,16 @@ take_stored(LeafBatch *batch, WindowRange leaves)
 			leaves);
 }
 
-void
+static void
 roll_up_history(Maintenance *work, Rollups *rollups)
 {
 	const Stream *stream = work->stream;
 	WindowRange	  in_source = {stream_unsealed_from(stream), stream->detail_from};
 	LeafBatch	  batch = batch_begin(work, rollups);
+
+	/* What was put off is erased before anyone reads it. */
+	if (work->put_off.range_count > 0 && work->put_off.ranges[0].first <= in_source.first)
+		in_source.first = work->put_off.ranges[0].end;
 
 	if (range_is_empty(in_source) || rollups_area(rollups) == NULL)
 		take_stored(&batch, ALL_WINDOWS);
@@ -79,6 +83,30 @@ roll_up_history(Maintenance *work, Rollups *rollups)
 		take_stored(&batch, windows_from(in_source.end));
 	}
 	batch_end(&batch);
+}
+
+void
+roll_up_regions(Maintenance *work, Monitor *monitor, List *regions)
+{
+	Rollups *rollups = rollups_create(work->stream, work->places);
+
+	rollups_add(rollups, monitor, regions);
+	roll_up_history(work, rollups);
+	foreach_ptr (Maintenance, former, work->formers)
+	{
+		Monitor *own = monitor_for_former(former->shape, monitor);
+
+		if (own != NULL)
+			roll_up_regions(former, own, regions);
+	}
+}
+
+void
+forget_rollups(const Stream *stream, const Monitor *monitor)
+{
+	monitor_layers_delete(stream, monitor);
+	foreach_ptr (const FormerShape, shape, former_shapes(stream))
+		monitor_layers_delete(&shape->stream, monitor);
 }
 
 void

@@ -5,6 +5,13 @@
 #include "stream/maintain/order.h"
 #include "stream/read/read.h"
 
+typedef enum Pace
+{
+	PACE_ALL,		  /* for a function, which has only its caller's transaction */
+	PACE_STEP,		  /* one step of any long work */
+	PACE_NO_BACKFILL, /* all but a backfill that is under way */
+} Pace;
+
 typedef struct Maintenance
 {
 	Stream		 *stream;
@@ -20,10 +27,22 @@ typedef struct Maintenance
 	int64		skipped;
 	int64		sealed_at_start;
 	bool		is_restored; /* until this round */
+	Pace		pace;
+	Backfill   *backfill; /* NULL if there is none */
+	DirtySet	put_off;  /* the ranges that stay dirty */
+	int64		rows_read;
+	bool		has_more; /* another step can follow at once */
+
+	List		*formers;		/* a Maintenance for each former shape */
+	FormerShape *shape;			/* set in those */
+	bool		 is_converting; /* the pending rows are a former shape's readings */
 } Maintenance;
 
 /* The layers that have leaves: that of cells, and each monitor's. */
 extern List *leaf_layers(const Maintenance *work);
+
+/* An InvalidationVisitor, for a Stream or a former shape's, of changes that lost to a seal. */
+extern void report_overtaken(void *stream, WindowRange windows, const CellId *cells, size_t count);
 
 /* batch.c: sketches on their way into leaf blocks, keyed by leaf and layer. */
 typedef struct LeafBatch
@@ -40,6 +59,18 @@ extern LeafBatch batch_begin(Maintenance *work, Rollups *rollups);
 extern MemoryContext batch_enter(LeafBatch *batch);
 extern void			 batch_end(LeafBatch *batch);
 
+/* pace.c: the first returns the window before which the second is to leave ranges dirty. */
+extern int64 step_begin(Maintenance *work, DirtySet *dirty);
+extern void	 put_off_ranges(Maintenance *work, DirtySet *dirty, int64 before);
+extern void	 step_end(Maintenance *work);
+
+/* Whether the steps, between them, read every unsealed row. */
+extern bool step_counts_skipped_rows(const Maintenance *work);
+
+/* Where a step through stored leaves ends. "scanned" is the stream whose source it reads, if any.
+ */
+extern int64 step_limit(Maintenance *work, WindowRange leaves, const Stream *scanned);
+
 /* drain.c: move all pending rows into detail and blocks, leaving out dirty keys. */
 extern void drain_pending(Maintenance *work, const DirtySet *dirty);
 
@@ -54,7 +85,7 @@ extern Reloaded replace_leaves(Maintenance *work, WindowRange leaves);
 extern Rollups *work_rollups(Maintenance *work);
 
 /* Give some regions, which have no rollups yet, their past. The stream must be settled. */
-extern void roll_up_history(Maintenance *work, Rollups *rollups);
+extern void roll_up_regions(Maintenance *work, Monitor *monitor, List *regions);
 
 /* Without detail no border can be worked out again, so a dirty key takes its whole leaf with it. */
 extern void widen_for_rollups(Maintenance *work, DirtySet *dirty);
@@ -100,6 +131,22 @@ extern void seal_purged(Maintenance *work, const DirtySet *purged);
 /* detail.c: move the horizon of detail on, or back as far as the source allows. */
 extern void expire_detail(Maintenance *work, int64 window);
 extern void fill_detail(Maintenance *work);
+
+/* former.c: opening leaves nothing pending in them. The monitor is NULL if it finds nothing there.
+ */
+extern void		formers_open(Maintenance *work);
+extern void		formers_close(Maintenance *work);
+extern Monitor *former_add_monitor(Maintenance *former, const Monitor *monitor);
+extern bool		formers_are_converted(const Maintenance *work);
+
+/* These are in the stream's own windows. The leaves must be whole in every shape. */
+extern void	 formers_erase(Maintenance *work, WindowRange leaves);
+extern int64 end_of_formers(const Maintenance *work);
+
+/* convert.c: the first needs a stream that is settled, and does nothing while a range is put off.
+ */
+extern void convert_history(Maintenance *work);
+extern void note_arrivals(const Maintenance *work, const PendingRow *row);
 
 /* relabel.c: rename a label in all that is stored for sealed windows. */
 extern void relabel_sealed(Maintenance *work, bits8 dimensions, Label old, Label new);

@@ -352,7 +352,8 @@ build_blocks(Maintenance *work, Layer layer, int64 width, WindowRange windows)
 			blocks_delete(stream, layer, width, block.windows);
 		else if (exists)
 			continue;
-		if (block.windows.first >= stream->expired_before)
+		if (block.windows.first >= stream->expired_before &&
+			!dirty_touches(&work->put_off, block.windows))
 			build_block(work, block);
 	}
 }

@@ -18,6 +18,7 @@ typedef struct Task
 	int64	   stream_id;
 	UpkeepStep step;
 	bool	   even_if_idle;
+	bool	  *has_more;
 } Task;
 
 static void
@@ -46,7 +47,7 @@ do_task(const void *argument)
 	else if (task->step == STEP_MIRRORING)
 		refresh_mirrors(stream);
 	else if (task->even_if_idle || stream_needs_maintenance(stream))
-		maintain_stream(stream);
+		*task->has_more = maintain_stream(stream);
 	role_restore(saved);
 }
 
@@ -70,7 +71,11 @@ is_contention(const ErrorData *error)
 StepFailure
 attempt_step(int64 stream_id, UpkeepStep step, bool even_if_idle)
 {
-	StepFailure failure = {attempt_afresh(do_task, &(Task){stream_id, step, even_if_idle}), false};
+	StepFailure failure = {0};
+
+	failure.error =
+		attempt_afresh(do_task, &(Task){stream_id, step, even_if_idle, &failure.has_more});
+	failure.has_more &= failure.error == NULL;
 
 	if (step == STEP_ALERTS && failure.error != NULL && !is_contention(failure.error))
 		attempt_afresh(doubt_alerts_of, &stream_id);

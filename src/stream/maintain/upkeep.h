@@ -17,8 +17,9 @@ typedef enum UpkeepStep
 
 typedef struct StepFailure
 {
-	ErrorData *error;  /* NULL if the step was done */
-	bool	   is_new; /* whether the step's last attempt ended otherwise */
+	ErrorData *error;	 /* NULL if the step was done */
+	bool	   is_new;	 /* whether the step's last attempt ended otherwise */
+	bool	   has_more; /* it did a part of long work, and should be done again after a commit */
 } StepFailure;
 
 /*

@@ -1,6 +1,9 @@
 /* Questions to a stream, and their answers. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
 #include "stream/read/answer.h"
 #include "stream/read/rollup.h"
 #include "stream/read/gather.h"
@@ -21,8 +24,7 @@ question_for_monitor(Monitor *monitor, const Stream *stream, Period period)
 Period
 retained_period(const Stream *stream, Period period)
 {
-	return (Period){Max(period.start, stream_window_start(stream, stream->expired_before)),
-					period.end};
+	return (Period){Max(period.start, stream_retained_from(stream)), period.end};
 }
 
 /* An area that has no rollups, and the slot of its results. */
@@ -38,7 +40,15 @@ struct Asking
 	Places		   *places;
 	Rollups		   *rollups; /* NULL without a monitor */
 	List		   *ad_hoc;
+	List		   *formers; /* of FormerAsking */
 };
+
+typedef struct FormerAsking
+{
+	const FormerShape *shape;
+	Question		   question;
+	Asking			  *asking; /* NULL until a period reaches the shape */
+} FormerAsking;
 
 static void
 add_ad_hoc(Asking *asking, Area *area, CellId slot)
@@ -50,15 +60,18 @@ add_ad_hoc(Asking *asking, Area *area, CellId slot)
 static Area *
 question_area(const Question *question)
 {
-	Area *area = area_of_geometry(question->stream, question->geometry);
+	Stream *grid = memcpy(palloc(sizeof(Stream)), question->stream, sizeof(Stream));
+	Area   *area;
+
+	grid->cell_size = question_cell_size(question);
+	area = area_of_geometry(grid, question->geometry);
 
 	/* A projection that cannot be loaded is refused, whether or not there are readings. */
 	area_extent(area);
 	if (question->cells != NULL)
 		area = area_intersection(area, area_of_squares(0, question->cells, question->cell_count));
 	if (question->near != 0)
-		area = area_intersection(area,
-								 area_near(question->stream, question->near, question->distance));
+		area = area_intersection(area, area_near(grid, question->near, question->distance));
 	return question->by_square ? area_in_whole_squares(area, question->level) : area;
 }
 
@@ -113,6 +126,11 @@ asking_begin(const Question *question)
 
 	*asking = (Asking){.question = question, .places = places_create(question->stream)};
 	stream_check_region_srid(question->stream, question->geometry);
+	foreach_ptr (const FormerShape, shape, former_shapes(question->stream))
+	{
+		asking->formers = lappend(asking->formers, palloc0(sizeof(FormerAsking)));
+		((FormerAsking *) llast(asking->formers))->shape = shape;
+	}
 	if (question->monitor == NULL)
 	{
 		add_ad_hoc(asking, question_area(question), 0);
@@ -124,27 +142,113 @@ asking_begin(const Question *question)
 	return asking;
 }
 
+static SketchMap *
+ask_store(Asking *asking, Times times)
+{
+	const Question *question = asking->question;
+	SketchMap	   *results = map_create(question->stream->epsilon);
+
+	if (asking->rollups != NULL)
+		rollups_read(asking->rollups, times, results);
+	foreach_ptr (const AdHoc, ad_hoc, asking->ad_hoc)
+	{
+		Gathering gathering = {.stream = question->stream,
+							   .criteria = &question->criteria,
+							   .area = ad_hoc->area,
+							   .places = asking->places,
+							   .times = times,
+							   .bound = question->bound,
+							   .deadline =
+								   question->deadline == NO_DEADLINE ? 0 : question->deadline,
+							   .by_square = question->by_square,
+							   .level = question->level,
+							   .slot = ad_hoc->slot,
+							   .results = results};
+
+		if (question_cell_size(question) == question->stream->cell_size)
+			gather(&gathering);
+		else
+			gather_regridded(&gathering, question_cell_size(question));
+	}
+	return results;
+}
+
+/* Until it is converted, a former shape cannot tell an added column from NULL. */
+static void
+check_columns_are_filled(const FormerShape *shape, const Criteria *criteria, Times times)
+{
+	const Stream *stream = shape->stream.successor;
+
+	if ((shared_measures(shape) >> criteria->measure & 1) &&
+		((criteria->group_by | criteria->matched) & ~shared_dimensions(shape)) == 0)
+		return;
+	if (OidIsValid(stream->source) &&
+		times_within(times, stream_period(&shape->stream, unconverted_windows(shape))).count > 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the sealed windows of stream \"%s\" do not have its added columns yet",
+					   stream->name),
+				errdetail("It is being reshaped, as sqm_progress shows."),
+				errhint("Ask about unsealed time, or let maintenance finish."));
+}
+
+/* False if none of the shape's readings can meet the question. */
+static bool
+begin_former(const Asking *asking, FormerAsking *former)
+{
+	const Question *asked = asking->question;
+	MemoryContext	caller = MemoryContextSwitchTo(GetMemoryChunkContext(former));
+
+	former->question = *asked;
+	former->question.stream = &former->shape->stream;
+	former->question.cell_size = question_cell_size(asked);
+	if (criteria_for_former(&former->shape->columns, &asked->criteria, &former->question.criteria))
+	{
+		if (asked->monitor != NULL)
+			former->question.monitor = monitor_for_former(former->shape, asked->monitor);
+		former->asking = asking_begin(&former->question);
+	}
+	MemoryContextSwitchTo(caller);
+	return former->asking != NULL;
+}
+
+static void
+ask_former(const Asking *asking, FormerAsking *former, Times times, SketchMap *results)
+{
+	const FormerShape *shape = former->shape;
+	SketchMap		  *own;
+	MapEntry		 **entries;
+	TagBuffer		   buffer = {0};
+
+	times = times_within(times, stream_period(&shape->stream, former_windows(shape)));
+	check_columns_are_filled(shape, &asking->question->criteria, times);
+	if (times.count == 0 || (former->asking == NULL && !begin_former(asking, former)))
+		return;
+
+	own = ask_store(former->asking, times);
+	entries = map_sorted(own);
+	for (size_t i = 0; i < map_size(own); i++)
+	{
+		MapKey key = entries[i]->key;
+		Tags   tags;
+
+		CHECK_FOR_INTERRUPTS();
+		tags_from_former(shape, key.label, &tags);
+		key.label =
+			tags_encode(asking->question->stream->arity, 0, tags.labels, ALL_DIMENSIONS, &buffer);
+		sketch_merge(map_sketch(results, &key), entries[i]->sketch);
+		sketch_free(entries[i]->sketch);
+	}
+}
+
 SketchMap *
 asking_period(Asking *asking, Period period)
 {
 	const Question *question = asking->question;
 	Times	   times = times_within(question->periods, retained_period(question->stream, period));
-	SketchMap *results = map_create(question->stream->epsilon);
+	SketchMap *results = ask_store(asking, times);
 
-	if (asking->rollups != NULL)
-		rollups_read(asking->rollups, times, results);
-	foreach_ptr (const AdHoc, ad_hoc, asking->ad_hoc)
-		gather(&(Gathering){.stream = question->stream,
-							.criteria = &question->criteria,
-							.area = ad_hoc->area,
-							.places = asking->places,
-							.times = times,
-							.bound = question->bound,
-							.deadline = question->deadline == NO_DEADLINE ? 0 : question->deadline,
-							.by_square = question->by_square,
-							.level = question->level,
-							.slot = ad_hoc->slot,
-							.results = results});
+	foreach_ptr (FormerAsking, former, asking->formers)
+		ask_former(asking, former, times, results);
 	return results;
 }
 

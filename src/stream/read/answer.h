@@ -29,6 +29,7 @@ typedef struct Question
 	double		  distance;
 	bool		  by_square; /* a sketch for each whole square of the level that the rest touches */
 	int			  level;
+	double		  cell_size; /* of the grid of those cells and squares, if it is not 0 */
 
 	/* When. Both must hold. */
 	Period period;
@@ -38,6 +39,14 @@ typedef struct Question
 	double			deadline; /* on the clock of monotonic_seconds() */
 	QuestionSeries *series;	  /* NULL for a question on its own */
 } Question;
+
+static inline double
+question_cell_size(const Question *question)
+{
+	return question->cell_size != 0 && (question->by_square || question->cells != NULL)
+			   ? question->cell_size
+			   : question->stream->cell_size;
+}
 
 /* The node whose retention cut an answer's period the most. */
 typedef struct Narrowing

@@ -65,6 +65,12 @@ read_dirty(const Stream *stream, WindowRange leaves, Area *area)
 	if (!OidIsValid(stream->definition_view))
 		stream_layout(stream);
 	check_source_is_supported(stream);
+	if (unsealed.first > leaves.first && capture_is_in_newer_shape(stream))
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not read stream \"%s\" due to a concurrent reshape", stream->name),
+			errdetail("This transaction has written to a shape that is newer than its snapshot."),
+			errhint("Try again."));
 	if (capture_is_out_of_step(stream))
 	{
 		refuse_sealed(stream, leaves);

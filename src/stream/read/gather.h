@@ -61,6 +61,9 @@ typedef struct Gathering
 /* Add to the results, in whose memory context it must be called. */
 extern void gather(Gathering *gathering);
 
+/* regrid.c: the same, where the area is whole squares of a grid with another cell size. */
+extern void gather_regridded(Gathering *gathering, double cell_size);
+
 /* Between gather.c and border.c. */
 extern BorderCell *border_cell_for(Gathering *gathering, WindowRange windows, CellId cell);
 extern BorderCell *border_cell_find(const Gathering *gathering, const Span *span, int64 window,

@@ -4,6 +4,7 @@
  *   answer.c     turns it into an Area and some Times, which times.c cuts into spans
  *   rollup.c     for a monitor, merges its rollups and adds what they lack
  *   gather.c     for any other area, descends through the store
+ *   regrid.c     does so by the cells of another grid
  *   border.c     resolves from the source the border cells that have no detail
  *   collector.c  takes what any of those find into a sketch for each group
  *   entries.c    supplies them with pending rows, and with the rows of dirty keys

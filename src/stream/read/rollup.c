@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "core/grid/range_index.h"
+#include "core/grid/regrid.h"
 #include "stream/read/rollup.h"
 
 /* The regions of a monitor share one collector. It is made when it is first needed. */
@@ -53,6 +54,9 @@ rollups_add(Rollups *rollups, Monitor *monitor, List *regions)
 		WatchedRegion *region = palloc(sizeof(WatchedRegion));
 
 		*region = (WatchedRegion){.watcher = watcher, .monitor = monitor, .rolled = *rolled};
+		if (rollups->stream->successor != NULL)
+			region->rolled.extent = regrid(rolled->extent, rollups->stream->successor->cell_size,
+										   rollups->stream->cell_size);
 		rollups->regions = lappend(rollups->regions, region);
 	}
 }

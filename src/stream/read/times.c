@@ -6,6 +6,7 @@
 
 #include "api/arguments.h"
 #include "stream/read/times.h"
+#include "stream/store/former.h"
 
 /* Time is in whole microseconds, so any range can be made half-open. */
 static TimestampTz
@@ -179,8 +180,10 @@ nominal_length(const Interval *step)
  * Nodes may still have the rows of a window that is sealed here.
  */
 static Period
-indivisible_around(const Stream *stream, TimestampTz instant, const Interval *step, bool has_nodes)
+indivisible_around(const Stream *stream, const List *shapes, TimestampTz instant,
+				   const Interval *step, bool has_nodes)
 {
+	Period		former = period_in_former_leaves(shapes, (Period){instant, instant});
 	WindowRange leaf = stream_leaf(stream, stream_window_at(stream, instant));
 	Period		whole = stream_period(stream, leaf);
 	int64 divisible_from = has_nodes ? stream->coarsened_before : stream_unsealed_from(stream);
@@ -188,8 +191,10 @@ indivisible_around(const Stream *stream, TimestampTz instant, const Interval *st
 	if (leaf.first < Min(divisible_from, stream->detail_from) &&
 		leaf.first >= stream->expired_before && whole.start < instant &&
 		nominal_length(step) < (double) whole.end - (double) whole.start)
-		return whole;
-	return (Period){instant, instant};
+		return (Period){Min(whole.start, former.start), Max(whole.end, former.end)};
+	return nominal_length(step) < (double) former.end - (double) former.start
+			   ? former
+			   : (Period){instant, instant};
 }
 
 static void
@@ -216,10 +221,11 @@ period_steps(const Stream *stream, Period during, const Interval *step, Datum zo
 	size_t		capacity = 16;
 	Period	   *steps = HOST_ARRAY(Period, capacity);
 	size_t		count = 0;
+	List	   *shapes = former_shapes(stream);
 
 	check_series(during, step);
 	if (during.start < during.end)
-		end = indivisible_around(stream, during.start, step, has_nodes).start;
+		end = indivisible_around(stream, shapes, during.start, step, has_nodes).start;
 	for (int number = 1; end < during.end; number++)
 	{
 		TimestampTz boundary = step_boundary(during.start, step, number, zone);
@@ -230,7 +236,8 @@ period_steps(const Stream *stream, Period during, const Interval *step, Datum zo
 		if (count == capacity)
 			steps = host_realloc(steps, sizeof(Period) * (capacity *= 2));
 		steps[count] = (Period){
-			end, indivisible_around(stream, Min(boundary, during.end), step, has_nodes).end};
+			end,
+			indivisible_around(stream, shapes, Min(boundary, during.end), step, has_nodes).end};
 		end = steps[count++].end;
 	}
 	return (Times){steps, count};

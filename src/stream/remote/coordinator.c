@@ -152,3 +152,16 @@ check_new_node(const Stream *stream, StreamNode *node)
 	inquiry.kind = INQUIRY_CHECK;
 	check_nodes(&inquiry, list_make1(node));
 }
+
+void
+check_nodes_take_shape(const Stream *stream)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Period		moment = {now, now + 1};
+	Inquiry		inquiry = inquiry_for(
+			&(Question){.stream = stream, .period = moment, .bound = 1, .deadline = NO_DEADLINE},
+			(Times){&moment, 1});
+
+	inquiry.may_be_partial = false;
+	inquire(&inquiry, stream_nodes(stream));
+}

@@ -43,4 +43,7 @@ extern Sketch *unknown_sketch(const Stream *stream);
 /* Refuse a node that cannot be asked, is laid out otherwise, or leads back to the stream. */
 extern void check_new_node(const Stream *stream, StreamNode *node);
 
+/* Refuse to go on unless every shard answers a stream of this shape, as one on 0.1.0 may not. */
+extern void check_nodes_take_shape(const Stream *stream);
+
 #endif

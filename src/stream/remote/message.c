@@ -89,7 +89,7 @@ message_request(const Message *message)
 	const Question *question = &inquiry->question;
 	const Criteria *criteria = &question->criteria;
 	SqlArgument		arguments[] = {
-			SQL_FLOAT8(question->stream->cell_size),
+			SQL_FLOAT8(question_cell_size(question)),
 			SQL_INT8(question->stream->unit_window),
 			SQL_INT4(question->stream->srid),
 			{TEXTOID, CStringGetTextDatum(inquiry_kinds[inquiry->kind]), false},

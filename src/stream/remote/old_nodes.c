@@ -167,7 +167,7 @@ set_arguments(Request *request, const Message *message)
 																			  : list_make1(&only);
 	Pieces pieces = cut_steps(message);
 	SqlArgument arguments[] = {
-		SQL_FLOAT8(question->stream->cell_size),
+		SQL_FLOAT8(question_cell_size(question)),
 		SQL_INT8(question->stream->unit_window),
 		SQL_INT4(question->stream->srid),
 		{TEXTOID, CStringGetTextDatum(inquiry_kinds[inquiry->kind]), false},

@@ -11,6 +11,7 @@
 
 #include "api/arguments.h"
 #include "api/geometry/postgis.h"
+#include "api/grid/cell.h"
 #include "stream/remote/message.h"
 #include "stream/remote/mirror_groups.h"
 
@@ -80,16 +81,23 @@ window_text(int64 microseconds)
 	return interval_text(DatumGetIntervalP(microseconds_to_interval(microseconds)));
 }
 
-/* On every question, since a node's stream can be dropped and made anew. */
+/* A node is added in its coordinator's shape. Either may be reshaped after that, and still answer.
+ */
 static void
-check_layout(FunctionCallInfo fcinfo, const Stream *stream)
+check_layout(FunctionCallInfo fcinfo, Inquiry *inquiry)
 {
-	double cell_size = DatumGetFloat8(required_argument(fcinfo, CELL_SIZE, "cell_size"));
-	int64  unit_window = DatumGetInt64(required_argument(fcinfo, UNIT_WINDOW, "unit_window"));
-	int32  srid = DatumGetInt32(required_argument(fcinfo, SRID, "srid"));
+	const Stream *stream = inquiry->question.stream;
+	double		  cell_size = DatumGetFloat8(required_argument(fcinfo, CELL_SIZE, "cell_size"));
+	int64 unit_window = DatumGetInt64(required_argument(fcinfo, UNIT_WINDOW, "unit_window"));
+	int32 srid = DatumGetInt32(required_argument(fcinfo, SRID, "srid"));
 
 	if (srid != stream->srid)
 		refuse_layout(stream, "srid", psprintf("%d", stream->srid), psprintf("%d", srid));
+	check_cell_size(cell_size, "cell_size");
+	inquiry->question.cell_size = cell_size;
+	if (inquiry->kind != INQUIRY_CHECK)
+		return;
+
 	if (cell_size != stream->cell_size)
 		refuse_layout(stream, "cell_size", psprintf("%.15g", stream->cell_size),
 					  psprintf("%.15g", cell_size));
@@ -126,7 +134,7 @@ read_terms(FunctionCallInfo fcinfo, int at, const Stream *stream)
 		.askers = makeStringInfo(),
 	};
 
-	check_layout(fcinfo, stream);
+	check_layout(fcinfo, &inquiry);
 	if (!(timeout > 0 && timeout <= PG_INT32_MAX))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must be above 0 and at most %d, not %g", PG_INT32_MAX, timeout));

@@ -169,7 +169,7 @@ view_replacement(Oid view, const char *select)
 }
 
 void
-definition_view_hand_over(Oid former, const Stream *stream)
+definition_view_move_monitors(const Stream *stream)
 {
 	foreach_ptr (const Monitor, monitor, stream_monitors(stream))
 	{
@@ -187,7 +187,17 @@ definition_view_hand_over(Oid former, const Stream *stream)
 								 ? group_view_select(monitor->name, &table, stream->definition_view)
 								 : monitor_view_select(monitor->name, stream->definition_view)));
 	}
+}
+
+void
+definition_view_supersede(Oid former, const Stream *stream)
+{
+	char *name = psprintf(DEFINITION_VIEW_PREFIX "%lld", (long long) stream->id);
+
 	view_sql(extension_owner(), psprintf("DROP VIEW %s", qualified_relation_name(former)));
+	if (strcmp(get_rel_name(stream->definition_view), name) != 0)
+		RenameRelationInternal(stream->definition_view, name, true, false);
+	CommandCounterIncrement();
 }
 
 /* Whoever owns a monitor's view can read the readings, and let others do so. */

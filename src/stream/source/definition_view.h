@@ -12,12 +12,13 @@ extern Oid definition_view_create(int64 stream_id, Oid owner, Oid source,
 extern void definition_view_follow_owner(const Stream *stream);
 
 /*
- * A view cannot lose a column or change one's type, so another source needs another definition
- * view. The first of these frees the name for it. The second moves the monitors, and drops the old
- * one.
+ * A view cannot lose a column or change one's type, so another source or shape needs another
+ * definition view. The first of these frees the name for it. The last drops the old one, once the
+ * stream's row and its monitors name the new.
  */
 extern void definition_view_step_aside(const Stream *stream);
-extern void definition_view_hand_over(Oid former, const Stream *stream);
+extern void definition_view_move_monitors(const Stream *stream);
+extern void definition_view_supersede(Oid former, const Stream *stream);
 
 /* It names the definition view, which makes a monitor's view depend on its stream. */
 extern char *monitor_view_select(const char *monitor, Oid definition_view);

@@ -10,6 +10,7 @@
 #include "utils/syscache.h"
 
 #include "api/compat.h"
+#include "stream/source/brief_lock.h"
 #include "stream/source/engines.h"
 #include "stream/source/hypertable.h"
 #include "stream/source/kinds.h"
@@ -129,17 +130,18 @@ check_new_source(Oid source)
 				errdetail(SUPPORTED_KINDS));
 }
 
-/* With the writers gone, each row is either backfilled or captured. */
 void
-lock_new_source(Oid source)
+lock_new_source(Oid source, LOCKMODE mode)
 {
 	ListCell *cell;
 
 	/* Before the lock, so that nobody can block a table that is not theirs, and again after it. */
 	check_new_source(source);
-	LockRelationOid(source, ShareRowExclusiveLock);
+	if (mode > AccessShareLock)
+		lock_without_queue(source_tree(source), mode);
+	LockRelationOid(source, mode);
 	check_new_source(source);
-	foreach (cell, find_all_inheritors(source, ShareRowExclusiveLock, NULL))
+	foreach (cell, find_all_inheritors(source, mode, NULL))
 	{
 		const char *kind = member_refusal(source, lfirst_oid(cell));
 

@@ -30,8 +30,8 @@ extern const char *member_refusal(Oid source, Oid table);
 /* Whether this transaction has written to it, and a statement still has it open. */
 extern bool relation_is_being_written(Oid relation);
 
-/* Check a new source's kind and owner, and wait out its writers. */
-extern void lock_new_source(Oid source);
+/* Check a new source's kind and owner, and lock its tables. */
+extern void lock_new_source(Oid source, LOCKMODE mode);
 
 /* Refuse a table that is about to join a stream's source. */
 extern void check_joining_table(const Stream *stream, Oid table);

@@ -59,12 +59,35 @@ definition_view_is_damaged(const Stream *stream)
 			errhint("Drop the stream, and create it again."));
 }
 
+/* A reshape has replaced the view since the active snapshot, which still shows its rule. */
+static Query *
+query_in_snapshot(const Stream *stream)
+{
+	List  *rules = CATALOG_SQL("SELECT ev_action::text FROM pg_rewrite WHERE ev_class = $1",
+							   SQL_OID(stream->definition_view));
+	Query *query = NULL;
+	bool   is_valid = rules != NIL;
+
+	if (is_valid)
+		query = linitial(stringToNode(TextDatumGetCString(first_value(linitial(rules)))));
+	foreach_ptr (const Var, column, is_valid ? pull_var_clause((Node *) query->targetList, 0) : NIL)
+		is_valid &= get_atttype(stream->source, column->varattno) == column->vartype;
+	if (!is_valid)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not read stream \"%s\" due to a concurrent reshape", stream->name),
+				errdetail("A column that it had when this snapshot was taken has since changed."),
+				errhint("Try again."));
+	return query;
+}
+
 static Query *
 definition_view_query(const Stream *stream)
 {
 	Relation definition_view = try_relation_open(stream->definition_view, AccessShareLock);
 	Query	*query;
 
+	if (definition_view == NULL && stream_is_outdated(stream))
+		return query_in_snapshot(stream);
 	if (definition_view == NULL || definition_view->rd_rel->relkind != RELKIND_VIEW)
 		definition_view_is_damaged(stream);
 	query = (Query *) copyObjectImpl(get_view_query(definition_view));

@@ -18,6 +18,7 @@
 #include "commands/defrem.h"
 #include "commands/extension.h"
 
+#include "stream/source/brief_lock.h"
 #include "stream/source/ordinary.h"
 #include "stream/source/row.h"
 #include "stream/source/zone.h"
@@ -106,7 +107,7 @@ drop_triggers(int64 stream_id, Oid table)
 {
 	if (get_rel_relkind(table) != RELKIND_RELATION)
 		return;
-	LockRelationOid(table, AccessExclusiveLock);
+	lock_without_queue(list_make1_oid(table), AccessExclusiveLock);
 	for (size_t kind = 0; kind < lengthof(triggers); kind++)
 	{
 		ObjectAddress trigger = {TriggerRelationId,

@@ -19,6 +19,7 @@
 static Layout *
 source_layout(const Stream *stream)
 {
+	stream = stream->successor != NULL ? stream->successor : stream;
 	return get_rel_name(stream->source) != NULL ? stream_layout(stream) : NULL;
 }
 

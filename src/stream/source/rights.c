@@ -9,6 +9,7 @@
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 
+#include "stream/source/brief_lock.h"
 #include "stream/source/layout.h"
 #include "stream/source/rights.h"
 
@@ -135,6 +136,38 @@ stream_lock(const Stream *stream, LOCKMODE mode)
 	return locked->definition_view == stream->definition_view ? locked : stream_lock(locked, mode);
 }
 
+Stream *
+stream_lock_latest(const Stream *stream, LOCKMODE mode)
+{
+	Stream *locked;
+
+	if (OidIsValid(stream->definition_view))
+		LockRelationOid(stream->definition_view, mode);
+	locked = latest_stream(stream->id);
+	return locked == NULL || locked->definition_view == stream->definition_view
+			   ? locked
+			   : stream_lock_latest(locked, mode);
+}
+
+/* Writers lock the source before the definition view. */
+Stream *
+stream_shut_out_all(const Stream *stream)
+{
+	List   *relations = list_concat(source_tree(stream->source), monitor_views(stream));
+	Stream *latest;
+
+	stream_check_owner(stream);
+	if (OidIsValid(stream->definition_view))
+		relations = lappend_oid(relations, stream->definition_view);
+	lock_without_queue(relations, AccessExclusiveLock);
+	stream_hold_ownership(stream, AccessExclusiveLock);
+	source_lock(stream->source, AccessExclusiveLock);
+	latest = latest_stream(stream->id);
+	return latest != NULL && latest->definition_view != stream->definition_view
+			   ? stream_shut_out_all(latest)
+			   : (Stream *) stream;
+}
+
 void
 source_lock(Oid source, LOCKMODE mode)
 {
@@ -149,7 +182,8 @@ bool
 stream_has_layout(const Stream *stream)
 {
 	LockRelationOid(stream->definition_view, STREAM_READ_LOCK);
-	return get_rel_name(stream->source) != NULL && get_rel_name(stream->definition_view) != NULL;
+	return get_rel_name(stream->source) != NULL &&
+		   (get_rel_name(stream->definition_view) != NULL || stream_is_outdated(stream));
 }
 
 Stream *

@@ -34,6 +34,12 @@ extern void stream_hold_ownership(const Stream *stream, LOCKMODE mode);
  */
 extern Stream *stream_lock(const Stream *stream, LOCKMODE mode);
 
+/* Lock only the stream, at any isolation level, and return it as it now is. NULL if it is gone. */
+extern Stream *stream_lock_latest(const Stream *stream, LOCKMODE mode);
+
+/* Check the owner, and shut everyone out of the stream, its monitors and its source. */
+extern Stream *stream_shut_out_all(const Stream *stream);
+
 /* Lock a source, if there is one, and all tables under it. */
 extern void source_lock(Oid source, LOCKMODE mode);
 

@@ -14,10 +14,12 @@
 #include "stream/source/hypertable_chunks.h"
 #include "stream/source/kinds.h"
 #include "stream/source/ordinary.h"
+#include "stream/source/progress.h"
 #include "stream/source/scan_plan.h"
 
 #define ROWS_PER_CLOCK_CHECK 64
-#define ROWS_PER_REPORT 1000000
+#define ROWS_PER_REPORT 8000
+#define ROWS_PER_NOTICE 1000000
 
 typedef struct Receiver
 {
@@ -28,7 +30,6 @@ typedef struct Receiver
 	MemoryContext caller;
 	MemoryContext per_row;
 	int64		  rows;
-	double		  expected_rows;
 } Receiver;
 
 double
@@ -58,9 +59,12 @@ report_progress(const Receiver *receiver)
 {
 	const SourceScan *scan = receiver->scan;
 
-	ereport(NOTICE, errmsg("%s of stream \"%s\": %lld of about %.0f rows read", scan->activity,
-						   scan->stream->name, (long long) receiver->rows,
-						   Max(receiver->expected_rows, (double) receiver->rows)));
+	progress_report(scan->stream, scan->activity, TASK_READING, receiver->rows,
+					(int64) scan->expected_rows);
+	if (receiver->rows > 0 && receiver->rows % ROWS_PER_NOTICE == 0)
+		ereport(NOTICE, errmsg("%s of stream \"%s\": %lld of about %.0f rows read", scan->activity,
+							   scan->stream->name, (long long) receiver->rows,
+							   Max(scan->expected_rows, (double) receiver->rows)));
 }
 
 static bool
@@ -272,11 +276,14 @@ source_scan(SourceScan *scan)
 		check_rows_are_visible(scan);
 		check_no_rows_joined(scan->stream, plan.statement->relationOids);
 	}
-	receiver.expected_rows = plan.statement->planTree->plan_rows;
+	scan->expected_rows = plan.statement->planTree->plan_rows;
+	scan->cost = plan.statement->planTree->total_cost;
 	if (scan->deadline != 0)
 		remove_filters(plan.statement->planTree);
 	scan->finished = scan->max_cost == 0 || plan.statement->planTree->total_cost <= scan->max_cost;
-	if (scan->finished)
+	if (scan->activity != NULL)
+		report_progress(&receiver);
+	if (scan->finished && !scan->only_plans)
 		execute(plan, &receiver);
 	if (scan->activity != NULL && strcmp(scan->activity, ACTIVITY_BACKFILL) == 0)
 		warn_of_skipped_rows(scan->stream, scan->skipped_for);

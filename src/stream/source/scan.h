@@ -27,14 +27,18 @@ typedef struct SourceScan
 	double		  max_cost; /* if set, a dearer plan is not run, and the scan is not finished */
 	const char	 *activity; /* if set, progress is reported under this name */
 
+	double		   sampled_share; /* of the pages, if it is above zero */
+	bool		   only_plans;
 	ReadingVisitor visit;
 	void		  *context;
 
 	/* Results. */
-	bool  finished;
-	int64 skipped;
-	int64 skipped_for[SKIP_CAUSES];
-	Gaps  gaps; /* of the skipped rows */
+	double cost; /* these two are the planner's */
+	double expected_rows;
+	bool   finished;
+	int64  skipped;
+	int64  skipped_for[SKIP_CAUSES];
+	Gaps   gaps; /* of the skipped rows */
 } SourceScan;
 
 extern void source_scan(SourceScan *scan);

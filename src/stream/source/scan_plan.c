@@ -119,9 +119,11 @@ begin_query(ScanQuery *query)
 						 quote_identifier(get_attname(source, number, false)));
 		separator = ",";
 	}
-	appendStringInfo(&query->sql, " FROM %s WHERE (%s",
-					 qualified_relation_name(OidIsValid(scan->relation) ? scan->relation : source),
-					 scan->period_count == 0 ? "true" : "false");
+	appendStringInfo(&query->sql, " FROM %s",
+					 qualified_relation_name(OidIsValid(scan->relation) ? scan->relation : source));
+	if (scan->sampled_share > 0)
+		appendStringInfo(&query->sql, " TABLESAMPLE SYSTEM (%g)", 100 * scan->sampled_share);
+	appendStringInfo(&query->sql, " WHERE (%s", scan->period_count == 0 ? "true" : "false");
 	for (size_t first = 0; first < scan->period_count; first += group)
 	{
 		size_t last = Min(first + group, scan->period_count) - 1;

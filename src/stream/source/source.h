@@ -14,6 +14,7 @@
 #define SQM_STREAM_SOURCE_SOURCE_H
 
 #include "stream/source/area.h"
+#include "stream/source/brief_lock.h"
 #include "stream/source/columns.h"
 #include "stream/source/coverage.h"
 #include "stream/source/definition_view.h"
@@ -29,12 +30,14 @@
 #include "stream/source/layout.h"
 #include "stream/source/ordinary.h"
 #include "stream/source/orphans.h"
+#include "stream/source/progress.h"
 #include "stream/source/region.h"
 #include "stream/source/region_table.h"
 #include "stream/source/rights.h"
 #include "stream/source/row.h"
 #include "stream/source/scan.h"
 #include "stream/source/skipped.h"
+#include "stream/source/survey.h"
 #include "stream/source/zone.h"
 #include "stream/catalog/catalog.h"
 

@@ -6,6 +6,7 @@
  *   detail.h    readings with their positions, for as long as the stream keeps them
  *   blocks.h    sketches, by layer. A leaf block is of one window, and a wider one repeats many
  *   places.h    the positions in cells that have only a few
+ *   former.h    the stores that reshapes have left
  *
  * All are ordinary rows, so a snapshot sees the store as it sees the source. In any snapshot a
  * reading is in just one of pending, detail and a leaf block of cells: maintenance moves it in one
@@ -20,6 +21,7 @@
 #include "stream/store/blocks.h"
 #include "stream/store/descent.h"
 #include "stream/store/detail.h"
+#include "stream/store/former.h"
 #include "stream/store/pending.h"
 #include "stream/store/places.h"
 #include "stream/store/summarise.h"

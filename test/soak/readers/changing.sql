@@ -3,7 +3,7 @@
 BEGIN READ ONLY;
 SELECT pg_advisory_xact_lock_shared(1);
 LOCK readings IN ACCESS SHARE MODE;
-SELECT judge_query('speeds', 'readings', random_region(), random_hours(),
+SELECT judge_query(CASE WHEN random() < 0.7 THEN 'speeds' ELSE 'shifting' END, 'readings', random_region(), random_hours(),
                    (ARRAY[0.01, 0.1, 1])[1 + floor(3 * random())], CASE WHEN random() < 0.3 THEN 'bus' END);
-SELECT judge_monitor(CASE WHEN random() < 0.5 THEN 'park' ELSE 'roaming' END, 'readings', random_hours(), 0.01);
+SELECT judge_monitor((ARRAY['park', 'roaming', 'shifting_park'])[1 + floor(3 * random())], 'readings', random_hours(), 0.01);
 COMMIT;
