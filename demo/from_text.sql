@@ -13,7 +13,10 @@ RETURN CASE WHEN btrim(field, E' \t') LIKE '"%"' THEN pg_temp.bare(field) ELSE b
 -- A field as it is interpreted: bare, with plain minus signs, and empty if it says that there is no value.
 CREATE FUNCTION pg_temp.tidy(field text) RETURNS text IMMUTABLE
 RETURN CASE WHEN lower(pg_temp.bare(field)) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', '-', '–', '—')
-            THEN '' ELSE replace(replace(pg_temp.bare(field), '−', '-'), '–', '-') END;
+            THEN ''
+            WHEN octet_length(field) = length(field) THEN pg_temp.bare(field)
+            -- The last is the en dash of Windows-1252, read as Latin-1.
+            ELSE regexp_replace(pg_temp.bare(field), '−|–|—|‐|‑|‒|﹣|－|\u0096', '-', 'g') END;
 
 -- With every digit a zero, a million fields have a few dozen shapes, and only those need checking.
 CREATE FUNCTION pg_temp.shape(field text) RETURNS text IMMUTABLE
