@@ -57,6 +57,29 @@ SELECT covered FROM sqm_cover(ST_ForceCollection(ST_Collect(ST_MakeEnvelope(0, 0
                                                             ST_MakeEnvelope(2, 2, 9, 9))), 1)
 WHERE cell = sqm_cell(4, 4, 1);
 
+-- A polyhedral surface is its faces, alone or in a collection.
+\set faces '((0.5 0.5, 6.2 0.6, 2.5 6.1, 0.5 0.5)), ((6.2 0.6, 8.5 7, 2.5 6.1, 6.2 0.6))'
+SELECT form, count(*) AS cells, count(*) FILTER (WHERE covered) AS covered, sum(cell) AS ids
+FROM unnest('{POLYHEDRALSURFACE(%s), GEOMETRYCOLLECTION(POLYHEDRALSURFACE(%s)), TIN(%s)}'::text[]) form,
+     sqm_cover(format(form, :'faces')::geometry, 1)
+GROUP BY form ORDER BY form;
+
+-- What PostGIS stores but cannot work with is a bad argument, and no internal error.
+CREATE FUNCTION pg_temp.refusal(region geometry) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM sqm_cover(region, 1);
+    RETURN 'ACCEPTED';
+EXCEPTION WHEN OTHERS THEN
+    RETURN SQLSTATE || ' ' || split_part(SQLERRM, ':', 1);
+END $$;
+SELECT what, pg_temp.refusal(region) FROM (VALUES
+    ('an upright face', 'POLYHEDRALSURFACE Z(((0 0 0, 4 0 0, 4 0 1, 0 0 0)))'::geometry),
+    ('an empty arc', 'CIRCULARSTRING EMPTY'),
+    ('an empty curved polygon', 'MULTISURFACE(CURVEPOLYGON EMPTY)'),
+    ('an arc of one point', 'CIRCULARSTRING(0 0, 0 0, 0 0)'),
+    ('an open ring', ST_GeomFromGeoJSON('{"type": "Polygon", "coordinates": [[[0,0], [4,0], [4,4], [0,4]]]}')),
+    ('a line of one point', ST_GeomFromGeoJSON('{"type": "LineString", "coordinates": [[0,0]]}'))) odd(what, region);
+
 -- The cost follows the cells listed, not the extent.
 SELECT ST_AsText(sqm_cell_geometry(cell, 1)), covered
 FROM sqm_cover('MULTIPOINT(-2147483647 -2147483647, 2147483647.5 2147483647.5)', 1) ORDER BY cell;

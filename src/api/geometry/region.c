@@ -6,6 +6,7 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
+#include "api/compat.h"
 #include "api/geometry/functions.h"
 #include "api/geometry/postgis.h"
 #include "api/geometry/region.h"
@@ -51,14 +52,50 @@ create_scratch(void)
 	return AllocSetContextCreate(CurrentMemoryContext, "sqm region scratch", ALLOCSET_SMALL_SIZES);
 }
 
+static void
+refuse_invalid(const char *reason)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("region must be a valid geometry: %s", reason),
+			errhint("ST_MakeValid can repair it."));
+}
+
+/* PostGIS stores what it cannot work with, such as an open ring, and then raises an internal error.
+ */
+static Shape
+shape_of_region(Datum geometry)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Shape		  shape = {0};
+
+	if (geometry_is_empty(geometry))
+		return shape;
+	PG_TRY();
+	{
+		shape = shape_of_geometry(geometry);
+	}
+	PG_CATCH();
+	{
+		char *reason;
+
+		if (geterrcode() != ERRCODE_INTERNAL_ERROR)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		reason = CopyErrorData()->message;
+		FlushErrorState();
+		refuse_invalid(reason);
+	}
+	PG_END_TRY();
+	return shape;
+}
+
 Box
 region_check(Datum geometry)
 {
 	MemoryContext scratch = create_scratch();
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Shape		  shape = shape_of_geometry(geometry);
+	Shape		  shape = shape_of_region(geometry);
 	Box			  bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
-	char		 *reason;
 
 	if (shape.edge_count == 0)
 		ereport(
@@ -74,11 +111,16 @@ region_check(Datum geometry)
 			Max(bounds.x_max, Max(edge->x0, edge->x1)), Max(bounds.y_max, Max(edge->y0, edge->y1))};
 	}
 
-	reason = TextDatumGetCString(FunctionCall1(postgis_function(ST_IS_VALID_REASON), geometry));
-	if (strcmp(reason, "Valid Geometry") != 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("region must be a valid geometry: %s", reason),
-				errhint("ST_MakeValid can repair it."));
+	/* Part by part, since GEOS knows no polyhedral surface. */
+	foreach_ptr (void, part, shape.parts)
+	{
+		char *reason = TextDatumGetCString(
+			FunctionCall1(postgis_function(ST_IS_VALID_REASON), PointerGetDatum(part)));
+
+		CHECK_FOR_INTERRUPTS();
+		if (strcmp(reason, "Valid Geometry") != 0)
+			refuse_invalid(reason);
+	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return bounds;

@@ -18,6 +18,7 @@ enum
 	WKB_LINESTRING = 2,
 	WKB_POLYGON = 3,
 	WKB_COLLECTION = 7,
+	WKB_POLYHEDRAL_SURFACE = 15,
 	WKB_TIN = 16,
 	WKB_TRIANGLE = 17,
 };
@@ -91,8 +92,9 @@ read_geometry(WkbReader *reader, bool is_part)
 	const char *start = reader->next++; /* past the byte order */
 	size_t		edges_before = reader->shape.edge_count;
 	uint32		type = read_integer(reader);
-	bool		is_collection = type == WKB_COLLECTION || type == WKB_TIN;
-	uint32		count = type == WKB_POINT ? 1 : read_integer(reader);
+	bool		is_collection =
+		type == WKB_COLLECTION || type == WKB_POLYHEDRAL_SURFACE || type == WKB_TIN;
+	uint32 count = type == WKB_POINT ? 1 : read_integer(reader);
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
