@@ -4,6 +4,13 @@
 #include "stream/catalog/catalog.h"
 #include "stream/source/guard.h"
 
+/* Its code comes from whatever errno dlopen() left behind, so only its origin tells. */
+static bool
+is_of_library(const ErrorData *error)
+{
+	return error->filename != NULL && strcmp(error->filename, "dfmgr.c") == 0;
+}
+
 /* These would not recur on the same row, so hiding one would lose a reading. */
 static bool
 is_transient(int sqlstate)
@@ -43,7 +50,7 @@ run_guarded(Oid role, void (*step)(void *), void *argument)
 {
 	ErrorData *error = in_subtransaction(step_as_role, &(GuardedStep){role, step, argument});
 
-	if (error != NULL && is_transient(error->sqlerrcode))
+	if (error != NULL && !is_of_library(error) && is_transient(error->sqlerrcode))
 		ReThrowError(error);
 	return error;
 }
@@ -60,7 +67,7 @@ is_fault_of_definition(const ErrorData *error)
 			return true;
 		default:
 			/* A value can name an unknown object too, but has no position in a function's text. */
-			return error->internalpos > 0 || error->cursorpos > 0;
+			return is_of_library(error) || error->internalpos > 0 || error->cursorpos > 0;
 	}
 }
 
