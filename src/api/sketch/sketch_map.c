@@ -149,6 +149,12 @@ map_size(const SketchMap *map)
 	return map->members;
 }
 
+void
+map_clear(SketchMap *map)
+{
+	map_slots_reset(map);
+}
+
 static int
 compare_entries(const void *a, const void *b)
 {

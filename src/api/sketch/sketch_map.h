@@ -67,6 +67,9 @@ map_entry_pack(const MapEntry *entry, PackWriter *pack)
 extern MapEntry *map_find(const SketchMap *map, const MapKey *key);
 extern size_t	 map_size(const SketchMap *map);
 
+/* Forget all entries. They are not freed. */
+extern void map_clear(SketchMap *map);
+
 /* All map_size() entries, in a new array. */
 extern MapEntry **map_sorted(const SketchMap *map);
 

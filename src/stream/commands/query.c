@@ -108,6 +108,27 @@ sqm_cells_sketch(PG_FUNCTION_ARGS)
 	return return_sketch(fcinfo, &question);
 }
 
+typedef struct Heatmap
+{
+	FunctionCallInfo fcinfo;
+	const Stream	*stream;
+	double			 phi;
+} Heatmap;
+
+static void
+return_cell(void *context, const MapKey *key, Sketch *sketch)
+{
+	const Heatmap *heatmap = context;
+	QuantileAnswer quantile = answer_quantile(&(Answer){.sketch = sketch}, heatmap->phi);
+	Datum values[] = {Int64GetDatum(key->cell), square_polygon(heatmap->stream, 0, key->cell),
+					  Float8GetDatum(quantile.value), Int64GetDatum(quantile.readings),
+					  Float8GetDatum(quantile.error)};
+	bool  nulls[lengthof(values)] = {false, false, quantile.readings == 0};
+
+	if (quantile.readings > 0 || quantile.error > 0)
+		return_row(heatmap->fcinfo, values, nulls);
+}
+
 PG_FUNCTION_INFO_V1(sqm_heatmap);
 
 Datum
@@ -115,26 +136,13 @@ sqm_heatmap(PG_FUNCTION_ARGS)
 {
 	Question   question = read_question(fcinfo, (Signature){.during = 1, .region = 3, .label = 4});
 	double	   phi = DatumGetFloat8(required_argument(fcinfo, 2, "phi"));
-	SketchMap *sketches;
-	MapEntry **cells;
+	StepAnswer answer;
 
 	sketch_check_phi(phi);
 	question.by_square = true;
-	sketches = answer_by_cell(&question);
-	cells = map_sorted(sketches);
+	question.spill = spill_create();
+	answer = answer_by_cell(&question);
 	InitMaterializedSRF(fcinfo, 0);
-	for (size_t i = 0; i < map_size(sketches); i++)
-	{
-		QuantileAnswer quantile = answer_quantile(&(Answer){.sketch = cells[i]->sketch}, phi);
-		Datum		   values[] = {Int64GetDatum(cells[i]->key.cell),
-								   square_polygon(question.stream, 0, cells[i]->key.cell),
-								   Float8GetDatum(quantile.value), Int64GetDatum(quantile.readings),
-								   Float8GetDatum(quantile.error)};
-		bool		   nulls[lengthof(values)] = {false, false, quantile.readings == 0};
-
-		if (quantile.readings > 0 || quantile.error > 0)
-			return_row(fcinfo, values, nulls);
-		sketch_free(cells[i]->sketch);
-	}
+	step_drain(&question, &answer, return_cell, &(Heatmap){fcinfo, question.stream, phi});
 	return (Datum) 0;
 }

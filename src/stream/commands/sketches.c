@@ -122,37 +122,43 @@ return_unknown(const Output *output, Datum period)
 				   (bool[3]){false});
 }
 
+typedef struct StepOutput
+{
+	const Output *output;
+	Datum		  period;
+} StepOutput;
+
+static void
+return_group(void *context, const MapKey *key, Sketch *group)
+{
+	const StepOutput *step = context;
+	const Output	 *output = step->output;
+	const Question	 *question = output->question;
+	NullableDatum	  sketch = answer_sketch(&(Answer){.sketch = group});
+
+	if (sketch.isnull)
+		return;
+	if (question->by_square)
+		return_row(
+			output->fcinfo,
+			(Datum[]){square_polygon(question->stream, question->level, key->cell), sketch.value},
+			(bool[2]){false});
+	else
+		return_row(output->fcinfo,
+				   (Datum[]){step->period,
+							 fields_key(output->fields, question->criteria.group_by, key->label),
+							 sketch.value},
+				   (bool[3]){false});
+}
+
 static void
 return_groups(void *context, const StepAnswer *answer)
 {
-	const Output *output = context;
-	MapEntry	**groups = map_sorted(answer->sketches);
-	Datum		  period = period_to_range(answer->period);
+	StepOutput step = {context, period_to_range(answer->period)};
 
 	if (map_size(answer->sketches) == 0 && answer->missing_nodes != NIL)
-		return_unknown(output, period);
-	for (size_t i = 0; i < map_size(answer->sketches); i++)
-	{
-		const MapKey *key = &groups[i]->key;
-		NullableDatum sketch = answer_sketch(&(Answer){.sketch = groups[i]->sketch});
-
-		if (sketch.isnull)
-			continue;
-		if (output->question->by_square)
-			return_row(output->fcinfo,
-					   (Datum[]){square_polygon(output->question->stream, output->question->level,
-												key->cell),
-								 sketch.value},
-					   (bool[2]){false});
-		else
-			return_row(output->fcinfo,
-					   (Datum[]){period,
-								 fields_key(output->fields, output->question->criteria.group_by,
-											key->label),
-								 sketch.value},
-					   (bool[3]){false});
-		pfree(DatumGetPointer(sketch.value));
-	}
+		return_unknown(step.output, step.period);
+	step_drain(step.output->question, answer, return_group, &step);
 }
 
 PG_FUNCTION_INFO_V1(sqm_sketches);
@@ -179,6 +185,7 @@ sqm_sketches(PG_FUNCTION_ARGS)
 	question.periods = periods_argument(fcinfo, SKETCHES_PERIODS);
 	take_effort(fcinfo, SKETCHES_BOUND, SKETCHES_DEADLINE, started, &question);
 	steps = steps_argument(fcinfo, &question, SKETCHES_STEP, SKETCHES_TIMEZONE);
+	question.spill = spill_create();
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	if (take_vicinity(fcinfo, &question) && take_region(fcinfo, SKETCHES_REGION, &question))
@@ -215,6 +222,7 @@ sqm_map(PG_FUNCTION_ARGS)
 	question.period = period_argument(fcinfo, MAP_DURING, "during");
 	question.periods = periods_argument(fcinfo, MAP_PERIODS);
 	take_effort(fcinfo, 0, 0, 0, &question);
+	question.spill = spill_create();
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	if (take_region(fcinfo, MAP_REGION, &question))

@@ -166,7 +166,10 @@ ask_store(Asking *asking, Times times)
 							   .results = results};
 
 		if (question_cell_size(question) == question->stream->cell_size)
+		{
+			gathering.spill = question->spill;
 			gather(&gathering);
+		}
 		else
 			gather_regridded(&gathering, question_cell_size(question));
 	}
@@ -201,6 +204,7 @@ begin_former(const Asking *asking, FormerAsking *former)
 	former->question = *asked;
 	former->question.stream = &former->shape->stream;
 	former->question.cell_size = question_cell_size(asked);
+	former->question.spill = NULL; /* its keys have yet to be translated */
 	if (criteria_for_former(&former->shape->columns, &asked->criteria, &former->question.criteria))
 	{
 		if (asked->monitor != NULL)

@@ -38,6 +38,7 @@ typedef struct Question
 	double			bound;
 	double			deadline; /* on the clock of monotonic_seconds() */
 	QuestionSeries *series;	  /* NULL for a question on its own */
+	Spill		   *spill;	  /* if set, only spill_drain() shows all of a period's sketches */
 } Question;
 
 static inline double

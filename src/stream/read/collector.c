@@ -62,6 +62,7 @@ struct Collector
 	KeyRange		keys;
 	Label			encoded_label; /* a released function's, unless it is ASCII */
 	SketchMap	   *results;
+	Spill		   *spill;
 	MapKey			key;
 	uint64			aim;
 	TagBuffer		tags;
@@ -126,6 +127,12 @@ collector_create(const Stream *stream, const Criteria *criteria, bool counts_nul
 }
 
 void
+collector_set_spill(Collector *collector, Spill *spill)
+{
+	collector->spill = spill;
+}
+
+void
 collector_aim(Collector *collector, int64 window, Layer layer, CellId cell)
 {
 	MapKey *key = &collector->key;
@@ -145,7 +152,7 @@ collector_origins(const Collector *collector)
 static void
 check_room(const Collector *collector)
 {
-	if (map_size(collector->results) > MAX_GROUPS ||
+	if ((collector->spill == NULL && map_size(collector->results) > MAX_GROUPS) ||
 		MemoryContextMemAllocated(CurrentMemoryContext, false) >> 20 >= MAX_MEGABYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("one step of a question can have at most %d groups, in %d MB", MAX_GROUPS,
@@ -153,15 +160,27 @@ check_room(const Collector *collector)
 				errhint("Group by less, or ask about a smaller region or a shorter period."));
 }
 
+/* A new aim voids the known results. */
+static inline void
+make_room(Collector *collector)
+{
+	if (collector->spill != NULL && spill_if_full(collector->spill, collector->results))
+		collector->aim++;
+}
+
 static MapEntry *
 result_of_labels(Collector *collector, const Label *labels)
 {
-	size_t	  before = map_size(collector->results);
+	size_t	  before;
 	MapEntry *result;
 
+	make_room(collector);
+	before = map_size(collector->results);
 	collector->key.label = tags_encode(collector->stream->arity, 0, labels,
 									   collector->criteria->group_by, &collector->tags);
-	result = map_sketched_entry(collector->results, &collector->key);
+	result = collector->spill != NULL
+				 ? spill_entry(collector->spill, collector->results, &collector->key)
+				 : map_sketched_entry(collector->results, &collector->key);
 	if (map_size(collector->results) > before &&
 		before % RESULTS_PER_CHECK == RESULTS_PER_CHECK - 1)
 		check_room(collector);
@@ -594,6 +613,7 @@ collect_run(Collector *collector, const CellRun *run, Area *area, const Times *t
 	RunNumbers numbers;
 	bool	   has_nulls;
 
+	make_room(collector);
 	has_nulls = chunk_measure(run->chunk, collector->criteria->measure, run->first, run->count,
 							  values, nulls) > 0;
 	if (criteria_have_threshold(collector->criteria) &&

@@ -5,6 +5,7 @@
 #ifndef SQM_STREAM_READ_COLLECTOR_H
 #define SQM_STREAM_READ_COLLECTOR_H
 
+#include "stream/read/spill.h"
 #include "stream/read/times.h"
 
 typedef struct Collector Collector;
@@ -23,6 +24,9 @@ typedef struct Origins
  */
 extern Collector *collector_create(const Stream *stream, const Criteria *criteria,
 								   bool counts_nulls, SketchMap *results);
+
+/* Without one, the results must fit in memory. */
+extern void collector_set_spill(Collector *collector, Spill *spill);
 
 /* The rest of the key of the results that follow. It starts as zeroes. */
 extern void collector_aim(Collector *collector, int64 window, Layer layer, CellId cell);

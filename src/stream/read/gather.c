@@ -220,6 +220,7 @@ gather(Gathering *gathering)
 	gathering->collector = collector_create(gathering->stream, gathering->criteria,
 											gathering->counts_nulls, gathering->results);
 	gathering->dirty = gathering->left_out != NULL ? *gathering->left_out : find_dirty(gathering);
+	collector_set_spill(gathering->collector, gathering->spill);
 	foreach_ptr (const Span, span, gathering->spans)
 	{
 		gathering->span = span;

@@ -45,6 +45,7 @@ typedef struct Gathering
 	bool			counts_nulls;
 	const DirtySet *left_out; /* if set, the dirty keys, whose rows the caller reads itself */
 	SketchMap	   *results;
+	Spill		   *spill; /* may be NULL */
 
 	/* The rest starts as zeroes. */
 	Origins		origins;

@@ -104,14 +104,41 @@ answer_question(const Question *question)
 					findings.narrowing};
 }
 
-SketchMap *
+StepAnswer
 answer_by_cell(const Question *question)
 {
 	Inquiry	 inquiry = inquiry_for(question, (Times){&question->period, 1});
 	Findings findings = inquire(&inquiry, stream_nodes(question->stream));
 
 	warn_if_narrowed(question->stream, findings.narrowing);
-	return take_step(&findings, 0).sketches;
+	return take_step(&findings, 0);
+}
+
+typedef struct Voiding
+{
+	ResultVisitor visit;
+	void		 *context;
+} Voiding;
+
+/* What was spilled had left the map before take_step() saw it. */
+static void
+void_and_visit(void *context, const MapKey *key, Sketch *sketch)
+{
+	const Voiding *voiding = context;
+
+	if (sketch_loss(sketch).extra < sketch_count(sketch) ||
+		sketch_loss(sketch).missing < SKETCH_UNKNOWN_READINGS)
+		void_certificate(sketch);
+	voiding->visit(voiding->context, key, sketch);
+}
+
+void
+step_drain(const Question *question, const StepAnswer *answer, ResultVisitor visit, void *context)
+{
+	if (answer->missing_nodes == NIL)
+		spill_drain(question->spill, answer->sketches, visit, context);
+	else
+		spill_drain(question->spill, answer->sketches, void_and_visit, &(Voiding){visit, context});
 }
 
 void

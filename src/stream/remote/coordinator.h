@@ -6,8 +6,7 @@
 #include "stream/read/read.h"
 
 /* The same as read/answer.h gives, over the stream's nodes too, with this session's settings. */
-extern Answer	  answer_question(const Question *question);
-extern SketchMap *answer_by_cell(const Question *question);
+extern Answer answer_question(const Question *question);
 
 typedef struct StepAnswer
 {
@@ -16,6 +15,12 @@ typedef struct StepAnswer
 	SketchMap *sketches; /* as asking_period() keys them */
 	List	  *missing_nodes;
 } StepAnswer;
+
+extern StepAnswer answer_by_cell(const Question *question);
+
+/* For a question with a spill: visit the step's sketches in order, once. */
+extern void step_drain(const Question *question, const StepAnswer *answer, ResultVisitor visit,
+					   void *context);
 
 /* It runs in a memory context that is reset after each step. */
 typedef void (*StepVisitor)(void *context, const StepAnswer *answer);
