@@ -41,15 +41,45 @@ FROM (SELECT sqm_merge(sketch) AS merged
             FROM readings GROUP BY i % 200) groups) m,
      unnest('{0.1,0.5,0.9}'::float8[]) phi;
 
--- Groups that begin alike need seeds of their own, or none. A tenth of these readings are zero.
-SELECT count(*) FILTER (WHERE abs(sqm_rank(own, 0) - 0.1) > sqm_error(own, 0.5, 1 - 1e-12)) AS own_seeds_miss,
-       count(*) FILTER (WHERE abs(sqm_rank(fresh, 0) - 0.1) > sqm_error(fresh, 0.5, 1 - 1e-12)) AS no_seed_misses
-FROM (SELECT sqm_merge(own) AS own, sqm_merge(fresh) AS fresh
-      FROM (SELECT trial, sqm_sample_agg(v, 1, 0.01, 100 * trial + part ORDER BY v) AS own,
-                   sqm_sample_agg(v, 1 ORDER BY v) AS fresh
-            FROM generate_series(1, 50) trial, generate_series(1, 100) part, generate_series(0, 9) v
-            GROUP BY trial, part) parts
-      GROUP BY trial) trials;
+-- That holds for groups that begin alike, or are alike, however the query forms them.
+-- A tenth of these readings are zero, and each trial merges 100 samples of one.
+CREATE TABLE alike (trial int, part int, v int) PARTITION BY LIST (part);
+DO $$ BEGIN
+    FOR part IN 1..100 LOOP EXECUTE format('CREATE TABLE alike_%s PARTITION OF alike FOR VALUES IN (%1$s)', part); END LOOP;
+END $$;
+INSERT INTO alike SELECT * FROM generate_series(1, 30) trial, generate_series(1, 100) part, generate_series(0, 9) v;
+CREATE FUNCTION pg_temp.misses(parts text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    merged sqm_sketch;
+    misses bigint := 0;
+BEGIN
+    FOR trial IN 1..30 LOOP
+        EXECUTE format('SELECT sqm_merge(s) FROM (%s) parts(s)', parts) INTO merged USING trial;
+        misses := misses + (abs(sqm_rank(merged, 0) - 0.1) > sqm_error(merged, 0.5, 1 - 1e-12))::int;
+    END LOOP;
+    RETURN misses;
+END $$;
+\set by_part 'FROM alike WHERE trial = $1 GROUP BY part'
+SELECT way, pg_temp.misses(parts) FROM (VALUES
+    ('no seed', 'SELECT sqm_sample_agg(v, 1) ' || :'by_part'),
+    ('own seeds', 'SELECT sqm_sample_agg(v, 1, 0.01, 100 * $1 + part) ' || :'by_part'),
+    ('one seed', 'SELECT sqm_sample_agg(v, 1, 0.01, $1) ' || :'by_part'),
+    ('one seed, sorted', 'SELECT sqm_sample_agg(v, 1, 0.01, $1 ORDER BY v) ' || :'by_part'),
+    ('lateral', 'SELECT (SELECT sqm_sample_agg(v + 0 * part, 1, 0.01, $1) FROM generate_series(0, 9) v)
+                 FROM generate_series(1, 100) part'),
+    ('window', 'SELECT sqm_sample_agg(v, 1, 0.01, $1) OVER (PARTITION BY part) FROM alike WHERE trial = $1
+                ORDER BY v LIMIT 100')) ways(way, parts);
+SET enable_partitionwise_aggregate = on;
+SELECT pg_temp.misses('SELECT sqm_sample_agg(v, 1, 0.01, $1) ' || :'by_part') AS by_partition;
+RESET enable_partitionwise_aggregate;
+
+-- Such a query still repeats. A group that begins as no other does is sampled as it would be alone.
+\set shared 'SELECT part, sqm_sample_agg(v, 3, 0.01, 1 ORDER BY v)::text FROM alike WHERE trial = 1 GROUP BY part'
+SELECT count(*) AS differences FROM (:shared EXCEPT :shared) d;
+CREATE FUNCTION pg_temp.alone(g int) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN RETURN (SELECT sqm_sample_agg(value, 30, 0.01, 1 ORDER BY i)::text FROM readings WHERE i % 5 = g); END $$;
+SELECT bool_and(together = pg_temp.alone(g)) AS as_alone
+FROM (SELECT i % 5, sqm_sample_agg(value, 30, 0.01, 1 ORDER BY i)::text FROM readings GROUP BY 1) groups(g, together);
 
 -- NULLs are neither counted nor kept, and odd values are values.
 SELECT sqm_count(sqm_sample_agg(v, 2)) AS counted, sqm_quantiles(sqm_sample_agg(v, 3), '{0,0.5,1}')
@@ -71,6 +101,10 @@ SELECT sqm_count(sketch), (sqm_inspect(sketch) ->> 'variance')::float8 AS varian
 FROM (SELECT sqm_sample_agg(value, 3000) AS sketch FROM readings) s;
 SELECT sqm_quantiles(sqm_sample_agg(i, 10), '{0,0.5,1}') FROM readings WHERE i IN (1, 9000, 20000);
 SELECT sqm_sample_agg(value, 10) IS NULL AS no_rows FROM readings WHERE i < 0;
+SELECT sqm_count(sketch), (sqm_inspect(sketch) ->> 'variance')::float8 AS variance,
+       pg_temp.rank_error(ARRAY(SELECT value FROM readings), 0.5, sqm_quantile(sketch, 0.5)) <= 0.01 AS within_epsilon
+FROM (SELECT sqm_sample_agg(value, 10000001) AS sketch FROM readings) s;
+SELECT sqm_sample_agg(nullif(value, value), 10000001) IS NULL AS only_nulls FROM readings;
 RESET ALL;
 
 -- Bad arguments.

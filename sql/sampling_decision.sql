@@ -113,3 +113,32 @@ SELECT sqm_quota_sample(1, 0, 1);
 SELECT sqm_quota_sample(1, 1, 0);
 SET statement_timeout = '50 ms';
 SELECT count(*) FROM sqm_quota_sample(9000000000000000000, 5, 9000000000000000000);
+
+-- Learning from earlier windows. Here one takes 100 ms, and 1 ms for each reading kept, so 900 fit a second.
+CREATE TABLE earlier AS
+SELECT n, (1000 + n * 53 % 1000)::bigint AS arrivals, kept::bigint, (100 + kept) * interval '1 ms' AS took
+FROM generate_series(1, 100) n, LATERAL (SELECT 300 + n * 37 % 500) k(kept);
+CREATE FUNCTION pg_temp.learned(arriving bigint, past interval, max_drop float8, windows int DEFAULT 100)
+RETURNS TABLE (keep bigint, predicted interval, meets_deadline bool) LANGUAGE sql AS $$
+    SELECT (sqm_learn_sample_size('1 s', arriving, array_agg(arrivals ORDER BY n), array_agg(kept ORDER BY n),
+                                  array_agg(took ORDER BY n), past, max_drop)).*
+    FROM earlier WHERE n <= windows
+$$;
+SELECT what, keep BETWEEN 0.95 * most AND most AS just_fits, meets_deadline,
+       abs(extract(epoch FROM predicted - past) - (100 + keep) / 1000.0) < 0.01 AS foreseen
+FROM (VALUES ('overloaded', 2000, '0'::interval, 0.9, 900), ('queued', 2000, '0.3 s', 0.9, 600),
+             ('few', 500, '0', 0.9, 500), ('floor', 2000, '0', 0.25, 1500),
+             ('spent', 2000, '2 s', 0.9, 200)) cases(what, arriving, past, max_drop, most),
+     pg_temp.learned(arriving, past, max_drop);
+SELECT * FROM pg_temp.learned(2000, '0', 0.9, windows => 0);
+SELECT * FROM sqm_learn_sample_size('1 s', 0, '{0,5}', '{0,5}', '{0,1 s}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{6}', '{1 s}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{-1}', '{1 s}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{5}', '{-1 s}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{5}', '{1 month}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{5}', '{NULL}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{5,5}', '{1 s}');
+SELECT sqm_learn_sample_size('1 s', 10, '{5}', '{5}', NULL);
+SELECT sqm_learn_sample_size('0', 10, NULL, NULL, NULL);
+SELECT sqm_learn_sample_size('1 s', -1, NULL, NULL, NULL);
+SELECT sqm_learn_sample_size('1 s', 10, NULL, NULL, NULL, max_drop => 1);

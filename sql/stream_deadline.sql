@@ -66,6 +66,34 @@ FROM generate_series(timestamptz '2025-01-01 00:00:01Z', '2025-01-01 00:33:20Z',
 RESET client_min_messages;
 SELECT phi, readings, value, low, high FROM sqm_query('pairs', NULL, '(,)', '{0.25, 0.75}');
 
+-- So it does for batches that differ only in their label.
+SET client_min_messages = error;
+SELECT sum(sqm_ingest('pairs', '{2026-01-01Z,2026-01-01Z}', '{0,0}', '{0,0}', '{0,1}', n::text, '1 microsecond', seed => 1)) AS kept
+FROM generate_series(1, 1000) n;
+SELECT phi, readings, value, low, high FROM sqm_query('pairs', NULL, '[2026-01-01Z,)', '{0.25, 0.75}');
+
+-- What is no reading is skipped as it is without a deadline, and every cell's count is exact.
+CREATE TABLE dirty AS
+SELECT CASE WHEN n % 31 = 0 THEN NULL WHEN n % 37 = 0 THEN 'infinity' ELSE ts END AS ts,
+       CASE WHEN n % 11 = 0 THEN NULL WHEN n % 13 = 0 THEN 'NaN' ELSE x - 4 END AS x,
+       CASE WHEN n % 17 = 0 THEN 1e30 WHEN n % 19 = 0 THEN NULL ELSE y - 4 END AS y,
+       CASE WHEN n % 7 > 0 THEN value END AS value
+FROM (SELECT row_number() OVER (ORDER BY ts) AS n, * FROM fleet) numbered;
+SELECT sqm_create_stream('whole', 1, '1 hour'), sqm_create_stream('shed', 1, '1 hour');
+SELECT sqm_ingest('shed', '{2030-01-01Z}', '{0}', '{0}', '{0}', deadline => '1 hour') AS first_timing;
+SELECT name, sqm_ingest(name, array_agg(ts), array_agg(x), array_agg(y), array_agg(value), NULL, deadline, 0.9)
+FROM (VALUES ('whole', NULL::interval), ('shed', '1 microsecond')) ways(name, deadline), dirty
+GROUP BY name, deadline ORDER BY name;
+RESET client_min_messages;
+SELECT name, skipped, h.readings AS in_fault FROM sqm_streams JOIN sqm_health h ON stream = name
+WHERE problem = 'rows_skipped' ORDER BY name;
+SELECT count(*) FILTER (WHERE NOT is_reading) AS skipped, count(*) FILTER (WHERE NOT is_reading AND value IS NOT NULL) AS in_fault
+FROM (SELECT value, (isfinite(ts) AND x < 9 AND y < 9 AND value IS NOT NULL) IS TRUE AS is_reading FROM dirty) judged;
+SELECT count(*) AS cells, count(*) FILTER (WHERE readings IS DISTINCT FROM count) AS miscounted
+FROM sqm_heatmap('shed', '(,2030-01-01Z)')
+FULL JOIN (SELECT sqm_cell(x, y, 1) AS cell, count(value) FROM dirty WHERE isfinite(ts) AND x < 9 AND y < 9 GROUP BY 1) exact
+USING (cell);
+
 SELECT pg_temp.feed('plain', '0');
 SELECT pg_temp.feed('plain', '-1 s');
 SELECT pg_temp.feed('plain', '1 month');
@@ -97,5 +125,5 @@ SELECT sqm_error(sqm_region_sketch('fleet', :disc, :during, deadline => '1 micro
 SELECT * FROM sqm_query('fleet', :disc, :during, deadline => '0');
 
 SET client_min_messages = warning;
-SELECT count(sqm_drop_stream(name, cascade => true)) FROM unnest('{plain,hurried,sparse,pairs,fleet}'::text[]) name;
-DROP TABLE fleet, asked;
+SELECT count(sqm_drop_stream(name, cascade => true)) FROM unnest('{plain,hurried,sparse,pairs,fleet,whole,shed}'::text[]) name;
+DROP TABLE fleet, asked, dirty;

@@ -202,6 +202,50 @@ learner_is_on_time_without_waste(void)
 			check_learner_on(machines[i], 10 * i + repeat);
 }
 
+/* Rivals take turns of 0.35 of the deadline, so a batch loses a whole number of them. */
+static double
+time_beside_rivals(double work, int rivals, Random *random)
+{
+	double turns = floor(work / 0.35 + random_uniform(random));
+
+	return work + 0.35 * turns * rivals;
+}
+
+/* Stalls come at random, more often in a longer batch. */
+static double
+time_with_stalls(double work, Random *random)
+{
+	return random_uniform(random) < work / 5 ? work - 0.3 * log(1 - random_uniform(random)) : work;
+}
+
+static void
+learner_is_on_time_when_a_load_starts_halfway(void)
+{
+	for (int run = 0; run < 30; run++)
+	{
+		Random		random = random_from_seed(run);
+		CostLearner learner = {0};
+		int			on_time = 0;
+		double		kept = 0;
+
+		for (int batch = 0; batch < 600; batch++)
+		{
+			int64_t arrivals = 2400 + random_below(&random, 5000);
+			int64_t keep = cost_learner_decide(&learner, arrivals, 1, 0.95).keep;
+			double	time = keep / 4000.0 * exp(0.04 * random_normal(&random));
+
+			if (batch >= 300)
+				time = run % 3 == 0 ? time_with_stalls(time, &random)
+									: time_beside_rivals(time, run % 3, &random);
+			cost_learner_update(&learner, arrivals, keep, time);
+			on_time += time <= 1;
+			kept += batch >= 300 ? keep / 300.0 : 0;
+		}
+		/* The floor would average 245. */
+		CHECK(on_time >= 570 && kept > 500, "run %d: %d on time, keeping %g", run, on_time, kept);
+	}
+}
+
 static void
 learner_recovers_from_a_misleading_start(void)
 {
@@ -254,6 +298,7 @@ main(void)
 	RUN(damaged_models_are_refused_or_usable);
 	RUN(learner_recovers_from_a_misleading_start);
 	RUN(learner_is_on_time_without_waste);
+	RUN(learner_is_on_time_when_a_load_starts_halfway);
 	RUN(learner_survives_any_timings);
 	return 0;
 }

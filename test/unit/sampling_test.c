@@ -4,6 +4,7 @@
 
 #include "core/edge/sampling/reservoir.h"
 #include "core/edge/sampling/strata.h"
+#include "core/edge/sampling/stratify.h"
 #include "harness.h"
 #include "readings.h"
 
@@ -75,6 +76,23 @@ reservoir_looks_at_few_readings(void)
 	}
 	/* On average 100 * (1 + ln 10,000), or 1,021, enter. */
 	CHECK(looks > 900 && looks < 1150, "it looked at %d", looks);
+}
+
+/* As sqm_ingest does it, for readings of one cell and window. */
+static void
+sample_into_sketch(Sketch *sketch, const double *values, size_t count, int64_t keep, Random *random)
+{
+	double	*zeros = HOST_ARRAY_ZERO(double, count);
+	int64_t *times = HOST_ARRAY_ZERO(int64_t, count);
+	Strata	 strata =
+		stratify(&(ReadingColumns){times, zeros, zeros, values, count}, 1, 1, &(uint64_t){0});
+	double *drawn = strata_draw(&strata, (int64_t[]){0, keep}, random);
+
+	sample_add_drawn(sketch, drawn, (size_t) keep, (int64_t) count, random);
+	host_free(drawn);
+	host_free(strata.numbers);
+	host_free(times);
+	host_free(zeros);
 }
 
 /* Keeping 3 of 11 gives weights 4, 4 and 3, which a sketch this small holds exactly. */
@@ -176,6 +194,114 @@ strata_get_fair_shares(void)
 		CHECK(keep >= occupied ? largest_dropped == 0 : largest_dropped <= smallest_kept,
 			  "trial %d dropped the wrong stratum", trial);
 	}
+}
+
+static double
+awkward_coordinate(Random *random, double size)
+{
+	static const double odd[] = {0, -0.0, -5e-324, 5e-324, NAN, INFINITY, -INFINITY, 1e300, -1e300};
+	static const double lines[] = {0,	   3,		-7,		0x1p30,	 -0x1p30,
+								   0x1p31, -0x1p31, 0x1p52, -0x1p51, -0x1.8p53};
+	double line = (lines[random_below(random, 10)] + (double) random_below(random, 3) - 1) * size;
+
+	switch (random_below(random, 8))
+	{
+		case 0:
+			return odd[random_below(random, 9)];
+		case 1:
+			return line;
+		case 2:
+			return nextafter(line, random_below(random, 2) ? INFINITY : -INFINITY);
+		default:
+			return random_between(random, -9, 9) * size;
+	}
+}
+
+static void
+check_strata(const ReadingColumns *columns, double size, int64_t width)
+{
+	Strata	 strata = stratify(columns, size, width, &(uint64_t){0});
+	int64_t *sizes = HOST_ARRAY_ZERO(int64_t, strata.count);
+
+	for (size_t i = 0; i < columns->count; i++)
+	{
+		int64_t	   time = columns->times[i];
+		StratumKey key = strata.keys[strata.numbers[i]];
+		CellId	   cell;
+
+		if (time == INT64_MIN || time == INT64_MAX ||
+			!cell_of_point(columns->xs[i], columns->ys[i], size, &cell))
+			CHECK(strata.numbers[i] == NO_STRATUM, "reading %zu has a stratum", i);
+		else
+		{
+			CHECK(key.cell == cell && key.window == window_number(time, width),
+				  "%a, %a in cells of %g", columns->xs[i], columns->ys[i], size);
+			sizes[strata.numbers[i]]++;
+		}
+	}
+	CHECK(memcmp(sizes, strata.sizes, strata.count * sizeof(int64_t)) == 0, "the counts differ");
+	for (size_t i = 0; i < strata.count; i++)
+		for (size_t j = 0; j < i; j++)
+			CHECK(memcmp(&strata.keys[i], &strata.keys[j], sizeof(StratumKey)) != 0,
+				  "a key comes twice");
+}
+
+static void
+strata_are_the_cells_and_windows(void)
+{
+	static const double	 sizes[] = {1, 0.1, 250, 1e-7, 1e12};
+	static const int64_t odd_times[] = {INT64_MIN, INT64_MAX, INT64_MAX - 1, -1001, 2000};
+	Random				 random = random_from_seed(6);
+
+	for (int trial = 0; trial < 30; trial++)
+	{
+		int64_t times[1500];
+		double	xs[1500], ys[1500];
+		double	size = sizes[trial % 5];
+
+		for (int i = 0; i < 1500; i++)
+		{
+			times[i] =
+				random_below(&random, 10) == 0 ? odd_times[random_below(&random, 5)] : 2 * i - 1500;
+			xs[i] = awkward_coordinate(&random, size);
+			ys[i] = awkward_coordinate(&random, size);
+		}
+		check_strata(&(ReadingColumns){times, xs, ys, xs, trial < 3 ? trial : 1500 - trial}, size,
+					 1000);
+	}
+}
+
+/* Three strata are interleaved with readings that have none. A value is its own position. */
+static void
+each_stratum_is_drawn_uniformly(void)
+{
+	static const int64_t shares[] = {0, 15, 150, 75};
+	int64_t				 times[600] = {0};
+	double				 xs[600], values[600];
+	int					 tallies[4][150] = {0};
+	Random				 random = random_from_seed(7);
+	Strata				 strata;
+
+	for (int i = 0; i < 600; i++)
+	{
+		xs[i] = i % 4 == 0 ? NAN : (double) (i % 4);
+		values[i] = i;
+	}
+	strata = stratify(&(ReadingColumns){times, xs, xs, values, 600}, 1, 1, &(uint64_t){0});
+	for (int trial = 0; trial < TRIALS; trial++)
+	{
+		const double *drawn = strata_draw(&strata, shares, &random);
+
+		for (int stratum = 0; stratum < 4; drawn += shares[stratum++])
+			for (int i = 0; i < shares[stratum]; i++)
+			{
+				CHECK((int) drawn[i] % 4 == stratum && (i == 0 || drawn[i] > drawn[i - 1]),
+					  "it drew %g", drawn[i]);
+				tallies[stratum][(int) drawn[i] / 4]++;
+			}
+	}
+	for (int stratum = 0; stratum < 4; stratum++)
+		check_uniform(tallies[stratum], 150, TRIALS, (double) shares[stratum] / 150);
 }
 
 static double
@@ -289,6 +415,8 @@ main(void)
 	RUN(reservoir_looks_at_few_readings);
 	RUN(selection_and_weights_are_uniform);
 	RUN(strata_get_fair_shares);
+	RUN(strata_are_the_cells_and_windows);
+	RUN(each_stratum_is_drawn_uniformly);
 	RUN(stated_error_holds_across_strata);
 	RUN(stated_error_is_not_idle);
 	RUN(keeping_all_or_nothing);

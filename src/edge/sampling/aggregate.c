@@ -7,7 +7,10 @@
 #include "api/arguments.h"
 #include "api/compat.h"
 #include "api/sketch/datum.h"
-#include "core/edge/sampling/reservoir.h"
+#include "edge/sampling/seeds.h"
+
+/* To sketch every value takes less time and memory than to hold a larger sample, and errs less. */
+#define MAX_SAMPLE 10000000
 
 PG_FUNCTION_INFO_V1(sqm_sample_add);
 PG_FUNCTION_INFO_V1(sqm_sample_combine);
@@ -35,10 +38,12 @@ typedef struct SampleSettings
 typedef struct SampleState
 {
 	SampleSettings settings;
-	Reservoir	  *reservoir;
+	Reservoir	  *reservoir; /* NULL if "keep" is above MAX_SAMPLE */
+	Sketch		  *whole;	  /* which then takes every value */
 } SampleState;
 
-/* A state on its way from a parallel worker to the leader. The values held follow it. */
+/* A state on its way from a parallel worker to the leader. The values held, or the sketch, follow.
+ */
 typedef struct SampleMessage
 {
 	SampleSettings settings;
@@ -90,9 +95,12 @@ create_state(SampleSettings settings, bool seeded)
 	SampleState *state = palloc(sizeof(SampleState));
 
 	sketch_check_epsilon(settings.epsilon);
-	state->settings = settings;
-	state->reservoir = reservoir_create(
-		settings.keep, seeded ? (uint64) settings.seed : pg_prng_uint64(&pg_global_prng_state));
+	*state = (SampleState){.settings = settings};
+	if (settings.keep > MAX_SAMPLE)
+		state->whole = sketch_create(settings.epsilon);
+	else
+		state->reservoir = reservoir_create(
+			settings.keep, seeded ? (uint64) settings.seed : pg_prng_uint64(&pg_global_prng_state));
 	return state;
 }
 
@@ -123,8 +131,16 @@ sqm_sample_add(PG_FUNCTION_ARGS)
 {
 	SampleState *state = group_state(fcinfo, read_settings(fcinfo));
 
-	if (!PG_ARGISNULL(ARG_VALUE))
-		reservoir_add(state->reservoir, PG_GETARG_FLOAT8(ARG_VALUE));
+	if (PG_ARGISNULL(ARG_VALUE))
+		PG_RETURN_POINTER(state);
+	if (state->whole != NULL)
+	{
+		sketch_add(state->whole, PG_GETARG_FLOAT8(ARG_VALUE));
+		PG_RETURN_POINTER(state);
+	}
+	if (state->reservoir->seen == state->settings.keep && PG_NARGS() > ARG_SEED)
+		part_from_other_groups(fcinfo, state->reservoir);
+	reservoir_add(state->reservoir, PG_GETARG_FLOAT8(ARG_VALUE));
 	PG_RETURN_POINTER(state);
 }
 
@@ -141,7 +157,10 @@ sqm_sample_combine(PG_FUNCTION_ARGS)
 	}
 	from = (SampleState *) PG_GETARG_POINTER(1);
 	into = group_state(fcinfo, from->settings);
-	reservoir_merge(into->reservoir, from->reservoir);
+	if (into->whole != NULL)
+		sketch_merge(into->whole, from->whole);
+	else
+		reservoir_merge(into->reservoir, from->reservoir);
 	PG_RETURN_POINTER(into);
 }
 
@@ -149,13 +168,18 @@ Datum
 sqm_sample_serialize(PG_FUNCTION_ARGS)
 {
 	SampleState	 *state = (SampleState *) PG_GETARG_POINTER(0);
-	SampleMessage message = {state->settings, state->reservoir->seen};
-	size_t		  values_size = sizeof(double) * reservoir_held(state->reservoir);
-	bytea		 *bytes = palloc(VARHDRSZ + sizeof(message) + values_size);
+	SampleMessage message = {state->settings, state->whole != NULL ? 0 : state->reservoir->seen};
+	size_t		  size = state->whole != NULL ? sketch_encoded_limit(state->whole)
+											  : sizeof(double) * reservoir_held(state->reservoir);
+	bytea		 *bytes = palloc(VARHDRSZ + sizeof(message) + size);
+	char		 *body = VARDATA(bytes) + sizeof(message);
 
-	SET_VARSIZE(bytes, VARHDRSZ + sizeof(message) + values_size);
 	memcpy(VARDATA(bytes), &message, sizeof(message));
-	memcpy(VARDATA(bytes) + sizeof(message), state->reservoir->values, values_size);
+	if (state->whole != NULL)
+		size = sketch_encode(state->whole, (uint8_t *) body);
+	else
+		memcpy(body, state->reservoir->values, size);
+	SET_VARSIZE(bytes, VARHDRSZ + sizeof(message) + size);
 	PG_RETURN_BYTEA_P(bytes);
 }
 
@@ -163,12 +187,17 @@ Datum
 sqm_sample_deserialize(PG_FUNCTION_ARGS)
 {
 	bytea		 *bytes = PG_GETARG_BYTEA_PP(0);
+	const char	 *body = VARDATA_ANY(bytes) + sizeof(SampleMessage);
 	SampleMessage message;
 	SampleState	 *state;
 
 	memcpy(&message, VARDATA_ANY(bytes), sizeof(message));
 	state = create_state(message.settings, false);
-	reservoir_restore(state->reservoir, VARDATA_ANY(bytes) + sizeof(message), message.seen);
+	if (state->whole != NULL)
+		sketch_merge_encoded(state->whole, (const uint8_t *) body,
+							 VARSIZE_ANY_EXHDR(bytes) - sizeof(message));
+	else
+		reservoir_restore(state->reservoir, body, message.seen);
 	PG_RETURN_POINTER(state);
 }
 
@@ -179,8 +208,10 @@ sqm_sample_final(PG_FUNCTION_ARGS)
 	Sketch		*sketch;
 	Datum		 stored;
 
-	if (state->reservoir->seen == 0)
+	if ((state->whole != NULL ? sketch_count(state->whole) : state->reservoir->seen) == 0)
 		PG_RETURN_NULL();
+	if (state->whole != NULL)
+		return sketch_to_datum(state->whole);
 	sketch = sketch_create(state->settings.epsilon);
 	reservoir_into_sketch(state->reservoir, sketch);
 	stored = sketch_to_datum(sketch);

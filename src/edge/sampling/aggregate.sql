@@ -52,4 +52,4 @@ CREATE AGGREGATE sqm_sample_agg(value float8, keep bigint, epsilon float8, seed 
     SFUNC = _sqm_sample_add, STYPE = internal, FINALFUNC = _sqm_sample_final, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE sqm_sample_agg(float8, bigint, float8, bigint) IS
-'A sampled sketch that can be repeated: the same seed and the same rows in the same order give the same bytes. Give each sample its own seed if they will be merged.';
+'A sampled sketch that can be repeated: the same seed and the same rows in the same order give the same bytes. The groups of one call may share a seed. Give each call its own if their sketches will be merged.';

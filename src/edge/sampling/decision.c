@@ -1,12 +1,13 @@
-/* sqm_sample_size: how many readings to keep for a deadline. */
+/* sqm_sample_size and sqm_learn_sample_size: how many readings to keep for a deadline. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
 #include "api/result_row.h"
 #include "edge/sampling/latency_model.h"
-#include "core/edge/sampling/decision.h"
+#include "core/edge/sampling/cost.h"
 
 PG_FUNCTION_INFO_V1(sqm_sample_size);
 
@@ -63,4 +64,68 @@ sqm_sample_size(PG_FUNCTION_ARGS)
 		request.learned_processing = &curve;
 	}
 	return decision_to_row(fcinfo, sampling_decide(&request));
+}
+
+enum
+{
+	LEARN_DEADLINE,
+	LEARN_ARRIVALS,
+	LEARN_EARLIER_ARRIVALS,
+	LEARN_EARLIER_KEPT,
+	LEARN_EARLIER_LATENCIES,
+	LEARN_PAST,
+	LEARN_MAX_DROP,
+};
+
+/* Before the first window, array_agg() gives NULL. */
+static const void *
+history_argument(FunctionCallInfo fcinfo, int position, const char *name, int *count)
+{
+	ArrayType *array = PG_ARGISNULL(position) ? NULL : PG_GETARG_ARRAYTYPE_P(position);
+
+	*count = array != NULL ? array_length_without_nulls(array, name) : 0;
+	return array != NULL ? ARR_DATA_PTR(array) : NULL;
+}
+
+static CostLearner
+learn_from_history(FunctionCallInfo fcinfo)
+{
+	CostLearner	 learner = {0};
+	int			 count, kept_count, latency_count;
+	const int64 *arrivals =
+		history_argument(fcinfo, LEARN_EARLIER_ARRIVALS, "earlier_arrivals", &count);
+	const int64 *kept = history_argument(fcinfo, LEARN_EARLIER_KEPT, "earlier_kept", &kept_count);
+	const Interval *latencies =
+		history_argument(fcinfo, LEARN_EARLIER_LATENCIES, "earlier_latencies", &latency_count);
+
+	check_same_length(kept_count, "earlier_kept", count, "earlier_arrivals");
+	check_same_length(latency_count, "earlier_latencies", count, "earlier_arrivals");
+	for (int i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (kept[i] < 0 || kept[i] > arrivals[i])
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("earlier_kept must be from 0 to the window's %lld arrivals, not %lld",
+						   (long long) arrivals[i], (long long) kept[i]));
+		cost_learner_update(&learner, arrivals[i], kept[i],
+							latency_of_interval(&latencies[i], "earlier_latencies"));
+	}
+	return learner;
+}
+
+PG_FUNCTION_INFO_V1(sqm_learn_sample_size);
+
+Datum
+sqm_learn_sample_size(PG_FUNCTION_ARGS)
+{
+	Interval   *limit = DatumGetIntervalP(required_argument(fcinfo, LEARN_DEADLINE, "deadline"));
+	double		deadline = (double) positive_interval_microseconds(limit, "deadline");
+	int64		arrivals = DatumGetInt64(required_argument(fcinfo, LEARN_ARRIVALS, "arrivals"));
+	double		past = latency_argument(fcinfo, LEARN_PAST, "past");
+	double		max_drop = DatumGetFloat8(required_argument(fcinfo, LEARN_MAX_DROP, "max_drop"));
+	CostLearner learner = learn_from_history(fcinfo);
+	SamplingDecision decision = cost_learner_decide(&learner, arrivals, deadline - past, max_drop);
+
+	decision.predicted += past;
+	return decision_to_row(fcinfo, decision);
 }

@@ -50,15 +50,20 @@ features_argument(FunctionCallInfo fcinfo, int position, int *count)
 }
 
 double
-latency_argument(FunctionCallInfo fcinfo, int position, const char *name)
+latency_of_interval(const Interval *interval, const char *name)
 {
-	Interval *interval = DatumGetIntervalP(required_argument(fcinfo, position, name));
-	int64	  latency = interval_microseconds(interval, name);
+	int64 latency = interval_microseconds(interval, name);
 
 	if (latency < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must be zero or more, not \"%s\"", name, interval_text(interval)));
 	return (double) latency;
+}
+
+double
+latency_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	return latency_of_interval(DatumGetIntervalP(required_argument(fcinfo, position, name)), name);
 }
 
 LatencyCurve

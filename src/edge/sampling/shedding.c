@@ -5,15 +5,19 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/float.h"
 #include "utils/hsearch.h"
 
 #include "core/edge/sampling/cost.h"
 #include "core/edge/sampling/sample.h"
 #include "core/edge/sampling/strata.h"
-#include "core/sketch/key.h"
+#include "core/edge/sampling/stratify.h"
 #include "edge/sampling/shedding.h"
 #include "stream/source/source.h"
+
+#define FIRST_BORDER_CAPACITY 1024
 
 typedef struct StreamCost
 {
@@ -21,21 +25,12 @@ typedef struct StreamCost
 	CostLearner learner;
 } StreamCost;
 
-typedef struct Stratum
+/* The readings of border cells that monitors hold, once for each such monitor. */
+typedef struct Borders
 {
-	const MapKey *key;
-	double		 *values;
-	int64		  size;
-	int64		  capacity;
-} Stratum;
-
-typedef struct Strata
-{
-	SketchMap *index; /* each count is a position in "all", plus one */
-	Stratum	  *all;
-	size_t	   count;
-	size_t	   capacity;
-} Strata;
+	Strata strata;
+	Layer *layers; /* by stratum */
+} Borders;
 
 static CostLearner *
 learner_for(int64 stream_id)
@@ -55,104 +50,176 @@ learner_for(int64 stream_id)
 }
 
 static void
-add_value(Strata *strata, const MapKey *key, double value)
+check_border_size(size_t size)
 {
-	MapEntry *entry = map_entry(strata->index, key);
-	Stratum	 *stratum;
-
-	if (entry->count == 0)
-	{
-		if (strata->count == strata->capacity)
-			strata->all = host_realloc(strata->all, sizeof(Stratum) * (strata->capacity *= 2));
-		strata->all[strata->count] = (Stratum){&entry->key, HOST_ARRAY(double, 4), 0, 4};
-		entry->count = (int64) ++strata->count;
-	}
-	stratum = &strata->all[entry->count - 1];
-	if (stratum->size == stratum->capacity)
-		stratum->values = host_realloc(stratum->values, sizeof(double) * (stratum->capacity *= 2));
-	stratum->values[stratum->size++] = value;
-}
-
-static Strata
-strata_create(const Stream *stream)
-{
-	return (Strata){map_create(stream->epsilon), HOST_ARRAY(Stratum, 64), 0, 64};
+	if (size > MAX_STRATIFIED)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a batch with a deadline can have at most %d readings on monitors' borders",
+					   MAX_STRATIFIED),
+				errhint("Send smaller batches."));
 }
 
 /*
- * Sort the readings by cell, and again by monitors' borders. Returns how many there were.
- * They are stirred into "seed", since batches that kept the same positions would err alike.
+ * The strata of a border cell follow one another, in the order of its monitors. Returns the first
+ * for each of the cells' strata, or NO_STRATUM, and sets "monitors" to the lists.
  */
-static int64
-stratify(ReadingArrays *arrays, Writer *writer, Strata *cells, Strata *borders, int64 *in_borders,
-		 uint64 *seed)
+static uint32 *
+number_borders(CachedStream *cached, const Strata *cells, List **monitors, Borders *borders)
 {
-	CachedStream *cached = writer_cache(writer);
-	int64		  arrivals = 0;
-	Reading		  reading;
-	ListCell	 *cell;
+	uint32 *firsts = HOST_ARRAY_ZERO(uint32, cells->count);
+	Strata *strata = &borders->strata;
 
-	for (; arrays_next(arrays, writer, &reading); arrivals++)
+	strata->count = NO_STRATUM + 1;
+	for (size_t i = NO_STRATUM + 1; i < cells->count; i++)
 	{
-		MapKey key = {.window = reading.window, .cell = reading.cell};
-
-		*seed = random_mix(*seed + (uint64) reading.time) ^ bits_of(reading.values[0]) ^
-				random_mix((uint64) reading.cell);
-		add_value(cells, &key, reading.values[0]);
-		if (cached->monitors == NIL)
-			continue;
-		foreach (cell, monitors_bordering(cached, reading.cell))
-			if (monitor_holds(lfirst(cell), &reading))
-			{
-				key.layer = BORDER_LAYER(lfirst(cell));
-				add_value(borders, &key, reading.values[0]);
-				(*in_borders)++;
-			}
+		CHECK_FOR_INTERRUPTS();
+		monitors[i] = list_copy(monitors_bordering(cached, cells->keys[i].cell));
+		firsts[i] = monitors[i] != NIL ? (uint32) strata->count : NO_STRATUM;
+		strata->count += list_length(monitors[i]);
+		check_border_size(strata->count);
 	}
-	return arrivals;
+	strata->keys = HOST_ARRAY(StratumKey, strata->count);
+	strata->sizes = HOST_ARRAY_ZERO(int64_t, strata->count);
+	borders->layers = HOST_ARRAY(Layer, strata->count);
+	for (size_t i = NO_STRATUM + 1; i < cells->count; i++)
+		for (int m = 0; m < list_length(monitors[i]); m++)
+		{
+			strata->keys[firsts[i] + m] = cells->keys[i];
+			borders->layers[firsts[i] + m] = BORDER_LAYER((Monitor *) list_nth(monitors[i], m));
+		}
+	return firsts;
 }
 
-static void
-write_sample(Writer *writer, const Strata *strata, Label label, int64 keep, Random *random)
+/* A border's count is exact too, so each of its readings is tested. */
+static Borders
+stratify_borders(CachedStream *cached, const ReadingColumns *columns, Label label,
+				 const Strata *cells)
 {
-	int64 *sizes = HOST_ARRAY(int64, strata->count);
-	int64 *shares = HOST_ARRAY(int64, strata->count);
+	Borders borders = {0};
+	Strata *strata = &borders.strata;
+	List  **monitors = HOST_ARRAY_ZERO(List *, cells->count);
+	uint32 *firsts = number_borders(cached, cells, monitors, &borders);
+	size_t	capacity = FIRST_BORDER_CAPACITY;
+	double *values = HOST_ARRAY(double, capacity);
+	Reading reading = {.labels = {label}};
 
-	for (size_t i = 0; i < strata->count; i++)
-		sizes[i] = strata->all[i].size;
-	strata_divide(sizes, strata->count, keep, random, shares);
-	for (size_t i = 0; i < strata->count; i++)
+	strata->numbers = HOST_ARRAY(uint32, capacity);
+	for (size_t i = 0; strata->count > NO_STRATUM + 1 && i < cells->readings; i++)
 	{
-		const MapKey *key = strata->all[i].key;
+		uint32 number = firsts[cells->numbers[i]];
 
+		if (number == NO_STRATUM)
+			continue;
 		CHECK_FOR_INTERRUPTS();
-		sample_into_sketch(writer_sketch(writer, key->layer, key->window, key->cell, label),
-						   strata->all[i].values, sizes[i], shares[i], random);
+		reading.x = columns->xs[i];
+		reading.y = columns->ys[i];
+		foreach_ptr (const Monitor, monitor, monitors[cells->numbers[i]])
+		{
+			if (strata->readings == capacity)
+			{
+				check_border_size(capacity *= 2);
+				values = host_realloc(values, capacity * sizeof(double));
+				strata->numbers = host_realloc(strata->numbers, capacity * sizeof(uint32));
+			}
+			if (monitor_holds(monitor, &reading))
+			{
+				values[strata->readings] = columns->values[i];
+				strata->numbers[strata->readings++] = number;
+				strata->sizes[number]++;
+			}
+			number++;
+		}
 	}
+	strata->values = values;
+	return borders;
+}
+
+/* "layers" is NULL for the cells' own. */
+static void
+write_sample(Writer *writer, const Strata *strata, const Layer *layers, Label label, int64 keep,
+			 Random *random)
+{
+	int64_t *shares = HOST_ARRAY(int64_t, strata->count);
+	double	*drawn;
+	size_t	 taken = 0;
+
+	strata_divide(strata->sizes, strata->count, keep, random, shares);
+	drawn = strata_draw(strata, shares, random);
+	for (size_t i = 0; i < strata->count; taken += (size_t) shares[i++])
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (strata->sizes[i] > 0)
+			sample_add_drawn(writer_sketch(writer, layers != NULL ? layers[i] : CELL_LAYER,
+										   strata->keys[i].window, strata->keys[i].cell, label),
+							 drawn + taken, (size_t) shares[i], strata->sizes[i], random);
+	}
+	host_free(drawn);
+}
+
+/* A reading that lacks anything gets no cell or no window. */
+static ReadingColumns
+columns_of(const ReadingArrays *arrays)
+{
+	const bits8 *has_value = arrays->values.present;
+	double		 no_number = get_float8_nan();
+	TimestampTz	 no_time = DT_NOEND;
+
+	return (ReadingColumns){
+		.times = column_filled(arrays->times, arrays->count, &no_time, has_value),
+		.xs = column_filled(arrays->xs, arrays->count, &no_number, NULL),
+		.ys = column_filled(arrays->ys, arrays->count, &no_number, NULL),
+		.values = column_filled(arrays->values, arrays->count, &no_number, NULL),
+		.count = (size_t) arrays->count};
+}
+
+/* Counts the others as skipped, each for its own cause, and returns how many are in a stratum. */
+static int64
+count_arrivals(ReadingArrays *arrays, Writer *writer, const Strata *cells)
+{
+	int64	arrivals = 0;
+	Reading next;
+
+	for (size_t i = 0; i < cells->count; i++)
+		arrivals += cells->sizes[i];
+	for (int i = 0; arrivals < arrays->count && i < arrays->count; i++)
+		if (cells->numbers[i] == NO_STRATUM && i >= arrays->position)
+		{
+			arrays_advance(arrays, i);
+			arrays_next(arrays, writer, &next);
+		}
+	return arrivals;
 }
 
 int64
 arrays_write_in_time(ReadingArrays *arrays, Writer *writer, const Shedding *shedding)
 {
-	const Stream	*stream = writer_stream(writer);
-	CostLearner		*learner = learner_for(stream->id);
-	uint64			 seed = random_mix((uint64) shedding->seed);
-	Strata			 cells = strata_create(stream);
-	Strata			 borders = strata_create(stream);
-	int64			 in_borders = 0;
-	int64			 arrivals = stratify(arrays, writer, &cells, &borders, &in_borders, &seed);
+	const Stream  *stream = writer_stream(writer);
+	CostLearner	  *learner = learner_for(stream->id);
+	ReadingColumns columns = columns_of(arrays);
+
+	/* The batch is stirred into the seed, since those that kept the same positions would err alike.
+	 */
+	uint64_t		 seed = hash_bytes_extended((const unsigned char *) arrays->label.text,
+												(int) arrays->label.length, (uint64) shedding->seed);
+	Strata			 cells = stratify(&columns, stream->cell_size, stream->unit_window, &seed);
 	Random			 random = random_from_seed(seed);
-	double			 decided = monotonic_seconds();
+	int64			 arrivals = count_arrivals(arrays, writer, &cells);
+	Borders			 borders = {0};
+	double			 decided;
 	SamplingDecision decision;
 
 	if (arrivals == 0)
 		return 0;
+	if (writer_monitors(writer) != NIL)
+		borders = stratify_borders(writer_cache(writer), &columns, arrays->label, &cells);
+	decided = monotonic_seconds();
 	decision = cost_learner_decide(
 		learner, arrivals, shedding->started + shedding->deadline - decided, shedding->max_drop);
-	write_sample(writer, &cells, arrays->label, decision.keep, &random);
-	if (in_borders > 0)
-		write_sample(writer, &borders, NO_LABEL,
-					 (int64) ceil((double) decision.keep / (double) arrivals * (double) in_borders),
+	write_sample(writer, &cells, NULL, arrays->label, decision.keep, &random);
+	if (borders.strata.readings > 0)
+		write_sample(writer, &borders.strata, borders.layers, NO_LABEL,
+					 (int64) ceil((double) decision.keep / (double) arrivals *
+								  (double) borders.strata.readings),
 					 &random);
 	writer_flush(writer);
 	cost_learner_update(learner, arrivals, decision.keep, monotonic_seconds() - decided);

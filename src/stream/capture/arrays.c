@@ -6,9 +6,15 @@
 #include "stream/capture/arrays.h"
 
 static inline bool
+is_present(const bits8 *present, int position)
+{
+	return present == NULL || present[position / 8] & 1 << position % 8;
+}
+
+static inline bool
 take_element(ArrayColumn *column, int position, void *element)
 {
-	if (column->present != NULL && !(column->present[position / 8] & 1 << position % 8))
+	if (!is_present(column->present, position))
 		return false;
 	memcpy(element, column->next, sizeof(int64));
 	column->next += sizeof(int64);
@@ -38,6 +44,43 @@ arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading)
 									   : SKIP_NO_POSITION);
 	}
 	return false;
+}
+
+static void
+advance_column(ArrayColumn *column, int from, int to)
+{
+	int elements = to - from;
+
+	for (int position = from; column->present != NULL && position < to; position++)
+		elements -= !is_present(column->present, position);
+	column->next += sizeof(int64) * elements;
+}
+
+void
+arrays_advance(ReadingArrays *arrays, int position)
+{
+	advance_column(&arrays->times, arrays->position, position);
+	advance_column(&arrays->xs, arrays->position, position);
+	advance_column(&arrays->ys, arrays->position, position);
+	advance_column(&arrays->values, arrays->position, position);
+	arrays->position = position;
+}
+
+const void *
+column_filled(ArrayColumn column, int count, const void *filler, const bits8 *wanted)
+{
+	int64 *filled;
+
+	if (column.present == NULL && wanted == NULL)
+		return column.next;
+	filled = HOST_ARRAY(int64, count);
+	for (int position = 0; position < count; position++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!take_element(&column, position, &filled[position]) || !is_present(wanted, position))
+			memcpy(&filled[position], filler, sizeof(int64));
+	}
+	return filled;
 }
 
 int64

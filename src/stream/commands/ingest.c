@@ -20,10 +20,21 @@ enum
 	ARG_SEED,
 };
 
+/* PL/pgSQL holds a variable's array expanded, and to flatten that would copy it. */
+static ArrayType *
+flat_array(Datum datum)
+{
+	AnyArrayType *array = DatumGetAnyArrayP(datum);
+
+	if (!VARATT_IS_EXPANDED_HEADER(array))
+		return (ArrayType *) array;
+	return array->xpn.fvalue != NULL ? array->xpn.fvalue : DatumGetArrayTypeP(datum);
+}
+
 static ArrayColumn
 column_argument(FunctionCallInfo fcinfo, int position, const char *name, int *count)
 {
-	ArrayType *array = DatumGetArrayTypeP(required_argument(fcinfo, position, name));
+	ArrayType *array = flat_array(required_argument(fcinfo, position, name));
 	int		   length = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
 	if (ARR_NDIM(array) > 1)

@@ -24,6 +24,7 @@
 #define LEAST_CAUTION 1.0
 #define MOST_CAUTION 6.0
 #define CAUTION_STEP 0.2
+#define WIDE_MARGIN 0.5 /* in the logarithm: it holds back 39% of the time */
 
 /* The best fit with no negative cost. With three terms, every subset can be tried. */
 static void
@@ -64,6 +65,7 @@ update_margin(CostLearner *learner, double error)
 	double size = fmin(fabs(error), SURPRISE * learner->spread);
 	double gain = fmax(SPREAD_GAIN, 1 / ((double) learner->batches + 4));
 
+	learner->recent_errors[learner->batches % RECENT_BATCHES] = (float) error;
 	learner->caution = fmin(MOST_CAUTION, fmax(LEAST_CAUTION, caution));
 	learner->spread = fmax(LEAST_SPREAD, learner->spread + gain * (size - learner->spread));
 }
@@ -87,6 +89,7 @@ cost_learner_update(CostLearner *learner, int64_t arrivals, int64_t kept, double
 		if (fabs(error) > SURPRISE * learner->spread)
 			trust = SURPRISE * learner->spread / fabs(error);
 		update_margin(learner, error);
+		learner->recent_delays[learner->batches % RECENT_BATCHES] = (float) (time - predicted);
 	}
 
 	/* Errors count relative to the batch's time, and a surprise counts for less. */
@@ -111,12 +114,55 @@ cost_learner_predict(const CostLearner *learner, int64_t arrivals, int64_t kept)
 		   costs[COST_PER_BATCH];
 }
 
+/*
+ * A competing process takes whole time slices, and the spread needs dozens of batches to show that.
+ * So the margin also covers any delay that has come twice of late. Once may be a change of pace,
+ * and one beyond what shedding can make up for is no reason to shed.
+ */
+static double
+repeated_error(const CostLearner *learner, double most)
+{
+	double largest = 0;
+	double second = 0;
+
+	for (int i = 0; i < RECENT_BATCHES; i++)
+	{
+		double error = learner->recent_errors[i];
+
+		if (error > second && error <= most)
+		{
+			second = fmin(largest, error);
+			largest = fmax(largest, error);
+		}
+	}
+	return second;
+}
+
+/*
+ * The time to aim at. A lost time slice is no longer for a larger batch, but is a larger share of
+ * a small one, so a margin that is a share would grow with each cut, down to the floor. Hence a
+ * wide margin holds back no more than the longest recent delay.
+ */
+static double
+time_to_aim_at(const CostLearner *learner, double budget, double at_floor)
+{
+	double margin = learner->caution * learner->spread;
+	double longest = 0;
+
+	if (budget > at_floor && at_floor > 0)
+		margin = fmax(margin, repeated_error(learner, log(budget / at_floor)));
+	for (int i = 0; i < RECENT_BATCHES; i++)
+		longest = fmax(longest, learner->recent_delays[i]);
+	return fmax(budget / exp(margin), fmin(budget / exp(WIDE_MARGIN), budget - longest));
+}
+
 SamplingDecision
 cost_learner_decide(const CostLearner *learner, int64_t arrivals, double budget, double max_drop)
 {
 	int64_t keep = sampling_floor(arrivals, max_drop);
-	double	aim = budget / exp(learner->caution * learner->spread);
-	double	spare = aim - cost_learner_predict(learner, arrivals, keep);
+	double	at_floor = cost_learner_predict(learner, arrivals, keep);
+	double	aim = time_to_aim_at(learner, budget, at_floor);
+	double	spare = aim - at_floor;
 	double	predicted;
 
 	if (learner->batches == 0 || cost_learner_predict(learner, arrivals, arrivals) <= aim)

@@ -19,6 +19,8 @@ typedef enum CostTerm
 	COST_TERMS,
 } CostTerm;
 
+#define RECENT_BATCHES 64
+
 typedef struct CostLearner
 {
 	int64_t batches;
@@ -26,6 +28,10 @@ typedef struct CostLearner
 	double	costs[COST_TERMS];
 	double	spread;	 /* the usual size of log(measured / predicted) */
 	double	caution; /* the safety margin, in spreads */
+
+	/* Rings: log(measured / predicted), and measured - predicted. */
+	float recent_errors[RECENT_BATCHES];
+	float recent_delays[RECENT_BATCHES];
 } CostLearner;
 
 /* Record a batch, shed or not. One that kept nothing or took no time is ignored. */

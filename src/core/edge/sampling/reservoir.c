@@ -40,9 +40,6 @@ reservoir_free(Reservoir *reservoir)
 static void
 make_room(Reservoir *reservoir, int64_t held)
 {
-	if (held > RESERVOIR_MAX_HELD)
-		host_fail(FAIL_LIMIT, "keep must be at most %d when more readings arrive, not %lld",
-				  RESERVOIR_MAX_HELD, (long long) reservoir->keep);
 	if (held <= reservoir->room)
 		return;
 	reservoir->room = held < reservoir->keep / 2 ? 2 * held : reservoir->keep;
@@ -96,6 +93,13 @@ reservoir_admit(Reservoir *reservoir, double value)
 	if (reservoir->seen <= reservoir->keep)
 		make_room(reservoir, reservoir->seen);
 	reservoir->values[reservoir->slot] = value;
+	choose_entrant(reservoir);
+}
+
+void
+reservoir_stir(Reservoir *reservoir, uint64_t salt)
+{
+	reservoir->random = random_from_seed(random_bits(&reservoir->random) + salt);
 	choose_entrant(reservoir);
 }
 

@@ -9,9 +9,6 @@
 
 #include "core/edge/sampling/sample.h"
 
-/* The most readings that one may hold. A larger "keep" is fine while fewer arrive. */
-#define RESERVOIR_MAX_HELD 100000000
-
 typedef struct Reservoir
 {
 	int64_t seen;
@@ -28,6 +25,9 @@ extern void		  reservoir_free(Reservoir *reservoir);
 
 /* Become a uniform sample of both streams. They need the same "keep" and different seeds. */
 extern void reservoir_merge(Reservoir *into, const Reservoir *from);
+
+/* Go on with other draws, which follow from the present ones and "salt". */
+extern void reservoir_stir(Reservoir *reservoir, uint64_t salt);
 
 /* Fill an empty reservoir with what another held after "seen" readings. */
 extern void reservoir_restore(Reservoir *reservoir, const void *values, int64_t seen);

@@ -1,4 +1,4 @@
-/* Drawing a uniform sample from an array, and weighting it into a sketch. */
+/* Weighting a uniform sample into a sketch. */
 #include "core/edge/sampling/sample.h"
 
 #define CHUNK 1024
@@ -70,14 +70,13 @@ class_finish(WeightClass *class, Sketch *sketch)
 }
 
 /*
- * Selection sampling: each value takes one of the places that remain, be it
- * heavy, light or dropped. The loop has no branch to mispredict, and it keeps
- * the order, so sorted runs stay sorted.
+ * Each value takes one of the places that remain, be it heavy or light. The loop has no branch to
+ * mispredict, and it keeps the order, so sorted runs stay sorted.
  */
 static void
-add_selection(Sketch *sketch, const double *values, size_t count, int64_t keep, int64_t population,
-			  Random *random)
+add_weighted(Sketch *sketch, const double *values, size_t count, int64_t population, Random *random)
 {
+	int64_t		keep = (int64_t) count;
 	int64_t		weight = population / keep;
 	int64_t		heavier = population % keep;
 	WeightClass light = class_start(sketch, weight, keep - heavier);
@@ -97,14 +96,11 @@ add_selection(Sketch *sketch, const double *values, size_t count, int64_t keep, 
 		host_check_cancel();
 		for (size_t i = start; i < end; i++)
 		{
-			uint64_t place = sample_draw(random, count - i);
-			uint64_t heavy_places = heavy.wanted - heavy_count;
-			bool	 is_heavy = place < heavy_places;
-			bool	 is_kept = place < heavy_places + light.wanted - light_count;
+			bool is_heavy = sample_draw(random, count - i) < heavy.wanted - heavy_count;
 
 			lights[light_count] = heavies[heavy_count] = values[i];
 			heavy_count += is_heavy;
-			light_count += is_kept - is_heavy;
+			light_count += !is_heavy;
 		}
 		class_add(&light, sketch, lights, light_count);
 		class_add(&heavy, sketch, heavies, heavy_count);
@@ -114,27 +110,14 @@ add_selection(Sketch *sketch, const double *values, size_t count, int64_t keep, 
 	sketch_add_loss(sketch, loss);
 }
 
-static void
-add_sample(Sketch *sketch, const double *values, size_t count, int64_t keep, int64_t population,
-		   Random *random)
-{
-	if (keep >= population)
-		sketch_add_many(sketch, values, count);
-	else if (keep <= 0)
-		sketch_add_loss(sketch, (SketchLoss){.missing = population});
-	else
-		add_selection(sketch, values, count, keep, population, random);
-}
-
-void
-sample_into_sketch(Sketch *sketch, const double *values, size_t count, int64_t keep, Random *random)
-{
-	add_sample(sketch, values, count, keep, (int64_t) count, random);
-}
-
 void
 sample_add_drawn(Sketch *sketch, const double *values, size_t count, int64_t population,
 				 Random *random)
 {
-	add_sample(sketch, values, count, (int64_t) count, population, random);
+	if ((int64_t) count >= population)
+		sketch_add_many(sketch, values, count);
+	else if (count == 0)
+		sketch_add_loss(sketch, (SketchLoss){.missing = population});
+	else
+		add_weighted(sketch, values, count, population, random);
 }

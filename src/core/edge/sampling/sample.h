@@ -16,14 +16,7 @@
 /* Refuses less than 1. */
 extern void sample_check_keep(int64_t keep);
 
-/*
- * Add "keep" of the values. With keep >= count this is sketch_add_many(), and
- * with keep = 0 they are all recorded as missing.
- */
-extern void sample_into_sketch(Sketch *sketch, const double *values, size_t count, int64_t keep,
-							   Random *random);
-
-/* Add all the values, which are already a uniform sample of "population" readings. */
+/* Add the values, a uniform sample of "population" readings. With none, those are all missing. */
 extern void sample_add_drawn(Sketch *sketch, const double *values, size_t count, int64_t population,
 							 Random *random);
 
