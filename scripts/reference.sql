@@ -16,7 +16,7 @@ INSERT INTO topics (title, page, pattern) VALUES
     ('Alerts', 'alerts.md', 'alert'),
     ('Maintenance', 'worker.md', 'worker|maintain'),
     ('Checking and repair', 'operations.md#checking-and-repair', 'verify|rebuild|reload|health|dismiss|set_source'),
-    ('Several servers', 'servers.md', '^(?!edge).*node'),
+    ('Several servers', 'servers.md', '^(?!edge).*node|mirror'),
     ('Simulator', 'simulator.md', '^sim'),
     ('Planning', 'planning.md', 'dfe|ebd|decompose'),
     ('Deadline sampling', 'sampling.md', 'sample|latency'),

@@ -1,4 +1,4 @@
--- Every drop of a stream that does not reach its nodes says where mirrors stay.
+-- Every drop of a stream that cannot reach its nodes says where mirrors stay.
 \set VERBOSITY terse
 SET client_min_messages = warning;
 CREATE ROLE regress_hub;
@@ -18,6 +18,9 @@ DROP TABLE readings CASCADE;
 CALL create_hub();
 DROP OWNED BY regress_hub CASCADE;
 CALL create_hub();
+BEGIN;
+DROP TABLE readings CASCADE;
+ROLLBACK;
 DO $$ BEGIN EXECUTE (SELECT format('DROP VIEW %s CASCADE', anchor) FROM _sqm_streams); END $$;
 
 -- sqm_drop_stream tries the node itself. Rolled back, it silences no later drop.

@@ -918,3 +918,27 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_reshape_stream';
 COMMENT ON PROCEDURE sqm_reshape_stream IS
     'Gives a stream other cells, windows, columns or epsilon, beside its readers and writers; a NULL keeps '
     'a setting. Windows with neither detail nor source rows keep the shape that they had.';
+
+-- Sampling
+
+COMMENT ON AGGREGATE sqm_sample_agg(float8, bigint, float8, bigint) IS
+'A sampled sketch that can be repeated: the same seed and the same rows in the same order give the same bytes. The groups of one call may share a seed. Give each call its own if their sketches will be merged.';
+
+CREATE FUNCTION sqm_learn_sample_size(
+    deadline interval, arrivals bigint, earlier_arrivals bigint[], earlier_kept bigint[],
+    earlier_latencies interval[], past interval DEFAULT '0', max_drop float8 DEFAULT 0.5,
+    OUT keep bigint, OUT predicted interval, OUT meets_deadline bool
+)
+AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION sqm_learn_sample_size IS
+'How many of the arrivals to keep to meet the deadline, learned from what earlier windows brought, kept and took, oldest first. It finds its own safety margin.';
+
+-- Mirrors after a restore. A node's keeper is filled in when its mirrors are next looked at.
+
+ALTER TABLE _sqm_nodes ADD keeper bigint, ADD home_system bigint, ADD home_database oid;
+
+CREATE FUNCTION sqm_adopt_mirrors(stream text, adopt boolean DEFAULT true)
+RETURNS void LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION sqm_adopt_mirrors IS
+    'Makes a restored coordinator take over the mirrors that its original left on the nodes, in place '
+    'of its own. With adopt false, it leaves them for good to an original that is still in use.';

@@ -344,15 +344,4 @@ as_hub(q{SELECT sqm_remove_node('speeds', 'north'); SELECT sqm_drop_stream('spee
 is($south->safe_psql('postgres', 'SELECT count(*) FROM sqm_monitors'),
 	0, 'a dropped stream takes its mirrors with it');
 
-my $over_south = q{
-	SET ROLE hub;
-	SELECT sqm_create_stream('speeds', 10, '10 minutes', 'truth', srid => 0), sqm_add_node('speeds', 'south');
-	SELECT sqm_create_monitor('park', 'speeds', oracle.park(), '1 hour');
-};
-(undef, undef, $messages) = $hub->psql('postgres', "$over_south SELECT sqm_drop_stream('speeds', true)");
-unlike($messages, qr/WARNING|ERROR/, 'in silence');
-(undef, undef, $messages) = $hub->psql('postgres', "$over_south DROP TABLE truth CASCADE");
-like($messages, qr/WARNING:  stream "speeds" leaves the mirrors .*: south$/m,
-	'one that goes with its source says where they stay');
-
 done_testing();

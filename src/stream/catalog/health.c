@@ -36,6 +36,11 @@ static const char *const statements[] = {
 		"    SELECT stream FROM @._sqm_failures UNION ALL "
 		"    SELECT stream FROM @._sqm_nodes WHERE mirror_error IS NOT NULL) failing "
 		"WHERE stream = $1",
+	[CHECK_MIRRORS] = "SELECT 'mirrors_inherited', NULL::tstzrange, NULL::bigint, "
+					  "       format('SELECT sqm_adopt_mirrors(%s)', $2) "
+					  "FROM @._sqm_nodes WHERE stream = $1 AND (home_system, home_database) <> "
+					  "    (SELECT system_identifier, oid FROM pg_control_system(), pg_database "
+					  "     WHERE datname = current_database()) LIMIT 1",
 
 	/* Dead pending rows pile up with each transaction that such a snapshot outlives. */
 	[CHECK_SNAPSHOTS] =

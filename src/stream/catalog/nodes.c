@@ -1,6 +1,9 @@
 /* The rows of _sqm_nodes. */
 #include "postgres.h"
 
+#include "access/xlog.h"
+#include "miscadmin.h"
+
 #include "stream/catalog/nodes.h"
 #include "stream/catalog/sql.h"
 
@@ -10,8 +13,23 @@ node_from_row(const SqlRow *row)
 	StreamNode *node = palloc(sizeof(StreamNode));
 
 	*node = (StreamNode){NameStr(*DatumGetName(row_value(row, "server"))),
-						 row_text(row, "remote_stream"), row_text(row, "shard")};
+						 row_text(row, "remote_stream"),
+						 row_text(row, "shard"),
+						 row_int8(row, "keeper"),
+						 {row_int8(row, "home_system"), row_oid(row, "home_database")}};
 	return node;
+}
+
+Home
+this_home(void)
+{
+	return (Home){(int64) GetSystemIdentifier(), MyDatabaseId};
+}
+
+bool
+any_stream_has_nodes(void)
+{
+	return catalog_sql("SELECT stream FROM @._sqm_nodes LIMIT 1", NULL, 0) != NIL;
 }
 
 List *
@@ -41,6 +59,18 @@ nodes_delete(int64 stream_id, const char *server)
 							   "AND ($2 IS NULL OR server = $2) RETURNING *",
 							   SQL_INT8(stream_id), SQL_TEXT(server)),
 				   node_from_row);
+}
+
+void
+node_save_keeper(const Stream *stream, StreamNode *node, int64 keeper)
+{
+	node->keeper = keeper;
+	node->home = this_home();
+	if (!extension_awaits_update())
+		CATALOG_SQL("UPDATE @._sqm_nodes SET keeper = $3, home_system = $4, home_database = $5 "
+					"WHERE stream = $1 AND server = $2",
+					SQL_INT8(stream->id), SQL_TEXT(node->server), SQL_INT8(keeper),
+					SQL_INT8(node->home.system), SQL_OID(node->home.database));
 }
 
 bool

@@ -77,7 +77,7 @@ sqm_drop_stream(PG_FUNCTION_ARGS)
 	/* Dropping the triggers and the views needs this. */
 	stream = stream_shut_out_all(stream);
 
-	/* With its nodes forgotten, the drop gives no warning that mirrors stay. */
+	/* With its nodes forgotten, a cascade does not drop the mirrors again at commit. */
 	nodes = nodes_delete(stream->id, NULL);
 	drop_view(stream->definition_view, cascade);
 	forget_stream(stream->id);

@@ -191,12 +191,30 @@ running_command(FunctionCallInfo fcinfo)
 	return ((EventTriggerData *) fcinfo->context)->parsetree;
 }
 
+/* pg_restore --clean drops a stream's views one by one. The restored stream needs its mirrors. */
+static bool
+may_cascade(const Node *command)
+{
+	if (IsA(command, AlterTableStmt))
+		foreach_ptr (const AlterTableCmd, action, ((const AlterTableStmt *) command)->cmds)
+			if (action->behavior == DROP_CASCADE)
+				return true;
+	return IsA(command, DropOwnedStmt) ||
+		   (IsA(command, DropStmt) && ((const DropStmt *) command)->behavior == DROP_CASCADE);
+}
+
 static void
 before_command(const Node *command)
 {
 	const DropStmt *drop = IsA(command, DropStmt) ? (const DropStmt *) command : NULL;
 	const RangeVar *moved = NULL;
 
+	if (may_cascade(command))
+	{
+		PushActiveSnapshot(fresh_snapshot());
+		mirrors_prepare_for_cascade();
+		PopActiveSnapshot();
+	}
 	if (IsA(command, RenameStmt) && ((const RenameStmt *) command)->renameType == OBJECT_TABLE)
 		moved = ((const RenameStmt *) command)->relation;
 	else if (IsA(command, AlterObjectSchemaStmt))
@@ -253,14 +271,12 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 static void
 drop_deliberately(Stream *stream, const Node *command)
 {
-	warn_of_mirrors_left(stream);
 	forget_stream(stream->id);
 }
 
 static void
 drop_by_cascade(Stream *stream, const Node *command)
 {
-	warn_of_mirrors_left(stream);
 	if (!rescue_stream(stream))
 		forget_stream(stream->id);
 }

@@ -195,6 +195,7 @@ check_upkeep(const Checkup *checkup)
 	else if (maintenance_is_behind(backlog))
 		report(checkup, "maintenance_behind", NO_WINDOWS, maintain_statement(checkup));
 	report_findings(checkup, CHECK_FAILURES);
+	report_findings(checkup, CHECK_MIRRORS);
 	report_findings(checkup, CHECK_SNAPSHOTS);
 }
 

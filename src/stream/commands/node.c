@@ -38,7 +38,7 @@ Datum
 sqm_add_node(PG_FUNCTION_ARGS)
 {
 	Stream	  *stream;
-	StreamNode node;
+	StreamNode node = {0};
 
 	stream = lock_own_stream(fcinfo, "stream", STREAM_MAINTAIN_LOCK);
 	node.server = server_argument(fcinfo);
@@ -73,6 +73,20 @@ sqm_remove_node(PG_FUNCTION_ARGS)
 				errmsg("server \"%s\" is not a node of stream \"%s\"", server_argument(fcinfo),
 					   stream->name));
 	try_to_drop_mirrors(stream, removed);
+	PopActiveSnapshot();
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_adopt_mirrors);
+
+Datum
+sqm_adopt_mirrors(PG_FUNCTION_ARGS)
+{
+	bool	adopt = DatumGetBool(required_argument(fcinfo, 1, "adopt"));
+	Stream *stream = lock_own_stream(fcinfo, "stream", STREAM_MAINTAIN_LOCK);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	settle_inherited_mirrors(stream, adopt);
 	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

@@ -6,6 +6,10 @@ CREATE TABLE _sqm_nodes (
     remote_stream text NOT NULL,
     shard text COLLATE "C" NOT NULL,
     mirror_error text,
+    -- The number under which its mirrors were made, and in which database. A restored copy has another.
+    keeper bigint,
+    home_system bigint,
+    home_database oid,
     PRIMARY KEY (stream, server)
 );
 COMMENT ON TABLE _sqm_nodes IS 'Internal: the nodes of each stream.';
@@ -23,6 +27,12 @@ CREATE FUNCTION sqm_remove_node(stream text, server name)
 RETURNS void LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION sqm_remove_node IS
     'Takes a node out of a stream, whether or not it can be reached. Its readings stay where they are.';
+
+CREATE FUNCTION sqm_adopt_mirrors(stream text, adopt boolean DEFAULT true)
+RETURNS void LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION sqm_adopt_mirrors IS
+    'Makes a restored coordinator take over the mirrors that its original left on the nodes, in place '
+    'of its own. With adopt false, it leaves them for good to an original that is still in use.';
 
 CREATE FUNCTION _sqm_node_observed(server name, OUT load float8, OUT speed float8,
     OUT last_error text)

@@ -1,9 +1,9 @@
 /* The coordinator's side of mirroring. It tells each node all that it wants, so any drift heals. */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/syscache.h"
 
 #include "stream/remote/exchange.h"
 #include "stream/remote/mirror.h"
@@ -15,17 +15,37 @@
 typedef struct Mirroring
 {
 	const Stream *stream;
-	List		 *nodes;
+	int64		  keeper;
 	bool		  drop_all;
 } Mirroring;
 
-/* A promoted standby takes over the mirrors. A restored dump must leave the original's alone. */
+/* A promoted standby has the same, and so takes over the mirrors. */
 static int64
-coordinator_id(const Stream *stream)
+own_keeper(const Stream *stream)
 {
-	uint64 identity[] = {stream->id, MyDatabaseId, GetSystemIdentifier()};
+	uint64 identity[] = {stream->id, this_home().database, this_home().system};
 
 	return (int64) hash_bytes_extended((const unsigned char *) identity, sizeof(identity), 0);
+}
+
+static bool
+is_inherited(const StreamNode *node)
+{
+	return node->keeper != 0 &&
+		   (node->home.system != this_home().system || node->home.database != this_home().database);
+}
+
+static bool
+has_lost_its_home(const StreamNode *node)
+{
+	return is_inherited(node) && node->home.system == this_home().system &&
+		   !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(node->home.database));
+}
+
+static int64
+keeper_on(const Stream *stream, const StreamNode *node)
+{
+	return node->keeper == 0 || is_inherited(node) ? own_keeper(stream) : node->keeper;
 }
 
 /* A node on 0.1.0 has no groups, so it has all the mirrors of groups that it can have. */
@@ -54,7 +74,7 @@ static void
 send_wanted(const Mirroring *mirroring, List *calls, bool of_groups, bool with_definitions)
 {
 	SqlArgument arguments[] = {
-		SQL_INT8(coordinator_id(mirroring->stream)),
+		SQL_INT8(mirroring->keeper),
 		{TEXTOID, wanted_mirrors(mirroring, of_groups, with_definitions), false},
 		SQL_INT4(node_timeout_milliseconds),
 	};
@@ -103,19 +123,20 @@ record_outcome(const Mirroring *mirroring, const Call *call)
 					: errhint("Answers are still true, and maintenance will try again."));
 }
 
-static void
-update_mirrors(const void *argument)
+/* Returns a Call for each route. */
+static List *
+mirror_all(const Mirroring *mirroring, List *routes)
 {
-	const Mirroring *mirroring = argument;
-	List			*calls = NIL;
-	List			*willing = NIL;
-	ListCell		*cell;
+	List *calls = NIL;
+	List *willing = NIL;
 
-	foreach_ptr (StreamNode, node, mirroring->nodes)
+	if (routes == NIL)
+		return NIL;
+	foreach_ptr (Route, route, routes)
 	{
 		Call *call = palloc0(sizeof(Call));
 
-		call->routes = list_make1(route_or_dead_end(node, mirroring->stream->owner));
+		call->routes = list_make1(route);
 		calls = lappend(calls, call);
 	}
 	mirror_on(mirroring, calls, false);
@@ -123,51 +144,143 @@ update_mirrors(const void *argument)
 		if (call->answered_by != NULL)
 			willing = lappend(willing, call);
 	mirror_on(mirroring, willing, true);
-	foreach (cell, calls)
-		record_outcome(mirroring, lfirst(cell));
+	return calls;
+}
+
+/* One exchange for each keeper. There are two only if a node was added after an adoption. */
+static void
+mirror_by_keeper(const Stream *stream, List *routes, bool drop_all)
+{
+	while (routes != NIL)
+	{
+		Mirroring mirroring = {stream, keeper_on(stream, ((Route *) linitial(routes))->node),
+							   drop_all};
+		List	 *alike = NIL;
+		List	 *others = NIL;
+
+		foreach_ptr (Route, route, routes)
+		{
+			if (keeper_on(stream, route->node) == mirroring.keeper)
+				alike = lappend(alike, route);
+			else
+				others = lappend(others, route);
+		}
+		foreach_ptr (const Call, call, mirror_all(&mirroring, alike))
+			record_outcome(&mirroring, call);
+		routes = others;
+	}
+}
+
+List *
+owners_routes(const Stream *stream, List *nodes)
+{
+	List *routes = NIL;
+
+	foreach_ptr (StreamNode, node, nodes)
+		routes = lappend(routes, route_or_dead_end(node, stream->owner));
+	return routes;
+}
+
+/* The copy's own mirrors must go first, as nothing would remember them. Returns the nodes
+ * where they did. */
+static List *
+drop_own_mirrors(const Stream *stream, List *routes, bool (*adopts)(const StreamNode *node))
+{
+	List *adopting = NIL;
+	List *cleared = NIL;
+
+	foreach_ptr (Route, route, routes)
+		if (adopts(route->node))
+			adopting = lappend(adopting, route);
+	foreach_ptr (const Call, call,
+				 mirror_all(&(Mirroring){stream, own_keeper(stream), true}, adopting))
+		if (call->answered_by != NULL)
+			cleared = lappend(cleared, unconstify(StreamNode *, call->answered_by->node));
+	return cleared;
 }
 
 static void
-try_to_update_mirrors(Mirroring mirroring)
+adopt_and_mirror(const Stream *stream, List *nodes, bool (*adopts)(const StreamNode *node))
 {
-	ErrorData *error = mirroring.nodes == NIL ? NULL : attempt_afresh(update_mirrors, &mirroring);
+	List *routes = owners_routes(stream, nodes);
 
-	if (error != NULL)
-		ereport(WARNING, errcode(error->sqlerrcode),
-				errmsg("could not update the mirrors of stream \"%s\": %s", mirroring.stream->name,
-					   error->message));
+	foreach_ptr (StreamNode, node, nodes)
+		if (node->keeper == 0)
+			node_save_keeper(stream, node, own_keeper(stream));
+	foreach_ptr (StreamNode, node, drop_own_mirrors(stream, routes, adopts))
+		node_save_keeper(stream, node, node->keeper);
+	mirror_by_keeper(stream, routes, false);
 }
 
 void
 mirror_monitors(const Stream *stream, List *nodes)
 {
-	update_mirrors(&(Mirroring){stream, nodes, false});
+	adopt_and_mirror(stream, nodes, has_lost_its_home);
+}
+
+void
+settle_inherited_mirrors(const Stream *stream, bool adopt)
+{
+	List *nodes = stream_nodes(stream);
+
+	foreach_ptr (StreamNode, node, nodes)
+		if (!adopt && is_inherited(node))
+			node_save_keeper(stream, node, own_keeper(stream));
+	adopt_and_mirror(stream, nodes, is_inherited);
+}
+
+typedef struct Change
+{
+	const Stream *stream;
+	List		 *nodes;
+	List		 *routes; /* for a drop, in place of the nodes */
+} Change;
+
+static void
+update_mirrors(const void *argument)
+{
+	const Change *change = argument;
+
+	mirror_monitors(change->stream, change->nodes);
+}
+
+static void
+drop_mirrors(const void *argument)
+{
+	const Change *change = argument;
+
+	foreach_ptr (StreamNode, node,
+				 drop_own_mirrors(change->stream, change->routes, has_lost_its_home))
+		node->home = this_home();
+	mirror_by_keeper(change->stream, change->routes, true);
+}
+
+static void
+try_to_change(void (*make)(const void *change), Change change)
+{
+	ErrorData *error =
+		change.nodes == NIL && change.routes == NIL ? NULL : attempt_afresh(make, &change);
+
+	if (error != NULL)
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("could not update the mirrors of stream \"%s\": %s", change.stream->name,
+					   error->message));
 }
 
 void
 try_to_mirror_monitors(const Stream *stream, List *nodes)
 {
-	try_to_update_mirrors((Mirroring){stream, nodes, false});
+	try_to_change(update_mirrors, (Change){stream, nodes, NIL});
+}
+
+void
+try_to_drop_mirrors_by(const Stream *stream, List *routes)
+{
+	try_to_change(drop_mirrors, (Change){stream, NIL, routes});
 }
 
 void
 try_to_drop_mirrors(const Stream *stream, List *nodes)
 {
-	try_to_update_mirrors((Mirroring){stream, nodes, true});
-}
-
-void
-warn_of_mirrors_left(const Stream *stream)
-{
-	List	  *nodes = stream_nodes(stream);
-	StringInfo servers = makeStringInfo();
-
-	foreach_ptr (StreamNode, node, nodes)
-		appendStringInfo(servers, "%s%s", servers->len > 0 ? ", " : "",
-						 quote_identifier(node->server));
-	if (nodes != NIL && monitor_count(stream) > 0)
-		ereport(WARNING,
-				errmsg("stream \"%s\" leaves the mirrors of its monitors on its nodes: %s",
-					   stream->name, servers->data),
-				errhint("Drop them there with sqm_drop_monitor."));
+	try_to_drop_mirrors_by(stream, owners_routes(stream, nodes));
 }
