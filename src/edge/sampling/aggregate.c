@@ -133,7 +133,7 @@ sqm_sample_add(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(ARG_VALUE))
 		PG_RETURN_POINTER(state);
-	if (state->whole != NULL)
+	if (state->reservoir == NULL)
 	{
 		sketch_add(state->whole, PG_GETARG_FLOAT8(ARG_VALUE));
 		PG_RETURN_POINTER(state);
@@ -157,7 +157,7 @@ sqm_sample_combine(PG_FUNCTION_ARGS)
 	}
 	from = (SampleState *) PG_GETARG_POINTER(1);
 	into = group_state(fcinfo, from->settings);
-	if (into->whole != NULL)
+	if (into->reservoir == NULL)
 		sketch_merge(into->whole, from->whole);
 	else
 		reservoir_merge(into->reservoir, from->reservoir);
@@ -168,14 +168,15 @@ Datum
 sqm_sample_serialize(PG_FUNCTION_ARGS)
 {
 	SampleState	 *state = (SampleState *) PG_GETARG_POINTER(0);
-	SampleMessage message = {state->settings, state->whole != NULL ? 0 : state->reservoir->seen};
-	size_t		  size = state->whole != NULL ? sketch_encoded_limit(state->whole)
-											  : sizeof(double) * reservoir_held(state->reservoir);
+	SampleMessage message = {state->settings,
+							 state->reservoir == NULL ? 0 : state->reservoir->seen};
+	size_t		  size = state->reservoir == NULL ? sketch_encoded_limit(state->whole)
+												  : sizeof(double) * reservoir_held(state->reservoir);
 	bytea		 *bytes = palloc(VARHDRSZ + sizeof(message) + size);
 	char		 *body = VARDATA(bytes) + sizeof(message);
 
 	memcpy(VARDATA(bytes), &message, sizeof(message));
-	if (state->whole != NULL)
+	if (state->reservoir == NULL)
 		size = sketch_encode(state->whole, (uint8_t *) body);
 	else
 		memcpy(body, state->reservoir->values, size);
@@ -193,7 +194,7 @@ sqm_sample_deserialize(PG_FUNCTION_ARGS)
 
 	memcpy(&message, VARDATA_ANY(bytes), sizeof(message));
 	state = create_state(message.settings, false);
-	if (state->whole != NULL)
+	if (state->reservoir == NULL)
 		sketch_merge_encoded(state->whole, (const uint8_t *) body,
 							 VARSIZE_ANY_EXHDR(bytes) - sizeof(message));
 	else
@@ -208,9 +209,9 @@ sqm_sample_final(PG_FUNCTION_ARGS)
 	Sketch		*sketch;
 	Datum		 stored;
 
-	if ((state->whole != NULL ? sketch_count(state->whole) : state->reservoir->seen) == 0)
+	if ((state->reservoir == NULL ? sketch_count(state->whole) : state->reservoir->seen) == 0)
 		PG_RETURN_NULL();
-	if (state->whole != NULL)
+	if (state->reservoir == NULL)
 		return sketch_to_datum(state->whole);
 	sketch = sketch_create(state->settings.epsilon);
 	reservoir_into_sketch(state->reservoir, sketch);

@@ -341,6 +341,7 @@ strata_draw(const Strata *strata, const int64_t *shares, Random *random)
 			kept_count += has_bit(chosen, next_rank[numbers[i]]++);
 		}
 		for (size_t i = 0; i < kept_count; i++)
+			/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a bit is 0 or 1 */
 			drawn[next_place[numbers[kept[i]]]++] = strata->values[start + kept[i]];
 	}
 	host_free(chosen);
