@@ -35,6 +35,11 @@ SELECT d.* FROM models, sqm_sample_size('1 s', 1000, 100, '0.1 s', model => stra
 SELECT d.* FROM models, sqm_sample_size('1 s', 1000, 100, '0.04 s', max_drop => 0.9, model => square) d;
 SELECT d.* FROM models, sqm_sample_size('1 s', 1000, 100, '0.1 s', max_drop => 0.9, model => sized, features => '{4}') d;
 SELECT d.* FROM models, sqm_sample_size('1 s', 1000, 100, '0.1 s', model => sized, features => '{4}') d;
+-- Features mean nothing without a model, whether it was left out or is not trained yet.
+SELECT * FROM sqm_sample_size('1 s', 1000, 100, '0.2 s', features => '{4}');
+SELECT d.* FROM (SELECT sqm_latency_train(NULL, '1 s', '{4}') AS model) untrained,
+     sqm_sample_size('1 s', 1000, 100, '0.2 s', model => model, features => '{4}') d;
+SELECT * FROM sqm_sample_size('1 s', 1000, 100, '0.2 s', features => '{}');
 -- The link's 1 ms a reading adds to the model's time. A model also works with no history.
 SELECT d.* FROM models, sqm_sample_size('1 s', 600, 100, '0.1 s', '0.1 s', model => straight) d;
 SELECT d.* FROM models, sqm_sample_size('1 s', 1000, 0, '0', model => straight) d;

@@ -63,6 +63,12 @@ sqm_sample_size(PG_FUNCTION_ARGS)
 		curve = latency_curve_argument(fcinfo, ARG_MODEL, ARG_FEATURES);
 		request.learned_processing = &curve;
 	}
+	else if (!PG_ARGISNULL(ARG_FEATURES) &&
+			 array_length_without_nulls(PG_GETARG_ARRAYTYPE_P(ARG_FEATURES), "features") > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("features need a model, but model is NULL"),
+			errhint("Give a model from sqm_latency_train, or NULL features until there is one."));
 	return decision_to_row(fcinfo, sampling_decide(&request));
 }
 
