@@ -15,7 +15,7 @@ CALL bench.race(ARRAY[
     ['sqm_allocation_score', 'SELECT sum((sqm_allocation_score(0.5, 1, relevance, load, speed)).score) FROM candidates'],
     ['sqm_allocation_score, stored model',
      'SELECT sum((sqm_allocation_score(0.5, 1, relevance, load, speed,
-                  (SELECT model FROM policies WHERE model IS NOT NULL))).score) FROM candidates'],
+                  (SELECT model FROM policies WHERE policy = ''sqm, trained''))).score) FROM candidates'],
     ['sqm_allocate, 1000', 'SELECT count(*) FROM clusters, sqm_allocate(0.5, 1, nodes) WHERE size = 1000'],
     ['sqm_allocate, 10000', 'SELECT count(*) FROM clusters, sqm_allocate(0.5, 1, nodes) WHERE size = 10000'],
     ['sqm_allocate, 100000', 'SELECT count(*) FROM clusters, sqm_allocate(0.5, 1, nodes) WHERE size = 100000']]);

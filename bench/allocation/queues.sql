@@ -1,9 +1,15 @@
--- A closed loop: see bench/support/queues.c. Seeds 1 to 5 train, and seeds from 1001 judge.
-CREATE FUNCTION queues(seed bigint, queries int, utilisation float8, model sqm_allocation_model = NULL,
-    weights float8[] = NULL, explore float8 = 0)
+-- A closed loop: see bench/support/queues.c. Seeds 1 to 5 of the graded mix train, and seeds from
+-- 1001 of every mix judge.
+CREATE FUNCTION queues(seed bigint, queries int, utilisation float8, mix text = 'graded',
+    model sqm_allocation_model = NULL, weights float8[] = NULL, least_wait bool = false, explore float8 = 0)
 RETURNS TABLE (complexity float8, deadline float8, relevance float8, load float8, speed float8,
     response float8)
 LANGUAGE c AS 'sqm_bench', 'bench_queues';
+
+CREATE FUNCTION query_log(seed bigint, queries int, utilisation float8, mix text = 'graded')
+RETURNS TABLE (arrival float8, complexity float8, deadline float8, work float8, relevances float8[],
+    speeds float8[])
+LANGUAGE c AS 'sqm_bench', 'bench_query_log';
 
 -- A node is irrelevant unless it holds more than half of what the query asks for.
 CREATE FUNCTION irrelevant(relevance float8) RETURNS bool LANGUAGE sql IMMUTABLE RETURN relevance <= 0.5;
@@ -16,7 +22,7 @@ SELECT run.*, (response <= deadline AND NOT irrelevant(relevance))::int AS effic
 FROM utilisations, generate_series(1, 5) seed, queues(seed, 4 * :queries, utilisation, explore => 1) run;
 
 CREATE TABLE policies (position serial, policy text, model sqm_allocation_model, weights float8[],
-    explore float8 DEFAULT 0);
+    least_wait bool DEFAULT false, explore float8 DEFAULT 0, on_every_mix bool DEFAULT false);
 INSERT INTO policies (policy, model)
 SELECT 'sqm, trained', sqm_allocation_train(complexity, deadline, relevance, load, speed, efficiency)
 FROM history;
@@ -33,17 +39,29 @@ FROM unnest('{0.5,1,2,4}'::float8[]) load_weight, unnest('{0.125,0.25,0.5,1,2}':
 GROUP BY load_weight, speed_weight
 ORDER BY avg((response > deadline OR irrelevant(relevance))::int) LIMIT 1;
 
+-- sqm is tuned on the very queries that the sum was.
+SELECT bench.cpu_ms() AS started \gset
+INSERT INTO policies (policy, model)
+SELECT 'sqm, tuned', sqm_allocation_tune(100 * seed + (10 * utilisation)::int, arrival, complexity, deadline,
+                                         work, relevances, speeds)
+FROM utilisations, generate_series(1, 5) seed, query_log(seed, 4 * :queries, utilisation);
+SELECT round((bench.cpu_ms() - :started) / 1000) AS "seconds to tune";
+
+INSERT INTO policies (policy, least_wait) VALUES ('least wait of the relevant', true);
+UPDATE policies SET on_every_mix = policy LIKE '%tuned' OR least_wait;
+
 CREATE TABLE failures AS
-SELECT position, policy, weights, utilisation, avg((response > deadline)::int) AS late,
+SELECT mix, position, policy, weights, utilisation, avg((response > deadline)::int) AS late,
        avg(irrelevant(relevance)::int) AS irrelevant,
        avg((response > deadline OR irrelevant(relevance))::int) AS failed
-FROM policies, utilisations, generate_series(1001, 1000 + :seeds) seed,
-     queues(seed, 10000, utilisation, model, weights, policies.explore)
-GROUP BY position, policy, weights, utilisation;
+FROM policies JOIN unnest('{graded, two tiers, alike}'::text[]) mix ON mix = 'graded' OR on_every_mix,
+     utilisations, generate_series(1001, 1000 + :seeds) seed,
+     queues(seed, 10000, utilisation, mix, model, weights, policies.least_wait, policies.explore)
+GROUP BY mix, position, policy, weights, utilisation;
 
-SELECT utilisation, policy, weights, round(100 * late, 1) AS "late %",
+SELECT mix, utilisation, policy, weights, round(100 * late, 1) AS "late %",
        round(100 * irrelevant, 1) AS "irrelevant %", round(100 * failed, 1) AS "either %"
-FROM failures ORDER BY utilisation, position;
+FROM failures ORDER BY mix <> 'graded', mix, utilisation, position;
 
 DO $$
 DECLARE
@@ -51,10 +69,18 @@ DECLARE
 BEGIN
     FOR result IN
         SELECT utilisation, sqm.failed / least_load.failed AS ratio
-        FROM failures sqm JOIN failures least_load USING (utilisation)
+        FROM failures sqm JOIN failures least_load USING (mix, utilisation)
         WHERE sqm.policy = 'sqm, trained' AND least_load.policy = 'least load' ORDER BY utilisation
     LOOP
         CALL bench.target(format('failures / least load''s, at utilisation %s', result.utilisation),
                           result.ratio, '<=', 0.5);
+    END LOOP;
+    FOR result IN
+        SELECT mix, utilisation, sqm.failed / sum.failed AS ratio
+        FROM failures sqm JOIN failures sum USING (mix, utilisation)
+        WHERE sqm.policy = 'sqm, tuned' AND sum.policy = 'weighted sum, tuned' ORDER BY mix, utilisation
+    LOOP
+        CALL bench.target(format('failures / the tuned sum''s: %s, at %s', result.mix, result.utilisation),
+                          result.ratio, '<=', 1);
     END LOOP;
 END $$;

@@ -92,6 +92,9 @@ SELECT format('CALL watch(%L, %L, 3)', 'sqm_allocation_train: ' || kernel, forma
 FROM (VALUES ('linear', '{"cost": 10}', millions(1)),
              ('gaussian', '{"cost": 10, "kernel": "gaussian", "gamma": 0.5}', millions(0.05)))
      calls(kernel, options, rows) \gexec
+CALL watch('sqm_allocation_tune', $$SELECT sqm_allocation_tune(1, n / 50.0, noise(n, 1), 1, noise(n, 2),
+    ARRAY[noise(n, 3), noise(n, 4), noise(n, 5)], '{20, 10, 5}', '{"rounds": 1}') IS NULL
+    FROM generate_series(1, millions(0.5)) n$$, 3);
 CALL watch('sqm_allocate', $$SELECT sqm_allocate(0.5, 1, ARRAY(
     SELECT (n, noise(n, 1), noise(n, 2), 10)::sqm_edge_node FROM generate_series(1, millions(1)) n),
     millions(1)) LIMIT 1$$, 2);

@@ -1,4 +1,7 @@
-/* Choosing the node that should run a query. See docs/allocation.md. */
+/*
+ * Choosing the node that should run a query, by a model that is built in, trained on outcomes
+ * (training.h) or tuned on a log of queries (tuning.h). See docs/allocation.md.
+ */
 #ifndef SQM_CORE_ALLOCATION_H
 #define SQM_CORE_ALLOCATION_H
 
