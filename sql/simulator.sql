@@ -136,6 +136,29 @@ SELECT md5 = :'first' AS same_readings FROM fingerprint;
 TABLE verdicts;
 CALL clear('whole');
 
+-- In large cells the borders have enough readings in common to share them, with the cells too.
+SELECT sqm_sim_start('shared', 16, 40000, cell_size => 5000, windows => 1, seed => 3,
+                     record_to => 'recorded', paused => true, options => '{"flat_out": true}');
+CALL watch('shared');
+CALL play('shared', NULL);
+TABLE verdicts;
+SELECT (SELECT sum(sketched) FROM sqm_sim_stations) < 0.8 * (count(*) + 40000) AS fewer_sketched,
+       sqm_count(sqm_region_sketch('shared', NULL, '(,)')) AS in_cells
+FROM recorded JOIN regions ON ST_Intersects(region, geom) JOIN sqm_monitors USING (name);
+CALL clear('shared');
+
+-- 31 monitors of 65,536 cells are more pairs than the optimal Min-Avg plan takes, so it relaxes.
+SELECT sqm_sim_start('fine', 4, 2000, cell_size => 20, extent => 5120, windows => 1, objective => 'min_avg',
+                     record_to => 'recorded', paused => true, options => '{"flat_out": true}');
+SELECT count(sqm_create_monitor('fine' || n, 'fine', NULL, '2 s', '{0.5}', 0.01 + n / 1000.0))
+FROM generate_series(1, 31) n;
+CALL play('fine', NULL);
+SELECT count(*), bool_and(within_bound) AS within_bound, min(a.readings) AS readings,
+       bool_and(abs(rank - 1000) <= a.error * 2000) AS within_error
+FROM sqm_sim_windows w, generate_series(1, 31) n, sqm_monitor_at('fine' || n, lower(w.period)) a,
+     LATERAL (SELECT count(*) FROM recorded WHERE value <= a.value) truth (rank);
+CALL clear('fine');
+
 -- A straggler is left out only when every monitor can afford that.
 SELECT sqm_sim_start('slow', 16, 12000, record_to => 'recorded', paused => true,
                      options => '{"flat_out": true}');

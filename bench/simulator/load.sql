@@ -52,6 +52,10 @@ SELECT name, max(readings) AS readings, count(*) AS windows,
        (SELECT max(megabytes) FROM peaks WHERE peaks.name = w.name) AS peak
 FROM sqm_sim_windows w GROUP BY name;
 
+SELECT clock_timestamp() AS started \gset
+CALL play('exact', 3);
+SELECT date_part('epoch', clock_timestamp() - :'started') / 3 AS seconds \gset
+
 SELECT round(bench.ms('sum')) AS "sum(x) ms";
 SELECT name, readings, windows, round(sketching) AS "sketching ms", round(total) AS "window ms",
        round(l_ds::numeric, 1) AS "L_DS ms", round(planning::numeric, 1) AS "planning ms",
@@ -70,7 +74,8 @@ WHERE (whole.name, exact.name, fourfold.name) = ('whole', 'exact', 'fourfold') \
 CALL bench.target('sketching at all stations, x sum(x)', :sketching, '<=', 0.5);
 CALL bench.target('a whole window, x sum(x)', :whole, '<=', 1.2);
 CALL bench.target('a whole window, x sum(x): the aim', :whole, '<=', 0.7);
-CALL bench.target('a whole window with exact borders, x sum(x)', :exact, '<=', 3);
+CALL bench.target('a whole window with exact borders, x sum(x)', :exact, '<=', 1);
+CALL bench.target('the same by the clock, with its commit and maintenance, s', :seconds, '<=', 2);
 CALL bench.target('the worker''s peak memory, MB', :peak, '<=', 256);
 CALL bench.target('memory with four times the readings, x', :by_readings, '<=', 1.1);
 CALL bench.target('memory in the last fifth of a run, x the second', :by_windows, '<=', 1.1);

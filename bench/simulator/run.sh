@@ -36,7 +36,7 @@ plot() {
 
 need_packages gnuplot-nox
 mkdir -p "$pictures"
-parts=(-f bench/simulator/methods.sql -f bench/simulator/studies.sql)
+parts=(-f bench/simulator/methods.sql -f bench/simulator/studies.sql -f bench/simulator/cities.sql)
 if [[ -n ${DEMO_FILE:-} ]]; then
 	need_packages gdal-bin
 	load_file "$DEMO_FILE"

@@ -219,7 +219,7 @@ plan_query_alone(Round *round, const Forecast *forecast, Watch *watch, DfeMethod
 	double		   *by_station = HOST_ARRAY_ZERO(double, city->station_count);
 	double		   *received = HOST_ARRAY(double, count);
 	double		   *fractions = HOST_ARRAY(double, count);
-	int				piece = round_add_piece(round, 0);
+	int				piece = round_add_piece(round, -1);
 
 	for (int cell = 0; cell < city->cell_count; cell++)
 	{
@@ -354,7 +354,7 @@ bench_study_run(PG_FUNCTION_ARGS)
 	merging_run(round, 2);
 	memory = (double) round_totals(round).memory;
 	for (int i = 0; i < round->city->station_count; i++)
-		busiest = fmax(busiest, round->work[i].sketch_time);
+		busiest = fmax(busiest, round->work[i].sketch_time + round->work[i].merge_time);
 
 	InitMaterializedSRF(fcinfo, 0);
 	for (int i = 0; i < round->watch_count; i++)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/edge/simulation/devices.h"
+#include "core/edge/simulation/overlay.h"
 #include "core/edge/simulation/pace.h"
 #include "core/edge/simulation/simulation.h"
 #include "harness.h"
@@ -124,14 +125,19 @@ create_fixture(int readings, double cell_size, uint64_t seed)
 }
 
 static Round *
+run_watches(Fixture *fixture, int window, Watch *watches, int count)
+{
+	ReportSource *source = fixture->simulation.source;
+	Round		 *round = simulation_run_window(&fixture->simulation, window, watches, count, NULL);
+
+	source->read(source, 0, fixture->readings, fixture->reports);
+	return round;
+}
+
+static Round *
 run_window(Fixture *fixture, int window, int watches)
 {
-	Round *round =
-		simulation_run_window(&fixture->simulation, window, fixture->watches, watches, NULL);
-
-	fixture->simulation.source->read(fixture->simulation.source, 0, fixture->readings,
-									 fixture->reports);
-	return round;
+	return run_watches(fixture, window, fixture->watches, watches);
 }
 
 static int
@@ -272,12 +278,15 @@ static void
 readings_go_where_they_should(void)
 {
 	Fixture	   *fixture = create_fixture(50000, 700, 5);
-	Round	   *round = run_window(fixture, 0, WATCHES);
-	const City *city = round->city;
+	const City *city = fixture->simulation.city;
+	Round	   *round;
 	int64_t		received[16] = {0};
 	int64_t		in_cells[64] = {0};
 	int			split = 0;
 
+	/* With whole cells each is one piece, and EBD splits many. */
+	fixture->simulation.plan.borders = BORDERS_INCLUDE_ALL;
+	round = run_window(fixture, 0, WATCHES);
 	for (const Report *report = fixture->reports; report < fixture->reports + 50000; report++)
 	{
 		int nearest = 0;
@@ -485,6 +494,257 @@ memory_does_not_follow_the_readings(void)
 	CHECK(used[1] < used[0] * 3 / 2, "%zu bytes, then %zu", used[0], used[1]);
 }
 
+static CellRelation
+box_relate(void *region, CellId cell)
+{
+	const Disc *disc = region;
+	double		east = fabs((cell_column(cell) + 0.5) * disc->cell_size - disc->x);
+	double		north = fabs((cell_row(cell) + 0.5) * disc->cell_size - disc->y);
+
+	if (fmax(east, north) + disc->cell_size / 2 < disc->radius)
+		return CELL_COVERED;
+	return fmax(east, north) - disc->cell_size / 2 > disc->radius ? CELL_OUTSIDE : CELL_BORDER;
+}
+
+/* Discs and, for each odd number, the square around one. */
+static Watch *
+draw_watches(int count, double cell_size, uint64_t seed)
+{
+	Random	  random = random_from_seed(seed);
+	Disc	 *discs = HOST_ARRAY(Disc, count);
+	CityArea *areas = HOST_ARRAY(CityArea, count);
+	Watch	 *watches = HOST_ARRAY(Watch, count);
+
+	for (int i = 0; i < count; i++)
+	{
+		double x = 10 * (double) random_below(&random, 500);
+		double y = 10 * (double) random_below(&random, 500);
+		double radius = 10 * (double) random_below(&random, 300);
+
+		discs[i] = (Disc){x, y, radius, cell_size};
+		areas[i] = (CityArea){{x - radius, y - radius, x + radius, y + radius},
+							  &discs[i],
+							  i % 2 ? box_relate : disc_relate,
+							  i % 2 ? NULL : disc_contains};
+		watches[i] = (Watch){.area = &areas[i], .bound = random_between(&random, 0.01, 0.05)};
+	}
+	return watches;
+}
+
+/* Positions are multiples of 10 m, as the edges are, and half of them one step of rounding off. */
+static void
+zones_agree_with_each_area(void)
+{
+	static const int counts[] = {0, 1, 7, 300, OVERLAY_MAX_READINGS};
+	Overlay			*overlay = HOST_ARRAY(Overlay, 1);
+	Position		*positions = HOST_ARRAY(Position, OVERLAY_MAX_READINGS);
+	Random			 random = random_from_seed(1);
+
+	for (int run = 0; run < 20; run++)
+	{
+		const Watch *watches = draw_watches(FEED_MAX_AREAS, 1000, (uint64_t) run);
+		Feed		*feed = feed_add_area(NULL, 0, NULL);
+		int			 count = counts[run % 5];
+
+		for (int i = 1; i < FEED_MAX_AREAS; i++)
+			feed = feed_add_area(feed, i, watches[i].area);
+		for (int i = 0; i < count; i++)
+		{
+			double x = 2000 + 10 * (double) random_below(&random, 101);
+			double y = 1000 + 10 * (double) random_below(&random, 101);
+
+			positions[i] =
+				(Position){i % 2 ? x : nextafter(x, 2500), i % 4 < 2 ? y : nextafter(y, 1500)};
+		}
+		overlay_find_zones(overlay, feed, (Box){2000, 1000, 3000, 2000}, positions, count);
+		for (int i = 0; i < count; i++)
+		{
+			Zone	 *zone = &overlay->zones[overlay->zone_of[i]];
+			OutletSet holding = 1;
+
+			for (int area = 1; area < FEED_MAX_AREAS; area++)
+				holding |=
+					(OutletSet) area_contains(watches[area].area, positions[i].x, positions[i].y)
+					<< area;
+			CHECK(zone->outlets == holding, "reading %d of run %d", i, run);
+			zone->count--;
+		}
+		for (int i = 0; i < overlay->zone_count; i++)
+			CHECK(overlay->zones[i].count == 0, "the count of zone %d", i);
+	}
+}
+
+/* The count and the sum tell that each answer is of just the readings in its area. */
+static int64_t
+check_shared_answers(const Fixture *fixture, const Watch *watches, int count, bool within_bounds)
+{
+	int64_t memberships = 0;
+
+	for (const Watch *watch = watches; watch < watches + count; watch++)
+	{
+		Sketch *answer = watch->answer;
+		int64_t inside = 0;
+		double	sum = 0;
+
+		for (const Report *r = fixture->reports; r < fixture->reports + fixture->readings; r++)
+			if (watch->area == NULL || area_contains(watch->area, r->x, r->y))
+			{
+				inside++;
+				sum += r->value;
+			}
+		memberships += inside;
+		CHECK(sketch_count(answer) + sketch_loss(answer).missing == inside, "the count of watch %d",
+			  (int) (watch - watches));
+		if (!within_bounds || inside == 0)
+			continue;
+		CHECK(fabs(sketch_mean(answer) * (double) inside / sum - 1) < 1e-9, "the sum");
+		CHECK(sketch_worst_error(answer, 0.99) <= watch->bound, "the bound");
+	}
+	return memberships;
+}
+
+static void
+check_cell_sketches(const Fixture *fixture, const Round *round, const Watch *watches)
+{
+	for (int cell = 0; cell < round->city->cell_count; cell++)
+	{
+		Sketch *sketch = sketch_create(0.01);
+		Box		box = city_cell_box(round->city, cell);
+		int64_t inside = 0;
+		bool	covered = false;
+
+		for (const Report *r = fixture->reports; r < fixture->reports + fixture->readings; r++)
+			inside += bounds_contain(&box, r->x, r->y);
+		for (int i = 0; i < round->piece_count; i++)
+			if (round->pieces[i].cell == cell && round->pieces[i].in_cell_sketch)
+				round_merge_piece(round, i, USE_COVERED, sketch);
+		for (const Watch *watch = watches; watch < watches + round->watch_count; watch++)
+			covered |= watch->area->relate(watch->area->region, city_cell_id(round->city, cell)) ==
+					   CELL_COVERED;
+		CHECK(sketch_count(sketch) == inside, "the count of cell %d", cell);
+		CHECK(covered || sketch_worst_error(sketch, 0.99) <= 0.01, "the error of cell %d", cell);
+	}
+}
+
+/* With 45 watches a cell has two feeds. The sample misses some zones, whose readings must count
+ * too. */
+static void
+borders_share_their_readings(void)
+{
+	for (int run = 0; run < 3; run++)
+	{
+		int		 count = run == 0 ? 45 : 14;
+		Fixture *fixture = create_fixture(200000, 2500, (uint64_t) run);
+		Watch	*watches = draw_watches(count, 2500, (uint64_t) run);
+		int64_t	 sketched = 0;
+		int64_t	 memberships;
+		Round	*round;
+
+		fixture->simulation.plan.ebd.objective = run == 1 ? EBD_MIN_AVG : EBD_MIN_MAX;
+		round = run_watches(fixture, 0, watches, count);
+		memberships = check_shared_answers(fixture, watches, count, true);
+		check_cell_sketches(fixture, round, watches);
+		for (int i = 0; i < 16; i++)
+			sketched += round->work[i].kept;
+		CHECK(sketched < 0.75 * (double) (memberships + 200000), "%d readings are sketched, for %d",
+			  (int) sketched, (int) memberships + 200000);
+		if (run < 2)
+			continue;
+
+		round->city->stations[5].up = false;
+		fixture->simulation.deadline = 1e-6;
+		fixture->simulation.max_drop = 0.5;
+		round = run_watches(fixture, 1, watches, count);
+		check_shared_answers(fixture, watches, count, false);
+		CHECK(round_totals(round).lost > 0 && round_totals(round).lost < 100000, "lost once");
+		CHECK(round_totals(round).shed > 0.45 * (double) (200000 - round_totals(round).lost) &&
+				  round_totals(round).shed <= (200000 - round_totals(round).lost) / 2,
+			  "shed once");
+	}
+}
+
+/* The longest that a watch's sketches are planned to take: at most, or on average over watches. */
+static double
+planned_latency(const Round *round, EbdObjective objective)
+{
+	double result = 0;
+
+	for (const Watch *watch = round->watches; watch < round->watches + round->watch_count; watch++)
+	{
+		double latency = 0;
+
+		for (const Need *need = watch->needs; need < watch->needs + watch->need_count; need++)
+		{
+			const Piece *piece = &round->pieces[need->piece];
+
+			for (const Share *s = piece->shares; s < piece->shares + piece->share_count; s++)
+				latency = fmax(latency, piece->volume * s->fraction *
+											round->city->stations[s->station].unit_latency);
+		}
+		result = objective == EBD_MIN_MAX ? fmax(result, latency)
+										  : result + latency / round->watch_count;
+	}
+	return result;
+}
+
+/* Watches of whole cells have the same pieces under every policy, and only exact ones balance. */
+static void
+balancing_saves_memory_at_no_latency(void)
+{
+	for (EbdObjective objective = EBD_MIN_MAX; objective <= EBD_MIN_AVG; objective++)
+	{
+		double	latencies[2];
+		int64_t memory[2];
+
+		for (int exact = 0; exact < 2; exact++)
+		{
+			Fixture *fixture = create_fixture(200000, 1000, 1);
+			Disc	 west = {1000, 2500, 1001, 1000};
+			CityArea area = {{0, 2000, 1999, 2999}, &west, box_relate, NULL};
+			Watch	 watches[] = {{.bound = 0.02}, {.area = &area, .bound = 0.01}};
+			Round	*round;
+
+			fixture->simulation.plan.ebd.objective = objective;
+			fixture->simulation.plan.borders = exact ? BORDERS_EXACT : BORDERS_INCLUDE_ALL;
+			round = run_watches(fixture, 0, watches, 2);
+			CHECK(round->piece_count == 25, "there are borders");
+			latencies[exact] = planned_latency(round, objective);
+			memory[exact] = round_totals(round).memory;
+			for (int i = 0; i < 2; i++)
+				CHECK(sketch_worst_error(watches[i].answer, 0.99) <= watches[i].bound, "the bound");
+		}
+		CHECK(latencies[1] <= latencies[0] * (1 + 1e-9), "%g s, not %g", latencies[1],
+			  latencies[0]);
+		CHECK(memory[1] < memory[0], "%d bytes, not below %d", (int) memory[1], (int) memory[0]);
+	}
+}
+
+/* The optimal Min-Avg plan would fail, for too many pairs and then for too many watches. */
+static void
+min_avg_goes_on_past_its_limits(void)
+{
+	for (int by_pairs = 0; by_pairs < 2; by_pairs++)
+	{
+		int		 count = by_pairs ? 201 : EBD_MAX_MIN_AVG_QUERIES + 1;
+		Fixture *fixture = create_fixture(300, by_pairs ? 50 : 2500, 1);
+		Watch	*watches = HOST_ARRAY(Watch, count);
+		int64_t	 pairs = 0;
+
+		for (int i = 0; i < count; i++)
+			watches[i] = (Watch){.bound = 0.01 + 0.04 * i / count};
+		fixture->simulation.plan.ebd.objective = EBD_MIN_AVG;
+		run_watches(fixture, 0, watches, count);
+		for (int i = 0; i < count; i++)
+		{
+			pairs += watches[i].need_count;
+			CHECK(sketch_mean_epsilon(watches[i].answer) <= watches[i].bound * 1.001, "watch %d",
+				  i);
+		}
+		CHECK((pairs > EBD_MAX_MIN_AVG_PAIRS) == by_pairs, "%d pairs", (int) pairs);
+		check_shared_answers(fixture, watches, count, true);
+	}
+}
+
 int
 main(void)
 {
@@ -499,5 +759,9 @@ main(void)
 	RUN(a_share_keeps_its_confidence);
 	RUN(a_straggler_is_left_out_only_if_affordable);
 	RUN(memory_does_not_follow_the_readings);
+	RUN(zones_agree_with_each_area);
+	RUN(borders_share_their_readings);
+	RUN(balancing_saves_memory_at_no_latency);
+	RUN(min_avg_goes_on_past_its_limits);
 	return 0;
 }

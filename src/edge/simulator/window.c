@@ -10,6 +10,9 @@
 #include "edge/simulator/recorder.h"
 #include "edge/simulator/window.h"
 
+/* Blocks that double up to 8 MB would hide what a window needs from worker_memory. */
+#define ROUND_BLOCK_BYTES ((Size) 64 * 1024)
+
 double
 processor_seconds(void)
 {
@@ -77,8 +80,10 @@ write_piece(Writer *writer, const Round *round, Layer layer, int64 window, Need 
 static void
 write_sketches(Writer *writer, const Round *round, List *monitors, int64 window)
 {
-	for (int cell = 0; cell < round->city->cell_count; cell++)
-		write_piece(writer, round, CELL_LAYER, window, (Need){cell, cell, USE_COVERED});
+	for (int i = 0; i < round->piece_count; i++)
+		if (round->pieces[i].in_cell_sketch)
+			write_piece(writer, round, CELL_LAYER, window,
+						(Need){round->pieces[i].cell, i, USE_COVERED});
 	for (int i = 0; i < round->watch_count; i++)
 	{
 		const Watch *watch = &round->watches[i];
@@ -154,13 +159,18 @@ play_window(const Simulation *simulation, const SimulationSettings *settings, Wr
 	List		   *monitors = served_monitors(writer);
 	ReportListener *recorder =
 		settings->records ? recorder_create(settings->record_to, period) : NULL;
-	Round	   *round;
-	RoundTotals totals;
-	int64		worker_memory;
-	ArrayType  *arrays[ARRAY_COLUMNS];
+	Watch		 *watches = watches_of(monitors, stream);
+	MemoryContext caller;
+	Round		 *round;
+	RoundTotals	  totals;
+	int64		  worker_memory;
+	ArrayType	 *arrays[ARRAY_COLUMNS];
 
-	round = simulation_run_window(simulation, number - 1, watches_of(monitors, stream),
-								  list_length(monitors), recorder);
+	caller = MemoryContextSwitchTo(AllocSetContextCreate(
+		CurrentMemoryContext, "sqm simulated window", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, ROUND_BLOCK_BYTES));
+	round = simulation_run_window(simulation, number - 1, watches, list_length(monitors), recorder);
+	MemoryContextSwitchTo(caller);
 	totals = round_totals(round);
 	write_sketches(writer, round, monitors, window);
 	worker_memory = (int64) MemoryContextMemAllocated(TopMemoryContext, true);

@@ -183,9 +183,7 @@ city_nearest_station(const City *city, double x, double y)
 	for (int i = 0; i < city->station_count; i++)
 	{
 		const Station *station = &city->stations[i];
-		double		   east = station->x - x;
-		double		   north = station->y - y;
-		double		   distance = east * east + north * north;
+		double		   distance = station_remoteness(station, x, y);
 
 		if (station->trusted && distance < least)
 		{

@@ -78,6 +78,16 @@ extern int64_t city_link_count(const City *city);
 
 extern Box city_cell_box(const City *city, int cell);
 
+/* The square of the distance. */
+static inline double
+station_remoteness(const Station *station, double x, double y)
+{
+	double east = station->x - x;
+	double north = station->y - y;
+
+	return east * east + north * north;
+}
+
 static inline CellId
 city_cell_id(const City *city, int cell)
 {

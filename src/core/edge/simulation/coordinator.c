@@ -1,10 +1,10 @@
-/* Planning a round: forecast, decompose the monitors, then EBD and DFE. */
+/* Planning a round: forecast, decompose the monitors, share their borders, EBD and DFE, balance. */
 #include <string.h>
 
 #include "core/edge/planning/border.h"
 #include "core/edge/planning/dfe.h"
-#include "core/edge/simulation/coordinator.h"
-#include "core/edge/simulation/forecast.h"
+#include "core/edge/simulation/balance.h"
+#include "core/edge/simulation/sharing.h"
 
 const char *const border_policy_names[] = {
 	"exact", "least_error", "paper", "include_all", "exclude_all", NULL,
@@ -69,8 +69,7 @@ cut_exact_borders(const Planner *planner, Watch *watch)
 			continue;
 		host_check_cancel();
 		need->use = USE_EXACT;
-		need->piece = round_add_piece(planner->round,
-									  forecast_volume(&planner->forecast, need->cell, watch->area));
+		need->piece = round_add_piece(planner->round, need->cell);
 		round_add_feed(planner->round, need->cell, need->piece, watch->area);
 	}
 }
@@ -127,19 +126,18 @@ query_of_watch(const Watch *watch)
 }
 
 static CellPlan *
-determine_bounds(const Planner *planner, const int *piece_cells)
+determine_bounds(const Planner *planner)
 {
 	Round	  *round = planner->round;
 	EbdCell	  *cells = HOST_ARRAY(EbdCell, round->piece_count);
 	EbdQuery  *queries = HOST_ARRAY(EbdQuery, round->watch_count);
 	EbdProblem problem = {round->piece_count, cells, 0, queries};
 	EbdOptions options = planner->settings->ebd;
-	double	   started = round->city->clock();
 	int64_t	   pairs = 0;
-	CellPlan  *plans;
 
 	for (int i = 0; i < round->piece_count; i++)
-		cells[i] = (EbdCell){round->pieces[i].volume, planner->candidates[piece_cells[i]].stations};
+		cells[i] =
+			(EbdCell){round->pieces[i].volume, planner->candidates[round->pieces[i].cell].stations};
 	for (int i = 0; i < round->watch_count; i++)
 	{
 		queries[problem.query_count] = query_of_watch(&round->watches[i]);
@@ -149,54 +147,79 @@ determine_bounds(const Planner *planner, const int *piece_cells)
 	if (options.objective == EBD_MIN_AVG && options.method == EBD_OPTIMAL &&
 		(problem.query_count > EBD_MAX_MIN_AVG_QUERIES || pairs > EBD_MAX_MIN_AVG_PAIRS))
 		options.method = EBD_RELAXATION;
-	plans = ebd_plan(&problem, &options);
-	round->ebd_time = round->city->clock() - started;
-	return plans;
+	return ebd_plan(&problem, &options);
+}
+
+/* The least bound among the watches that need each piece. It is infinite if none does. */
+static double *
+strictest_bounds(const Round *round)
+{
+	double *strictest = HOST_ARRAY(double, round->piece_count);
+
+	for (int i = 0; i < round->piece_count; i++)
+		strictest[i] = INFINITY;
+	for (const Watch *watch = round->watches; watch < round->watches + round->watch_count; watch++)
+		for (const Need *need = watch->needs; need < watch->needs + watch->need_count; need++)
+			if (need->use != USE_EXCLUDED)
+				strictest[need->piece] = fmin(strictest[need->piece], watch->bound);
+	return strictest;
 }
 
 /*
  * EBD lets one piece err more than a bound if others make up for it, which holds
  * only if the forecast does. So a piece with a shaky forecast keeps the strictest
- * of its bounds by itself.
+ * of its bounds by itself. EBD knows nothing of a cell that no watch needs whole,
+ * whose pieces start at the stream's epsilon.
  */
+static Placement *
+place_pieces(const Planner *planner, const CellPlan *plans)
+{
+	const Round *round = planner->round;
+	Placement	*placements = HOST_ARRAY(Placement, round->piece_count);
+	double		*strictest = strictest_bounds(round);
+
+	for (int i = 0; i < round->piece_count; i++)
+	{
+		const Piece		 *piece = &round->pieces[i];
+		const Candidates *candidates = &planner->candidates[piece->cell];
+		bool			  for_stream = piece->in_cell_sketch && isinf(strictest[piece->cell]);
+		bool	   firm = piece->volume > 0 && forecast_is_firm(&planner->forecast, piece->volume);
+		DfeProblem alone = {
+			.stations = candidates->stations,
+			.bound = fmin(strictest[i], for_stream ? planner->settings->epsilon : INFINITY),
+			.volume = 1};
+
+		host_check_cancel();
+		if (isinf(strictest[i]) || piece->volume == 0 ||
+			((for_stream || !firm) && plans[i].cost.error > alone.bound))
+			dfe_plan(&alone, DFE_OPTIMAL, plans[i].fractions);
+		placements[i] = (Placement){candidates, plans[i].fractions, firm ? INFINITY : alone.bound};
+	}
+	host_free(strictest);
+	return placements;
+}
+
 static void
 split_pieces(const Planner *planner)
 {
-	Round	 *round = planner->round;
-	int		 *piece_cells = HOST_ARRAY(int, round->piece_count);
-	double	 *strictest = HOST_ARRAY(double, round->piece_count);
-	CellPlan *plans;
+	Round	  *round = planner->round;
+	double	   started = round->city->clock();
+	CellPlan  *plans = determine_bounds(planner);
+	Placement *placements = place_pieces(planner, plans);
 
+	/* The policies that take whole cells are the paper's, and keep its plans. */
+	if (planner->settings->borders == BORDERS_EXACT)
+		balance_placements(round, planner->settings, placements);
+	round->ebd_time += round->city->clock() - started;
 	for (int i = 0; i < round->piece_count; i++)
 	{
-		piece_cells[i] = i;
-		strictest[i] = INFINITY;
-	}
-	for (const Watch *watch = round->watches; watch < round->watches + round->watch_count; watch++)
-		for (const Need *need = watch->needs; need < watch->needs + watch->need_count; need++)
-		{
-			piece_cells[need->piece] = need->cell;
-			if (need->use != USE_EXCLUDED)
-				strictest[need->piece] = fmin(strictest[need->piece], watch->bound);
-		}
-	plans = determine_bounds(planner, piece_cells);
-
-	for (int i = 0; i < round->piece_count; i++)
-	{
-		const Candidates *candidates = &planner->candidates[piece_cells[i]];
-		bool			  needed = isfinite(strictest[i]);
-		double			  volume = round->pieces[i].volume;
-		DfeProblem		  alone = {.stations = candidates->stations,
-								   .bound = needed ? strictest[i] : planner->settings->epsilon,
-								   .volume = 1};
+		const Candidates *candidates = placements[i].candidates;
 
 		host_check_cancel();
-		if (!needed || volume == 0 ||
-			(!forecast_is_firm(&planner->forecast, volume) && plans[i].cost.error > alone.bound))
-			dfe_plan(&alone, DFE_OPTIMAL, plans[i].fractions);
-		round_split_piece(round, i, candidates->numbers, plans[i].fractions,
+		round_split_piece(round, i, candidates->numbers, placements[i].fractions,
 						  candidates->stations.count);
 	}
+	host_free(placements);
 	host_free(plans);
 }
 
@@ -222,6 +245,13 @@ coordinator_plan(Round *round, ReportSource *source, const PlanSettings *setting
 			cut_exact_borders(&planner, watch);
 		else
 			choose_whole_borders(&planner, watch);
+	}
+	if (settings->borders == BORDERS_EXACT)
+	{
+		double decomposed = city->clock();
+
+		sharing_join_pieces(round, &planner.forecast);
+		round->ebd_time = city->clock() - decomposed;
 	}
 
 	/* While any station is trusted, every cell has a candidate. */

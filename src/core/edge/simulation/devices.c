@@ -1,6 +1,7 @@
 /* Generated readings. Only basic arithmetic is used, so every machine gets the same ones. */
 #include "core/random.h"
 #include "core/edge/simulation/devices.h"
+#include "core/edge/simulation/prefetch.h"
 
 #define CROWDING_SHARE 0.4	 /* of devices that stay near a hot spot */
 #define HOT_SPOT_RADIUS 0.12 /* as a share of the extent */
@@ -166,6 +167,7 @@ read_reports(ReportSource *source, int64_t first, int count, Report *reports)
 		reports[i] = (Report){track->start.x + track->change.x * elapsed,
 							  track->start.y + track->change.y * elapsed,
 							  usual * noise(random_mix(noise_seed + (uint64_t) number))};
+		prefetch_for_reading(track);
 		if (++track == end)
 			track = devices->tracks;
 	}

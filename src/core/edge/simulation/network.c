@@ -1,22 +1,23 @@
 /*
  * A station gathers what devices send it in an inbox for each cell. A full inbox
- * is a mini-batch: each piece that the cell feeds deals it among its stations.
+ * is a mini-batch: each piece that the cell feeds deals its part among its stations.
  * Memory follows the cells and the stations, never the readings.
  */
+#include <string.h>
+
 #include "core/edge/simulation/network.h"
+#include "core/edge/simulation/overlay.h"
+#include "core/edge/simulation/prefetch.h"
 
 #define READ_BATCH 1024
 
 /* All inboxes together hold about this many readings. */
 #define INBOXES_READINGS (1 << 20)
 #define MIN_INBOX 16
-#define MAX_INBOX 4096
+#define MAX_INBOX OVERLAY_MAX_READINGS
 
 /* Cells are cut into squares, at most this many across the city, which remember their inbox. */
 #define MAX_SQUARES_A_SIDE 128
-
-/* x and y, to be compared at once. */
-typedef double Position __attribute__((vector_size(16), aligned(8)));
 
 typedef struct Inbox
 {
@@ -28,16 +29,33 @@ typedef struct Inbox
 	struct Inbox *next;		/* of the same cell */
 } Inbox;
 
+/* Room to take one mini-batch apart. */
+typedef struct Sorting
+{
+	Overlay overlay;
+	int		ends[MAX_INBOX]; /* of each zone's values */
+	double	by_zone[MAX_INBOX];
+	double	selected[MAX_INBOX];
+} Sorting;
+
+/* A square that no one station is known to have to itself. */
+typedef struct Square
+{
+	Inbox *inboxes[2]; /* NULL, or of the only two that can be nearest, in their order */
+	bool   examined;
+} Square;
+
 typedef struct Network
 {
-	Round  *round;
-	int		capacity;
-	Inbox **inboxes; /* a list for each cell */
+	Round	*round;
+	int		 capacity;
+	Inbox  **inboxes; /* a list for each cell */
+	Sorting *sorting;
 
 	int		shift; /* a cell is 2^shift squares across */
 	int		square_side;
 	Inbox **square_inboxes; /* NULL unless one station is known to be nearest to all of it */
-	bool   *square_examined;
+	Square *squares;
 } Network;
 
 static void
@@ -89,57 +107,67 @@ deal(Round *round, Piece *piece, int receiver, const double *values, int count)
 	}
 }
 
-static inline int
-is_between(Position position, Position least, Position most)
+/* Put the values in order of zone, and route each zone. Returns the outlets that get any. */
+static OutletSet
+sort_by_zone(const Network *network, const Inbox *inbox, const Feed *feed)
 {
-	int64_t __attribute__((vector_size(16))) within = (position >= least) & (position <= most);
+	Sorting	 *sorting = network->sorting;
+	Overlay	 *overlay = &sorting->overlay;
+	OutletSet used = 0;
 
-	return (int) (within[0] & within[1] & 1);
+	overlay_find_zones(overlay, feed, city_cell_box(network->round->city, inbox->cell),
+					   inbox->positions, inbox->count);
+	for (int i = 0, start = 0; i < overlay->zone_count; start += overlay->zones[i++].count)
+	{
+		overlay->zones[i].outlets = feed_route(feed, overlay->zones[i].outlets);
+		used |= overlay->zones[i].outlets;
+		sorting->ends[i] = start;
+	}
+	for (int i = 0; i < inbox->count; i++)
+	{
+		prefetch_for_reading(&inbox->values[i]);
+		sorting->by_zone[sorting->ends[overlay->zone_of[i]]++] = inbox->values[i];
+	}
+	return used;
 }
 
-/* Copy out the values that lie in an area, and return how many. The box spares most a call. */
+/* Copy out the values that leave by an outlet, and return how many. */
 static int
-select_values(const Inbox *inbox, const CityArea *area, double *selected)
+select_values(Sorting *sorting, int outlet)
 {
-	const Position *positions = inbox->positions;
-	const double   *values = inbox->values;
-	int				held = inbox->count;
-	Position		least = {area->box.x_min, area->box.y_min};
-	Position		most = {area->box.x_max, area->box.y_max};
-	int				count = 0;
+	int count = 0;
 
-	if (area->contains == NULL)
-		for (int i = 0; i < held; i++)
-		{
-			selected[count] = values[i];
-			count += is_between(positions[i], least, most);
-		}
-	else
-		for (int i = 0; i < held; i++)
-		{
-			selected[count] = values[i];
-			if (is_between(positions[i], least, most))
-				count += area->contains(area->region, positions[i][0], positions[i][1]);
-		}
+	for (int i = 0; i < sorting->overlay.zone_count; i++)
+	{
+		const Zone *zone = &sorting->overlay.zones[i];
+
+		if ((zone->outlets & outlet_bit(outlet)) == 0)
+			continue;
+		memcpy(sorting->selected + count, sorting->by_zone + sorting->ends[i] - zone->count,
+			   sizeof(double) * (size_t) zone->count);
+		count += zone->count;
+	}
 	return count;
 }
 
 static void
-empty_inbox(Round *round, Inbox *inbox)
+empty_inbox(const Network *network, Inbox *inbox)
 {
+	Round *round = network->round;
+
 	if (inbox->receiver >= 0)
 		round->work[inbox->receiver].received += inbox->count;
 	for (const Feed *feed = round->feeds[inbox->cell]; feed != NULL; feed = feed->next)
 	{
-		Piece *piece = &round->pieces[feed->piece];
-		double selected[MAX_INBOX];
-
 		host_check_cancel();
-		if (inbox->positions == NULL || feed->area == NULL)
-			deal(round, piece, inbox->receiver, inbox->values, inbox->count);
+		if (inbox->positions == NULL)
+			deal(round, &round->pieces[feed->outlets[0].piece], inbox->receiver, inbox->values,
+				 inbox->count);
 		else
-			deal(round, piece, inbox->receiver, selected,
-				 select_values(inbox, feed->area, selected));
+			for (OutletSet left = sort_by_zone(network, inbox, feed); left != 0; left &= left - 1)
+				deal(round, &round->pieces[feed->outlets[first_outlet(left)].piece],
+					 inbox->receiver, network->sorting->selected,
+					 select_values(network->sorting, first_outlet(left)));
 	}
 	inbox->count = 0;
 }
@@ -160,31 +188,72 @@ inbox_of(Network *network, int cell, int receiver)
 					 .receiver = receiver,
 					 .next = network->inboxes[cell]};
 	for (const Feed *feed = network->round->feeds[cell]; feed != NULL; feed = feed->next)
-		if (feed->area != NULL && inbox->positions == NULL)
+		if (!feed_takes_all(feed) && inbox->positions == NULL)
 			inbox->positions = HOST_ARRAY(Position, network->capacity);
 	return network->inboxes[cell] = inbox;
 }
 
-/* The places nearest to a station are convex, so one nearest to a square's corners has it all. */
+/*
+ * The places at which one station is nearer than another are a half plane. So a station that is no
+ * nearer than the receiver at any corner of a square is nowhere in it. Returns the one other that
+ * may be, the receiver if there is none, or -1 if there are several.
+ */
+static int
+find_rival(const City *city, int receiver, Box square)
+{
+	int rival = receiver;
+
+	for (int i = 0; i < city->station_count && receiver >= 0; i++)
+	{
+		bool nearer = false;
+
+		for (int corner = 0; corner < 4 && i != receiver && city->stations[i].trusted; corner++)
+		{
+			double x = corner & 1 ? square.x_max : square.x_min;
+			double y = corner & 2 ? square.y_max : square.y_min;
+
+			nearer |= station_remoteness(&city->stations[i], x, y) <=
+					  station_remoteness(&city->stations[receiver], x, y);
+		}
+		if (nearer && rival != receiver)
+			return -1;
+		rival = nearer ? i : rival;
+	}
+	return rival;
+}
+
 static Inbox *
 find_inbox(Network *network, const Report *report, int column, int row)
 {
 	const City *city = network->round->city;
-	int			square = column * network->square_side + row;
-	int			receiver = city_nearest_station(city, report->x, report->y);
+	int			number = column * network->square_side + row;
+	Square	   *square = &network->squares[number];
 	int			cell = (column >> network->shift) * city->side + (row >> network->shift);
-	Inbox	   *inbox = inbox_of(network, cell, receiver);
-	double		size = ldexp(city->cell_size, -network->shift);
+	int			receiver;
 
-	if (network->square_examined[square])
-		return inbox;
-	network->square_examined[square] = true;
-	for (int east = 0; east < 2; east++)
-		for (int north = 0; north < 2; north++)
-			if (city_nearest_station(city, (column + east) * size, (row + north) * size) !=
-				receiver)
-				return inbox;
-	return network->square_inboxes[square] = inbox;
+	if (square->inboxes[0] != NULL)
+		return square->inboxes[station_remoteness(&city->stations[square->inboxes[1]->receiver],
+												  report->x, report->y) <
+							   station_remoteness(&city->stations[square->inboxes[0]->receiver],
+												  report->x, report->y)];
+	receiver = city_nearest_station(city, report->x, report->y);
+	if (!square->examined)
+	{
+		double size = ldexp(city->cell_size, -network->shift);
+		int	   rival =
+			find_rival(city, receiver,
+					   (Box){column * size, row * size, (column + 1) * size, (row + 1) * size});
+
+		square->examined = true;
+		if (rival == receiver)
+			network->square_inboxes[number] = inbox_of(network, cell, receiver);
+		else if (rival >= 0)
+		{
+			square->inboxes[rival < receiver] = inbox_of(network, cell, receiver);
+			square->inboxes[rival > receiver] = inbox_of(network, cell, rival);
+		}
+	}
+	return inbox_of(network, cell, receiver);
 }
 
 static void
@@ -202,10 +271,14 @@ receive(Network *network, const Report *reports, int count)
 		if (inbox == NULL)
 			inbox = find_inbox(network, report, column, row);
 		inbox->values[inbox->count] = report->value;
+		prefetch_for_appending(&inbox->values[inbox->count]);
 		if (inbox->positions != NULL)
+		{
 			inbox->positions[inbox->count] = (Position){report->x, report->y};
+			prefetch_for_appending(&inbox->positions[inbox->count]);
+		}
 		if (++inbox->count == network->capacity)
-			empty_inbox(network->round, inbox);
+			empty_inbox(network, inbox);
 	}
 }
 
@@ -214,15 +287,15 @@ network_create(Round *round)
 {
 	const City *city = round->city;
 	int			inboxes = city->cell_count + 4 * city->station_count;
-	Network		network = {round,
-						   (int) fmin(MAX_INBOX, fmax(MIN_INBOX, 1.0 * INBOXES_READINGS / inboxes)),
-						   .inboxes = HOST_ARRAY_ZERO(Inbox *, city->cell_count)};
+	Network		network = {
+			round, (int) fmin(MAX_INBOX, fmax(MIN_INBOX, 1.0 * INBOXES_READINGS / inboxes)),
+			.inboxes = HOST_ARRAY_ZERO(Inbox *, city->cell_count), .sorting = HOST_ARRAY(Sorting, 1)};
 
 	while (city->side << (network.shift + 1) <= MAX_SQUARES_A_SIDE)
 		network.shift++;
 	network.square_side = city->side << network.shift;
 	network.square_inboxes = HOST_ARRAY_ZERO(Inbox *, network.square_side * network.square_side);
-	network.square_examined = HOST_ARRAY_ZERO(bool, network.square_side *network.square_side);
+	network.squares = HOST_ARRAY_ZERO(Square, network.square_side * network.square_side);
 	return network;
 }
 
@@ -234,15 +307,16 @@ network_close(Network *network)
 		{
 			Inbox *inbox = network->inboxes[cell];
 
-			empty_inbox(network->round, inbox);
+			empty_inbox(network, inbox);
 			network->inboxes[cell] = inbox->next;
 			host_free(inbox->values);
 			host_free(inbox->positions);
 			host_free(inbox);
 		}
 	host_free(network->inboxes);
+	host_free(network->sorting);
 	host_free(network->square_inboxes);
-	host_free(network->square_examined);
+	host_free(network->squares);
 }
 
 static void

@@ -11,7 +11,9 @@ round_create(City *city, int64_t readings, Watch *watches, int watch_count, uint
 	round->readings = readings;
 	round->watches = watches;
 	round->watch_count = watch_count;
-	round->pieces = HOST_ARRAY_ZERO(Piece, city->cell_count);
+	round->pieces = HOST_ARRAY(Piece, city->cell_count);
+	for (int cell = 0; cell < city->cell_count; cell++)
+		round->pieces[cell] = (Piece){.cell = cell, .in_cell_sketch = true};
 	round->piece_count = round->piece_capacity = city->cell_count;
 	round->feeds = HOST_ARRAY_ZERO(Feed *, city->cell_count);
 	round->work = HOST_ARRAY(StationWork, city->station_count);
@@ -21,24 +23,21 @@ round_create(City *city, int64_t readings, Watch *watches, int watch_count, uint
 }
 
 int
-round_add_piece(Round *round, double volume)
+round_add_piece(Round *round, int cell)
 {
 	if (round->piece_count == round->piece_capacity)
 	{
 		round->piece_capacity *= 2;
 		round->pieces = host_realloc(round->pieces, sizeof(Piece) * round->piece_capacity);
 	}
-	round->pieces[round->piece_count] = (Piece){.volume = volume};
+	round->pieces[round->piece_count] = (Piece){.cell = cell};
 	return round->piece_count++;
 }
 
 void
 round_add_feed(Round *round, int cell, int piece, const CityArea *area)
 {
-	Feed *feed = HOST_ARRAY(Feed, 1);
-
-	*feed = (Feed){piece, area, round->feeds[cell]};
-	round->feeds[cell] = feed;
+	round->feeds[cell] = feed_add_area(round->feeds[cell], piece, area);
 }
 
 void
@@ -75,9 +74,8 @@ round_totals(const Round *round)
 	for (int i = 0; i < round->piece_count; i++)
 	{
 		const Piece *piece = &round->pieces[i];
-		bool		 is_cell = i < round->city->cell_count;
 
-		totals.lost += is_cell ? piece->missing : 0;
+		totals.lost += piece->in_cell_sketch ? piece->missing : 0;
 		for (const Share *share = piece->shares; share < piece->shares + piece->share_count;
 			 share++)
 		{
@@ -85,7 +83,7 @@ round_totals(const Round *round)
 			totals.memory += share->sketch != NULL ? (int64_t) sketch_memory(share->sketch) : 0;
 			if (!share_is_delivered(round, share))
 				continue;
-			totals.shed += is_cell ? share->arrived - share->kept : 0;
+			totals.shed += piece->in_cell_sketch ? share->arrived - share->kept : 0;
 			totals.slowest_sketch = fmax(totals.slowest_sketch,
 										 share->time * round->city->stations[share->station].lag);
 		}

@@ -3,46 +3,32 @@
  * all that it points to belong to the host's current region, to be freed with it.
  *
  * A piece is a set of readings that is sketched once, however many monitors need
- * it: a cell, or the part of a border cell that lies in one monitor. A plan deals
- * each piece's readings among stations, in shares.
+ * it: a cell, or a part of one that a feed picks out. A plan deals each piece's
+ * readings among stations, in shares.
  */
 #ifndef SQM_CORE_SIMULATION_ROUND_H
 #define SQM_CORE_SIMULATION_ROUND_H
 
 #include "core/edge/simulation/city.h"
+#include "core/edge/simulation/feed.h"
 #include "core/edge/simulation/readings.h"
 #include "core/edge/simulation/share.h"
 
-/* A region, as its owner tests it. Every point beyond the box is outside. */
-typedef struct CityArea
-{
-	Box	  box;
-	void *region;
-	CellRelation (*relate)(void *region, CellId cell);
-	bool (*contains)(void *region, double x, double y); /* NULL if the region is its box */
-} CityArea;
-
 typedef struct Piece
 {
-	double	volume; /* as forecast */
+	int		cell;			/* -1 if it spans cells */
+	bool	in_cell_sketch; /* such pieces hold each reading once */
+	double	volume;			/* as forecast */
 	int64_t arrived;
 	int64_t missing; /* lost with a station that failed or was left out */
 	int		share_count;
 	Share  *shares; /* by rising error */
 } Piece;
 
-/* Sends a cell's readings to a piece: those in an area, or all. */
-typedef struct Feed
-{
-	int				piece;
-	const CityArea *area;
-	struct Feed	   *next;
-} Feed;
-
 typedef enum PieceUse
 {
-	USE_COVERED,  /* a cell that lies in the region */
-	USE_EXACT,	  /* the part of a border cell that does */
+	USE_COVERED,  /* of a cell that lies in the region */
+	USE_EXACT,	  /* of the part of a border cell that does */
 	USE_INCLUDED, /* a border cell taken whole, and so extra */
 	USE_EXCLUDED, /* a border cell left out, and so missing */
 } PieceUse;
@@ -95,12 +81,12 @@ typedef struct Round
 	StationWork *work;	/* for each station */
 
 	double planning_time; /* the forecast included */
-	double ebd_time;
+	double ebd_time;	  /* with sharing and balancing */
 } Round;
 
 typedef struct RoundTotals
 {
-	int64_t shed; /* these two of the cells' pieces, which hold each reading once */
+	int64_t shed; /* these two of the cells' sketches */
 	int64_t lost;
 	double	slowest_sketch; /* the paper's L_DS */
 	double	sketching_time; /* processor time of all stations, without their lags */
@@ -113,7 +99,9 @@ extern Round *round_create(City *city, int64_t readings, Watch *watches, int wat
 						   uint64_t seed);
 
 /* Returns its number. Pointers to pieces do not survive this. */
-extern int	round_add_piece(Round *round, double volume);
+extern int round_add_piece(Round *round, int cell);
+
+/* Send a cell's readings to a piece: those in an area or, for NULL, all. */
 extern void round_add_feed(Round *round, int cell, int piece, const CityArea *area);
 
 /* Give a piece a share at each of these stations whose fraction is above 0. */
@@ -130,13 +118,6 @@ static inline bool
 share_is_delivered(const Round *round, const Share *share)
 {
 	return share->sketch != NULL && !round->work[share->station].left_out;
-}
-
-static inline bool
-area_contains(const CityArea *area, double x, double y)
-{
-	return bounds_contain(&area->box, x, y) &&
-		   (area->contains == NULL || area->contains(area->region, x, y));
 }
 
 #endif
