@@ -1,13 +1,16 @@
 -- The aggregates, against sum with the same plan.
 -- The peers take most of the time, so they run in only the first rounds.
-CREATE TABLE workloads (position serial, workload text, source text, goal float8, rounds int, peer_rounds int);
+CREATE TABLE workloads (position serial, workload text, source text, goal float8, rounds int, peer_rounds int,
+                        simd text DEFAULT 'auto');
 INSERT INTO workloads (workload, source, goal, rounds, peer_rounds) VALUES
-    ('lognormal', 'lognormal', 1.25, 11, 3),
+    ('lognormal', 'lognormal', 1.15, 11, 3),
+    ('lognormal, portable', 'lognormal', 1.25, 7, 0),
     ('sorted', 'sorted', 1.5, 5, 0),
     ('reversed', 'reversed', 1.5, 5, 0),
     ('drifting', 'drifting', 1.5, 5, 0),
-    ('1,000 groups', 'lognormal GROUP BY few', 1.3, 7, 1),
-    ('groups of 10', 'lognormal GROUP BY many', 1.5, 5, 1);
+    ('1,000 groups', 'lognormal GROUP BY few', 1.2, 7, 1),
+    ('groups of 10', 'lognormal GROUP BY many', 1.3, 5, 2);
+UPDATE workloads SET simd = 'portable' WHERE workload ~ 'portable';
 
 CREATE FUNCTION contestant(workload workloads, name text, call text) RETURNS text[] LANGUAGE sql
 RETURN ARRAY[workload.workload || ' ' || name,
@@ -29,6 +32,7 @@ DECLARE
     contestants text[];
 BEGIN
     FOR w IN SELECT * FROM workloads ORDER BY position LOOP
+        PERFORM set_config('sqm.simd', w.simd, true);
         FOR round IN 1..w.rounds LOOP
             contestants := ARRAY[contestant(w, 'sum', 'sum(x)'),
                                  contestant(w, 'sqm', 'sqm_quantile(x, 0.5)')];
@@ -43,6 +47,35 @@ BEGIN
         CALL bench.target('sqm_quantile / sum, ' || w.workload, times_sum(w.workload, 'sqm'),
                           '<=', w.goal);
     END LOOP;
+END $$;
+CALL bench.target('sqm_quantile / tdigest 100, groups of 10',
+                  ratio('groups of 10 sqm', 'groups of 10 tdigest 100'), '<=', 1);
+
+-- The backend's processor time would leave out the workers', so these go by the clock.
+INSERT INTO workloads (workload, source, goal) VALUES ('2 workers', 'lognormal', 1.2);
+DO $$
+DECLARE
+    w workloads := (SELECT workloads FROM workloads WHERE workload = '2 workers');
+    entrant text[];
+    plan text;
+    started timestamptz;
+BEGIN
+    SET LOCAL max_parallel_workers_per_gather = 2;
+    FOR round IN 0..11 LOOP
+        FOREACH entrant SLICE 1 IN ARRAY
+            ARRAY[contestant(w, 'sum', 'sum(x)'), contestant(w, 'sqm', 'sqm_quantile(x, 0.5)')]
+        LOOP
+            IF round = 0 THEN
+                EXECUTE 'EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) ' || entrant[2] INTO plan;
+                ASSERT plan ~ '"Workers Launched": 2' AND plan ~ '"Partial"', plan;
+                CONTINUE;
+            END IF;
+            started := clock_timestamp();
+            EXECUTE entrant[2];
+            INSERT INTO bench.timings VALUES (entrant[1], 1000 * extract(epoch FROM clock_timestamp() - started));
+        END LOOP;
+    END LOOP;
+    CALL bench.target('sqm_quantile / sum, ' || w.workload, times_sum(w.workload, 'sqm'), '<=', w.goal);
 END $$;
 
 SELECT workload, round(bench.ms(workload || ' sum')) AS "sum, ms",

@@ -8,3 +8,4 @@ rows=10000000
 
 psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off -v rows="$rows" \
 	-f data.sql -f aggregates.sql -f sketches.sql -f accuracy.sql -c 'TABLE bench.report'
+./instructions.sh

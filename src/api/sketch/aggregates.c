@@ -23,9 +23,6 @@ PG_FUNCTION_INFO_V1(sqm_quantiles_final);
 
 #define PG_GETARG_STATE(position) ((AggregateState *) PG_GETARG_POINTER(position))
 
-/* A window's state is read at each row, and each read pays again for all that is buffered. */
-#define MOST_BUFFERED_IN_WINDOW 16
-
 /* AggCheckCallContext(), without the call. Only then is the first argument ours to change. */
 static inline bool
 in_aggregate(FunctionCallInfo fcinfo)
@@ -77,9 +74,9 @@ is_ordinary_row(FunctionCallInfo fcinfo, StateKind kind, int epsilon_position)
 {
 	const AggregateState *state = PG_GETARG_STATE(0);
 
-	return likely(!PG_ARGISNULL(0) && !PG_ARGISNULL(1) && in_aggregate(fcinfo) &&
-				  state->kind == kind && !state->drain_due) &&
-		   (PG_NARGS() <= epsilon_position ||
+	return likely(!PG_ARGISNULL(0)) && likely(!PG_ARGISNULL(1)) && likely(in_aggregate(fcinfo)) &&
+		   likely(state->kind == kind && !state->drain_due) &&
+		   (likely(PG_NARGS() <= epsilon_position) ||
 			argument_is(fcinfo, epsilon_position, state->epsilon));
 }
 
@@ -104,6 +101,9 @@ sqm_state_agg_step(PG_FUNCTION_ARGS)
 	if (PG_NARGS() < 4 && is_ordinary_row(fcinfo, STATE_SKETCH, 2) &&
 		state_try_add(PG_GETARG_STATE(0), PG_GETARG_FLOAT8(1)))
 		return PG_GETARG_DATUM(0);
+	if (PG_NARGS() == 4 && is_ordinary_row(fcinfo, STATE_WEIGHTED, 2) && !PG_ARGISNULL(3))
+		PG_RETURN_POINTER(
+			state_add_weighted(PG_GETARG_STATE(0), PG_GETARG_FLOAT8(1), PG_GETARG_INT64(3)));
 	return careful_agg_step(fcinfo);
 }
 
@@ -165,12 +165,9 @@ sqm_state_combine(PG_FUNCTION_ARGS)
 static Sketch *
 final_sketch(FunctionCallInfo fcinfo)
 {
-	AggregateState *state = PG_GETARG_STATE(0);
-
-	if (state_buffered(state) > MOST_BUFFERED_IN_WINDOW &&
-		AggCheckCallContext(fcinfo, NULL) == AGG_CONTEXT_WINDOW)
-		state->drain_due = true;
-	return state_sketch(state);
+	if (AggCheckCallContext(fcinfo, NULL) == AGG_CONTEXT_WINDOW)
+		return state_sketch_often(PG_GETARG_STATE(0));
+	return state_sketch(PG_GETARG_STATE(0));
 }
 
 Datum

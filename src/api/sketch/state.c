@@ -41,6 +41,12 @@ summary_size(const AggregateState *state)
 }
 
 static uint32
+state_buffered(const AggregateState *state)
+{
+	return state->used - state->phi_count;
+}
+
+static uint32
 slots_per_reading(const AggregateState *state)
 {
 	return state->kind == STATE_WEIGHTED ? 2 : 1;
@@ -127,22 +133,58 @@ state_refuse_kind(void)
 			errmsg("the state belongs to another aggregate"));
 }
 
+/* "trim" says that no more readings will follow. */
+static Sketch *
+thawed(const AggregateState *state, bool trim)
+{
+	const double *buffer = &state->slots[state->phi_count];
+	uint32		  length = state_buffered(state);
+	Sketch		 *sketch = flat_thaw(summary_of(state), state->epsilon);
+
+	if (state->kind == STATE_WEIGHTED)
+		for (uint32 i = 0; i < length; i += 2)
+		{
+			int64 weight;
+
+			memcpy(&weight, &buffer[i + 1], sizeof(weight));
+			sketch_add_weighted(sketch, buffer[i], weight);
+		}
+	else if (length <= SKETCH_INLINE_VALUES)
+		sketch_add_many(sketch, buffer, length);
+	else
+		sketch_add_batch(sketch, buffer, length, trim);
+	return sketch;
+}
+
 Sketch *
 state_sketch(const AggregateState *state)
 {
-	const double *buffer = &state->slots[state->phi_count];
-	Sketch		 *sketch;
+	return thawed(state, true);
+}
 
-	if (state->kind != STATE_WEIGHTED)
-		return flat_thaw(summary_of(state), state->epsilon, buffer, state_buffered(state));
-	sketch = flat_thaw(summary_of(state), state->epsilon, NULL, 0);
-	for (uint32 i = 0; i < state_buffered(state); i += 2)
-	{
-		int64 weight;
+/* The summary must have the size that flat_prepare() gave. */
+static void
+freeze_into(AggregateState *state, const Sketch *sketch)
+{
+	flat_freeze(sketch, summary_of(state));
+	state->used = state->phi_count;
+	state->drain_due = false;
+}
 
-		memcpy(&weight, &buffer[i + 1], sizeof(weight));
-		sketch_add_weighted(sketch, buffer[i], weight);
-	}
+/* Each read would pay again for all that is buffered, so the buffer is emptied, now or at the next
+ * row. */
+Sketch *
+state_sketch_often(AggregateState *state)
+{
+	Sketch *sketch = state_sketch(state);
+
+	if (summary_of(state) == NULL && state_buffered(state) <= SKETCH_INLINE_VALUES)
+		return sketch;
+	sketch_flush(sketch);
+	if (flat_prepare(sketch) == summary_size(state))
+		freeze_into(state, sketch);
+	else
+		state->drain_due = true;
 	return sketch;
 }
 
@@ -158,9 +200,7 @@ replace_readings(AggregateState *state, Sketch *sketch)
 
 		state = allocate(&arguments, state->slot_count, size);
 	}
-	flat_freeze(sketch, summary_of(state));
-	state->used = state->phi_count;
-	state->drain_due = false;
+	freeze_into(state, sketch);
 	sketch_free(sketch);
 	return state;
 }
@@ -189,7 +229,7 @@ with_room(AggregateState *state)
 	if (!state->drain_due && state->used + width <= state->slot_count)
 		return state;
 	if (state->drain_due || state_buffered(state) >= width * flat_batch_length(summary_of(state)))
-		return replace_readings(state, state_sketch(state));
+		return replace_readings(state, thawed(state, false));
 	return with_longer_buffer(state);
 }
 
@@ -221,8 +261,8 @@ state_merge(AggregateState *state, const AggregateState *other)
 	state_check_arguments(state, &arguments);
 	if (summary_of(other) != NULL)
 	{
-		Sketch *sketch = state_sketch(state);
-		Sketch *part = flat_thaw(summary_of(other), other->epsilon, NULL, 0);
+		Sketch *sketch = thawed(state, false);
+		Sketch *part = flat_thaw(summary_of(other), other->epsilon);
 
 		sketch_merge(sketch, part);
 		sketch_free(part);

@@ -60,11 +60,8 @@ extern AggregateState *state_merge(AggregateState *state, const AggregateState *
 /* A new sketch of all its readings. */
 extern Sketch *state_sketch(const AggregateState *state);
 
-static inline uint32
-state_buffered(const AggregateState *state)
-{
-	return state->used - state->phi_count;
-}
+/* The same, for a state that is read at each row. It changes in place, but not in its meaning. */
+extern Sketch *state_sketch_often(AggregateState *state);
 
 /* The common case of state_add(). False if it did nothing. */
 static inline bool

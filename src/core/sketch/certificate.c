@@ -89,7 +89,8 @@ sketch_quantile(Sketch *sketch, double phi)
 	{
 		Key keys[SKETCH_INLINE_VALUES];
 
-		memcpy(keys, sketch->values, count * sizeof(Key));
+		for (size_t i = 0; i < count; i++)
+			keys[i] = key_from_value(sketch->values[i]);
 		sort_keys(keys, count);
 		return key_value(keys[target_rank(phi, count) - 1]);
 	}

@@ -2,7 +2,7 @@
 #include "core/sketch/flat.h"
 
 Sketch *
-flat_thaw(const FlatSummary *summary, double epsilon, const double *values, size_t count)
+flat_thaw(const FlatSummary *summary, double epsilon)
 {
 	Sketch *sketch = sketch_create(epsilon);
 
@@ -15,12 +15,6 @@ flat_thaw(const FlatSummary *summary, double epsilon, const double *values, size
 		sketch->entries = memcpy(HOST_ARRAY(Entry, summary->entry_capacity), summary->entries,
 								 summary->entry_count * sizeof(Entry));
 	}
-	if (count > sketch->value_capacity)
-	{
-		sketch->values = HOST_ARRAY(Key, count);
-		sketch->value_capacity = count;
-	}
-	sketch_add_many(sketch, values, count);
 	return sketch;
 }
 

@@ -1,6 +1,6 @@
 /*
  * A summary in one block with no pointers, for a host that moves it by copying its bytes. The host
- * buffers readings beside it, and for each batch thaws both into a sketch and freezes the result.
+ * buffers readings beside it, and for each batch thaws it, adds them and freezes the result.
  * Unlike the stored form it takes no coding, and means nothing on another machine.
  */
 #ifndef SQM_CORE_SKETCH_FLAT_H
@@ -17,9 +17,8 @@ typedef struct FlatSummary
 	Entry	 entries[];
 } FlatSummary;
 
-/* A new sketch of a summary, which may be NULL, with these values in its buffer. */
-extern Sketch *flat_thaw(const FlatSummary *summary, double epsilon, const double *values,
-						 size_t count);
+/* A new sketch of a summary, which may be NULL. */
+extern Sketch *flat_thaw(const FlatSummary *summary, double epsilon);
 
 /* Whether freezing would lose nothing: the sketch has no loss, no doubt and only one epsilon. */
 extern bool flat_can_hold(const Sketch *sketch);

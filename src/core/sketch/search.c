@@ -1,9 +1,11 @@
 /*
- * The entries' keys are laid out as a tree whose nodes are eight keys, or one cache line. A key in
- * an upper level is the last key of its child. The whole batch descends one level at a time, so no
- * comparison waits for the one before it, and nothing branches on the data.
+ * Where a directory would be slow, the entries' keys are laid out as a tree whose nodes are eight
+ * keys, or one cache line. A key in an upper level is the last key of its child. The whole batch
+ * descends one level at a time, so no comparison waits for the one before it, and nothing branches
+ * on the data.
  */
 #include "core/sketch/search.h"
+#include "core/sketch/directory.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -106,9 +108,9 @@ pad_level(Key *level, size_t length)
 	return length / FANOUT;
 }
 
-void
-search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t count,
-			   uint32_t *buckets)
+static void
+tree_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t count,
+			 uint32_t *buckets)
 {
 	Descend descend = descend_for(chosen_path);
 	char   *block = host_alloc((entry_count / (FANOUT - 1) + MAX_LEVELS + 2) * NODE_BYTES);
@@ -139,6 +141,14 @@ search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t
 	for (size_t i = 0; i < count; i++)
 		buckets[i] = 2 * buckets[i] + (leaves[buckets[i]] == keys[i]);
 	host_free(block);
+}
+
+void
+search_buckets(const Entry *entries, size_t entry_count, const Key *keys, size_t count,
+			   uint32_t *buckets)
+{
+	if (!directory_buckets(entries, entry_count, keys, count, buckets))
+		tree_buckets(entries, entry_count, keys, count, buckets);
 }
 
 size_t

@@ -85,38 +85,20 @@ make_room_for_values(Sketch *sketch)
 		return;
 	}
 	if (is_inline)
-		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(Key)),
+		sketch->values = memcpy(host_alloc_beside(sketch, capacity * sizeof(double)),
 								sketch->inline_values, sizeof(sketch->inline_values));
 	else
-		sketch->values = host_realloc(sketch->values, capacity * sizeof(Key));
+		sketch->values = host_realloc(sketch->values, capacity * sizeof(double));
 	sketch->value_capacity = capacity;
 }
 
-/* The buffer must have room. */
-static void
-buffer_values(Sketch *sketch, const double *values, size_t count)
+void
+sketch_add_batch(Sketch *sketch, const double *values, size_t count, bool trim)
 {
-	Key *keys = sketch->values + sketch->value_count;
-	Sum	 sum = sketch->sum;
+	int64_t total = add_counts(sketch->count, (int64_t) count);
 
-	sketch->count = add_counts(sketch->count, (int64_t) count);
-	for (size_t i = 0; i < count; i++)
-	{
-		keys[i] = key_from_number(values[i]);
-		sum.total += values[i];
-	}
-	if (sum.scaled || !isfinite(sum.total))
-	{
-		/* There is a NaN, an infinity or an overflow: go over them again, with care. */
-		sum = sketch->sum;
-		for (size_t i = 0; i < count; i++)
-		{
-			keys[i] = key_from_value(values[i]);
-			sum_add(&sum, values[i], 1);
-		}
-	}
-	sketch->sum = sum;
-	sketch->value_count += count;
+	summary_absorb_batch(sketch, values, count, trim);
+	sketch->count = total;
 }
 
 void
@@ -138,7 +120,9 @@ sketch_add_many(Sketch *sketch, const double *values, size_t count)
 		taken = sketch->value_capacity - sketch->value_count;
 		if (taken > count)
 			taken = count;
-		buffer_values(sketch, values, taken);
+		sketch->count = add_counts(sketch->count, (int64_t) taken);
+		memcpy(sketch->values + sketch->value_count, values, taken * sizeof(double));
+		sketch->value_count += taken;
 		values += taken;
 		count -= taken;
 	}
@@ -444,7 +428,7 @@ sketch_memory(const Sketch *sketch)
 {
 	size_t values = sketch->values == sketch->inline_values ? 0 : sketch->value_capacity;
 
-	return sizeof(Sketch) + values * sizeof(Key) + sketch->entry_capacity * sizeof(Entry) +
+	return sizeof(Sketch) + values * sizeof(double) + sketch->entry_capacity * sizeof(Entry) +
 		   sketch->step_capacity * sizeof(Step) +
 		   (sketch->doubtful != NULL ? sketch_memory(sketch->doubtful) : 0);
 }

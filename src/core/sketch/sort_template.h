@@ -2,7 +2,8 @@
  * A radix sort from the top bits down, fitted at each level to the range of the keys and to about
  * one bin an item. One level usually leaves so little disorder that an insertion sort finishes.
  *
- * Define SORT and SORT_SPREAD (the functions' names), SORT_ITEM and SORT_KEY before including this.
+ * Define SORT and SORT_SPREAD (the functions' names), SORT_ITEM, SORT_KEY and SORT_SETTLE (which
+ * may lessen that disorder) before including this.
  */
 
 /* Order the items but for short runs. "spare" has room for as many. */
@@ -66,6 +67,7 @@ SORT(SORT_ITEM *items, size_t count)
 
 		SORT_SPREAD(items, spare, count);
 		host_free(spare);
+		SORT_SETTLE(items, count);
 	}
 	for (size_t i = 1; i < count; i++)
 	{
@@ -80,5 +82,6 @@ SORT(SORT_ITEM *items, size_t count)
 
 #undef SORT
 #undef SORT_SPREAD
+#undef SORT_SETTLE
 #undef SORT_ITEM
 #undef SORT_KEY

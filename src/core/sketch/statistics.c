@@ -27,8 +27,10 @@ mean_within(Sum sum, double weight, double low, double high)
 double
 sketch_mean(Sketch *sketch)
 {
-	Sum sum = sketch->sum;
+	Sum sum;
 
+	sketch_flush(sketch);
+	sum = sketch->sum;
 	if (has_doubt(sketch))
 		sum_add_sum(&sum, sketch->doubtful->sum);
 	return mean_within(sum, (double) sketch->count, sketch_min(sketch), sketch_max(sketch));

@@ -294,13 +294,10 @@ order_run(Key *keys, size_t count)
 	return true;
 }
 
-/* Count the buffered values that the summary has room for. Returns how many others went to "out".
- */
+/* Count the keys that the summary has room for. The others move to the front: returns how many. */
 static size_t
-sift_values(const Sketch *sketch, Intake *intake, Key *out)
+sift_values(const Sketch *sketch, Intake *intake, Key *keys, size_t count)
 {
-	const Key	   *keys = sketch->values;
-	size_t			count = sketch->value_count;
 	size_t			left = 0;
 	const uint32_t *buckets;
 	Tally		   *tallies;
@@ -318,7 +315,7 @@ sift_values(const Sketch *sketch, Intake *intake, Key *out)
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 	{
-		out[left] = keys[i];
+		keys[left] = keys[i];
 		left += tallies[buckets[i]].least > 0;
 	}
 	return left;
@@ -326,15 +323,13 @@ sift_values(const Sketch *sketch, Intake *intake, Key *out)
 
 /* Most sketches only ever see one batch, and it has nothing to be merged with. */
 static void
-absorb_first_values(Sketch *sketch, bool trim)
+absorb_first_values(Sketch *sketch, Key *keys, size_t count, bool trim)
 {
-	const Key *keys = sketch->values;
-	size_t	   count = sketch->value_count;
-	Entry	   few[SKETCH_INLINE_VALUES];
-	Entry	  *entries = count <= SKETCH_INLINE_VALUES ? few : HOST_ARRAY(Entry, count);
-	size_t	   last = 0;
+	Entry  few[SKETCH_INLINE_VALUES];
+	Entry *entries = count <= SKETCH_INLINE_VALUES ? few : HOST_ARRAY(Entry, count);
+	size_t last = 0;
 
-	sort_keys(sketch->values, count);
+	sort_keys(keys, count);
 	entries[0] = (Entry){keys[0], 1, 1};
 	for (size_t i = 1; i < count; i++)
 	{
@@ -347,17 +342,14 @@ absorb_first_values(Sketch *sketch, bool trim)
 }
 
 static void
-absorb_later_values(Sketch *sketch, bool trim)
+absorb_later_values(Sketch *sketch, Key *keys, size_t count, bool trim)
 {
-	size_t count = sketch->value_count;
 	Intake intake = begin_intake(sketch, (int64_t) count);
-	Key	  *keys = sketch->values;
 	Step  *steps;
 
 	if (!order_run(keys, count))
 	{
-		keys = HOST_ARRAY(Key, count);
-		count = sift_values(sketch, &intake, keys);
+		count = sift_values(sketch, &intake, keys, count);
 		sort_keys(keys, count);
 	}
 	steps = HOST_ARRAY(Step, count);
@@ -365,17 +357,68 @@ absorb_later_values(Sketch *sketch, bool trim)
 		steps[i] = (Step){keys[i], 1, 1};
 	finish_intake(sketch, &intake, steps, count, trim);
 	host_free(steps);
-	if (keys != sketch->values)
+}
+
+/*
+ * Writes the values' keys, and returns the sum with them added. Four sums are kept, so that no
+ * addition waits for the one before, and always the same four, so that every processor agrees.
+ */
+static Sum
+keys_and_sum(const double *values, size_t count, Key *keys, Sum before)
+{
+	typedef double Doubles __attribute__((vector_size(16)));
+	typedef Key	   Keys __attribute__((vector_size(16)));
+	Doubles		   totals[2] = {{0}};
+	Sum			   sum = before;
+	size_t		   i = 0;
+
+	for (; i + 4 <= count; i += 4)
+#pragma GCC unroll 2
+		for (size_t half = 0; half < 2; half++)
+		{
+			Keys bits;
+
+			memcpy(&bits, &values[i + 2 * half], sizeof(bits));
+			totals[half] += (Doubles) bits;
+			bits ^= (bits >> 63) & INT64_MAX;
+			memcpy(&keys[i + 2 * half], &bits, sizeof(bits));
+		}
+	totals[0] += totals[1];
+	sum.total += totals[0][0] + totals[0][1];
+	if (sum.scaled || !isfinite(sum.total))
+	{
+		/* There is a NaN, an infinity or an overflow: go over them again, with care. */
+		sum = before;
+		i = 0;
+	}
+	for (; i < count; i++)
+	{
+		keys[i] = key_from_value(values[i]);
+		sum_add(&sum, values[i], 1);
+	}
+	return sum;
+}
+
+void
+summary_absorb_batch(Sketch *sketch, const double *values, size_t count, bool trim)
+{
+	Key	 few[SKETCH_INLINE_VALUES];
+	Key *keys = count <= SKETCH_INLINE_VALUES ? few : HOST_ARRAY(Key, count);
+	Sum	 sum = keys_and_sum(values, count, keys, sketch->sum);
+
+	if (sketch->entry_count == 0)
+		absorb_first_values(sketch, keys, count, trim);
+	else
+		absorb_later_values(sketch, keys, count, trim);
+	sketch->sum = sum;
+	if (keys != few)
 		host_free(keys);
 }
 
 void
 summary_absorb_values(Sketch *sketch, bool trim)
 {
-	if (sketch->entry_count == 0)
-		absorb_first_values(sketch, trim);
-	else
-		absorb_later_values(sketch, trim);
+	summary_absorb_batch(sketch, sketch->values, sketch->value_count, trim);
 	sketch->value_count = 0;
 }
 

@@ -41,6 +41,10 @@ check_cancel_at(size_t position)
 #define MIN_STEP_BATCH 2048
 #define BATCH_PER_ENTRY 2
 
+/* A sketch that has taken this many readings is worth the memory for longer batches. */
+#define LONG_BATCH_FROM 65536
+#define LONG_VALUE_BATCH 4096
+
 /* These leave a sketch within 256 bytes. */
 #define SKETCH_INLINE_VALUES 13
 
@@ -68,12 +72,12 @@ struct Sketch
 	double epsilon;
 
 	/* Readings not yet in the summary. */
-	Key		*values;
+	double	*values;
 	uint32_t value_count;
 	uint32_t value_capacity;
 
 	int64_t count; /* of all readings, buffered and doubtful ones included */
-	Sum		sum;   /* of the sure ones */
+	Sum		sum;   /* of the sure ones, but for the buffered values */
 
 	/* Ranks of error that parts with a tighter epsilon withhold from epsilon * count. */
 	double withheld;
@@ -93,7 +97,7 @@ struct Sketch
 	Sketch *doubtful;
 
 	/* Most groups are small, and never need a second block of memory. */
-	Key inline_values[SKETCH_INLINE_VALUES];
+	double inline_values[SKETCH_INLINE_VALUES];
 };
 
 /* What a sketch brings to a merge, besides its steps. */
@@ -140,8 +144,11 @@ batch_length(size_t entry_count, size_t least)
 static inline size_t
 value_batch_length(int64_t count, size_t entry_count)
 {
-	return batch_length(entry_count, MIN_VALUE_BATCH);
+	return batch_length(entry_count, count < LONG_BATCH_FROM ? MIN_VALUE_BATCH : LONG_VALUE_BATCH);
 }
+
+/* Bring one or more values straight into the summary, as a full buffer of them would be. */
+extern void sketch_add_batch(Sketch *sketch, const double *values, size_t count, bool trim);
 
 /* Bring everything buffered into the summary. */
 extern void sketch_flush(Sketch *sketch);
@@ -163,6 +170,9 @@ extern Sketch *sketch_pooled(Sketch *sketch);
  */
 extern void summary_absorb_values(Sketch *sketch, bool trim);
 extern void summary_absorb_steps(Sketch *sketch, bool trim);
+
+/* The same for one or more values from elsewhere, which the caller counts. */
+extern void summary_absorb_batch(Sketch *sketch, const double *values, size_t count, bool trim);
 
 /* Compress with the whole of epsilon. */
 extern void summary_compact(Sketch *sketch);
@@ -228,17 +238,13 @@ sum_add_sum(Sum *sum, Sum more)
 static inline bool
 sketch_try_add(Sketch *sketch, double value)
 {
-	double total = sketch->sum.total + value;
-
-	if (sketch->value_count == sketch->value_capacity || sketch->count == INT64_MAX ||
-		sketch->sum.scaled || !isfinite(total))
+	if (sketch->value_count == sketch->value_capacity || sketch->count == INT64_MAX)
 		return false;
 
 	/* With many groups, the next line of each buffer has left the cache since the last batch. */
 	__builtin_prefetch((const void *) ((uintptr_t) &sketch->values[sketch->value_count] + 64), 1);
-	sketch->values[sketch->value_count++] = key_from_number(value);
+	sketch->values[sketch->value_count++] = value;
 	sketch->count++;
-	sketch->sum.total = total;
 	return true;
 }
 
