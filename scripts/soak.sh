@@ -16,6 +16,8 @@ expected='deadlock detected|lock timeout|could not serialize|already moved to an
 expected+='|the database system is|canceling autovacuum|connection to client lost'
 expected+='|due to a concurrent change|due to administrator command|postmaster exit'
 expected+='|loses its exact border|cannot yet take a unit_window'
+# A late batch can by chance be as large as all that a sparse, purged window holds.
+expected+='|seem to have been loaded again'
 
 fail() {
 	echo "FAILED: $1 (see $logs)" >&2

@@ -159,7 +159,20 @@ SET client_min_messages = warning;
 SELECT phase, count(*) > 1, count(DISTINCT rows_done) = count(*), bool_and(audit LIKE 'true of %'), min(groups), max(groups)
 FROM steps GROUP BY phase ORDER BY min(rows_done);
 SELECT audit LIKE 'true of %', former_shapes, sides('load') LIKE '{"side": "left"} ____, {"side": "right"} ____' FROM verdict;
+-- If nobody goes on with it, sqm_health says so.
+CALL oracle.allow_rounds(0);
+CALL sqm_reshape_stream('speeds', 20);
+DO $$ BEGIN
+    SET client_min_messages = error;
+    WHILE (SELECT phase FROM sqm_progress) <> 'converting history' LOOP
+        CALL oracle.allow_rounds(1);
+        CALL sqm_maintain();
+    END LOOP;
+    SET client_min_messages = warning;
+END $$;
 DROP TRIGGER ration ON _sqm_streams;
+UPDATE _sqm_streams SET maintained_at = now() - interval '1 hour';
+SELECT remedy FROM sqm_health WHERE problem = 'maintenance_absent';
 RESET sqm.step_rows;
 
 -- The seal moves up to the end of a new window, a bound rises with epsilon, and expired time stays so.

@@ -165,6 +165,15 @@ check_group(const Checkup *checkup, const Monitor *group)
 		report(checkup, "region_invalid", NO_WINDOWS, remedy);
 }
 
+/* Nothing is dirty then, so the backlog does not show it. */
+static bool
+has_history_to_convert(const Stream *stream)
+{
+	const Backfill *backfill = backfill_find(stream);
+
+	return backfill != NULL && backfill->is_converting;
+}
+
 static bool
 maintenance_is_absent(const Stream *stream, Backlog backlog)
 {
@@ -173,6 +182,7 @@ maintenance_is_absent(const Stream *stream, Backlog backlog)
 	bool		is_neglected = stream->maintained_at < long_ago;
 
 	return (is_neglected && backlog.since < long_ago) ||
+		   (is_neglected && has_no_worker && has_history_to_convert(stream)) ||
 		   (has_no_worker && (backlog.rows >= MANY_PENDING_ROWS ||
 							  (is_neglected && ageing_is_due(stream, long_ago))));
 }
