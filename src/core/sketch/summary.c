@@ -406,6 +406,8 @@ summary_absorb_batch(Sketch *sketch, const double *values, size_t count, bool tr
 	Key *keys = count <= SKETCH_INLINE_VALUES ? few : HOST_ARRAY(Key, count);
 	Sum	 sum = keys_and_sum(values, count, keys, sketch->sum);
 
+	if (count == 0)
+		return;
 	if (sketch->entry_count == 0)
 		absorb_first_values(sketch, keys, count, trim);
 	else

@@ -147,7 +147,7 @@ value_batch_length(int64_t count, size_t entry_count)
 	return batch_length(entry_count, count < LONG_BATCH_FROM ? MIN_VALUE_BATCH : LONG_VALUE_BATCH);
 }
 
-/* Bring one or more values straight into the summary, as a full buffer of them would be. */
+/* Bring values straight into the summary, as a full buffer of them would be. */
 extern void sketch_add_batch(Sketch *sketch, const double *values, size_t count, bool trim);
 
 /* Bring everything buffered into the summary. */
@@ -171,7 +171,7 @@ extern Sketch *sketch_pooled(Sketch *sketch);
 extern void summary_absorb_values(Sketch *sketch, bool trim);
 extern void summary_absorb_steps(Sketch *sketch, bool trim);
 
-/* The same for one or more values from elsewhere, which the caller counts. */
+/* The same for values from elsewhere, which the caller counts. */
 extern void summary_absorb_batch(Sketch *sketch, const double *values, size_t count, bool trim);
 
 /* Compress with the whole of epsilon. */
