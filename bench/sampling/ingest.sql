@@ -15,13 +15,13 @@ DECLARE
 BEGIN
     FOR run IN 0..runs LOOP
         PERFORM sqm_create_stream('ingested', 1, '1 hour');
-        FOR call IN 1..CASE run WHEN 0 THEN 15 ELSE calls END LOOP
-            IF call = calls / 2 + 1 AND run > 0 THEN
+        FOR batch IN 1..(CASE run WHEN 0 THEN 15 ELSE calls END) LOOP
+            IF batch = calls / 2 + 1 AND run > 0 THEN
                 CALL start_rival();
             END IF;
             started := wall_ms();
             kept := sqm_ingest('ingested', ts, x, y, value, deadline => deadline_ms * interval '1 ms', max_drop => 0.99);
-            INSERT INTO ingests VALUES (run, call > calls / 2, wall_ms() - started, deadline_ms, kept);
+            INSERT INTO ingests VALUES (run, batch > calls / 2, wall_ms() - started, deadline_ms, kept);
             COMMIT;
         END LOOP;
         CALL stop_rival();

@@ -120,14 +120,14 @@ cost_learner_predict(const CostLearner *learner, int64_t arrivals, int64_t kept)
  * and one beyond what shedding can make up for is no reason to shed.
  */
 static double
-repeated_error(const CostLearner *learner, double most)
+repeated(const float *recent, double most)
 {
 	double largest = 0;
 	double second = 0;
 
 	for (int i = 0; i < RECENT_BATCHES; i++)
 	{
-		double error = learner->recent_errors[i];
+		double error = recent[i];
 
 		if (error > second && error <= most)
 		{
@@ -150,10 +150,11 @@ time_to_aim_at(const CostLearner *learner, double budget, double at_floor)
 	double longest = 0;
 
 	if (budget > at_floor && at_floor > 0)
-		margin = fmax(margin, repeated_error(learner, log(budget / at_floor)));
+		margin = fmax(margin, repeated(learner->recent_errors, log(budget / at_floor)));
 	for (int i = 0; i < RECENT_BATCHES; i++)
 		longest = fmax(longest, learner->recent_delays[i]);
-	return fmax(budget / exp(margin), fmin(budget / exp(WIDE_MARGIN), budget - longest));
+	return fmin(budget - repeated(learner->recent_delays, budget),
+				fmax(budget / exp(margin), fmin(budget / exp(WIDE_MARGIN), budget - longest)));
 }
 
 SamplingDecision

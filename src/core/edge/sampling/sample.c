@@ -1,6 +1,8 @@
 /* Weighting a uniform sample into a sketch. */
 #include "core/edge/sampling/sample.h"
 
+#include "core/sketch/summary.h"
+
 #define CHUNK 1024
 
 /* From this many values on, the sketch's fast path repays the cost of a merge. */
@@ -39,9 +41,13 @@ class_add(WeightClass *class, Sketch *sketch, const double *values, size_t count
 	else if (class->weight == 1)
 		sketch_add_many(sketch, values, count);
 	else
+	{
+		/* One allocation, where growing a step at a time would take ten. */
+		sketch_reserve_steps(sketch, (uint32_t) count);
 		for (size_t i = 0; i < count; i++)
 			/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it cannot follow the counts */
 			sketch_add_weighted(sketch, values[i], class->weight);
+	}
 }
 
 void
