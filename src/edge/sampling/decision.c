@@ -66,8 +66,8 @@ sqm_sample_size(PG_FUNCTION_ARGS)
 	else if (!PG_ARGISNULL(ARG_FEATURES) &&
 			 array_length_without_nulls(PG_GETARG_ARRAYTYPE_P(ARG_FEATURES), "features") > 0)
 		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("features need a model, but model is NULL"),
+			WARNING, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("features are not used, because model is NULL"),
 			errhint("Give a model from sqm_latency_train, or NULL features until there is one."));
 	return decision_to_row(fcinfo, sampling_decide(&request));
 }
