@@ -26,17 +26,24 @@ typedef struct Bucketing
 	DirtySet   pending;	 /* its ranges are the windows that have pending readings */
 } Bucketing;
 
-static int64
-key_at(const Bucketing *bucketing, Timestamp time)
+static Datum
+key_datum(const Run *run, Timestamp time)
 {
-	const Run	 *run = bucketing->run;
 	NullableDatum key = template_value(run, run->shape->bucket, linitial(run->bindings),
 									   (NullableDatum){TimestampGetDatum(time), false});
 
 	if (key.isnull)
 		decline("the time is grouped with a NULL, so give its unit, origin and zone");
-	return run->shape->bucket_type == DATEOID ? DatumGetDateADT(key.value)
-											  : DatumGetTimestamp(key.value);
+	return key.value;
+}
+
+static int64
+key_at(const Bucketing *bucketing, Timestamp time)
+{
+	Datum key = key_datum(bucketing->run, time);
+
+	return bucketing->run->shape->bucket_type == DATEOID ? DatumGetDateADT(key)
+														 : DatumGetTimestamp(key);
 }
 
 static Timestamp
@@ -160,8 +167,7 @@ visit_buckets(const Run *run, Period period, BucketVisitor visit, void *context)
 			decline(
 				"local time repeats in the period, so group by date_trunc of the timestamptz itself");
 		previous = key;
-		visit(context,
-			  run->shape->bucket_type == DATEOID ? DateADTGetDatum(key) : TimestampGetDatum(key),
+		visit(context, key_datum(run, bucket.start),
 			  instants_of(run, (Times){&bucket, 1}).periods[0]);
 		next = next_readings(&bucketing, instant_of(run, from));
 	}

@@ -189,7 +189,8 @@ joined_rows_path(const Matching *matching)
 static void
 use_stream_scan(Candidate *candidate)
 {
-	static const CustomPathMethods methods = {STREAM_SCAN_NAME, plan_stream_scan};
+	static const CustomPathMethods methods = {.CustomName = STREAM_SCAN_NAME,
+											  .PlanCustomPath = plan_stream_scan};
 	RelOptInfo					  *grouped = candidate->grouped;
 	Path						  *ordinary = linitial(grouped->pathlist);
 	CustomPath					  *path = makeNode(CustomPath);

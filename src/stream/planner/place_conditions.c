@@ -70,11 +70,11 @@ is_made_point(const Matching *matching, Node *node)
 static Node *
 find_point(const Matching *matching, Node *argument, Condition *condition)
 {
-	if (is_call(argument, "geography", 1) &&
-		exprType(linitial(function_arguments(argument))) == geometry_type())
-		argument = linitial(function_arguments(argument));
-	else if (is_call(argument, "st_transform", 2) &&
-			 (condition->srid = srid_argument(argument)) > 0)
+	bool is_cast = is_call(argument, "geography", 1) &&
+				   exprType(linitial(function_arguments(argument))) == geometry_type();
+
+	condition->srid = is_call(argument, "st_transform", 2) ? srid_argument(argument) : 0;
+	if (is_cast || condition->srid > 0)
 		argument = linitial(function_arguments(argument));
 	return is_column(matching, argument, COLUMN_GEOM) || is_made_point(matching, argument)
 			   ? argument
