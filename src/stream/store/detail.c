@@ -356,7 +356,7 @@ take_stored(const Stream *stream, TableCursor *cursor, Readings *into)
 void
 detail_merge(const Stream *stream, int64 window, Readings *readings, const DirtySet *dirty)
 {
-	ChunkWrite	write = {stream, window};
+	ChunkWrite	write = {.stream = stream, .window = window};
 	Readings   *merged = detail_create(stream, readings->srid);
 	TableCursor cursor;
 	size_t		next = 0;
