@@ -67,6 +67,25 @@ RETURN (SELECT require_true(format('%s during %s', name, during),
                          judge_monitor.bound))
         FROM sqm_monitors WHERE name = monitor);
 
+CREATE TABLE districts AS SELECT id, random_region() AS geom FROM generate_series(1, 4) id;
+SELECT sqm_create_monitor_group('by_district', 'speeds', 'districts', '1 hour', group_by => '{label}');
+
+CREATE FUNCTION judge_group(during tstzrange) RETURNS bigint LANGUAGE sql STABLE
+RETURN (SELECT count(require_true(format('district %s during %s', region, during), oracle.judge(sketch, coalesce(exact, '{}'), 0.01)))
+        FROM sqm_monitor_group_sketches('by_district', during)
+        FULL JOIN (SELECT d.id::text AS region, jsonb_build_object('label', label) AS key, array_agg(value ORDER BY value) AS exact
+                   FROM districts d JOIN readings r ON ST_Intersects(d.geom, r.geom)
+                   WHERE ts <@ during AND value IS NOT NULL GROUP BY 1, 2) truth USING (region, key));
+
+-- Only the side that has sqm_agg can come from a stream.
+CREATE FUNCTION judge_plain_sql(region geometry, during tstzrange) RETURNS bigint LANGUAGE sql STABLE
+RETURN (SELECT count(require_true(format('plain SQL during %s', during),
+                                  CASE WHEN asked.n = truth.n THEN oracle.judge(sketch, exact, 0.1) END))
+        FROM (SELECT concat(label, date_trunc('hour', ts)) AS key, count(*) AS n, sqm_agg(value, 0.1) AS sketch
+              FROM readings WHERE ST_Contains(region, geom) AND ts <@ during GROUP BY label, date_trunc('hour', ts)) asked
+        FULL JOIN (SELECT concat(label, date_trunc('hour', ts)) AS key, count(*) AS n, array_agg(value ORDER BY value) AS exact
+                   FROM readings WHERE ST_Contains(region, geom) AND ts <@ during GROUP BY 1) truth USING (key));
+
 \ir ddl.sql
 
 CREATE TABLE memory_samples (at timestamptz, pid int, process text, kilobytes bigint);

@@ -4,6 +4,8 @@
 SELECT sqm_rebuild('ageing');
 \elif :choice <= 4
 DELETE FROM recent WHERE ts < (SELECT sealed_before FROM sqm_streams WHERE name = 'ageing');
+\elif :choice = 5
+UPDATE districts SET geom = random_region() WHERE id = 1;
 \else
 CALL sqm_maintain();
 \endif
