@@ -1,4 +1,5 @@
 -- The random history of workload.sql on a hypertable, with TimescaleDB's own operations.
+-- Load the oracle and plain_sql.sql first.
 CREATE TABLE readings (id int, ts timestamptz NOT NULL, geom geometry(Point), value float8, label text);
 SELECT FROM create_hypertable('readings', by_range('ts', interval '245 minutes'));
 ALTER TABLE readings SET (timescaledb.compress, timescaledb.compress_segmentby = 'label',
@@ -23,6 +24,7 @@ CREATE PROCEDURE operate_once() LANGUAGE plpgsql AS $$
 DECLARE
     kind int := floor(draw(0, 14));
     pick float8 := draw();
+    sealed timestamptz := (SELECT sealed FROM horizons);
     one chunks;
     next chunks;
 BEGIN
@@ -41,7 +43,8 @@ BEGIN
         EXECUTE format('TRUNCATE %s', one.chunk);
     WHEN 5 THEN
         PERFORM drop_chunks('readings', older_than => one.range_end, newer_than => one.range_start);
-    WHEN 6 THEN
+    WHEN 6 THEN -- TimescaleDB 2.28.3 can fail to split a chunk that has large batches
+        PERFORM decompress_chunk(one.chunk);
         CALL split_chunk(one.chunk);
     WHEN 7 THEN
         CALL merge_chunks(one.chunk, next.chunk);
@@ -54,7 +57,7 @@ BEGIN
     WHEN 9 THEN
         PERFORM compress_chunk(one.chunk);
         EXECUTE format('TRUNCATE %s', one.chunk);
-        CALL add(300);
+        CALL add(300, since => sealed); -- sealed ones would be weighed against this transaction's deletes
         PERFORM decompress_chunk(chunk) FROM chunks WHERE chunk = one.chunk;
         PERFORM compress_chunk(one.chunk) WHERE pick * 100 - floor(pick * 100) < 0.5;
     WHEN 10 THEN
@@ -82,4 +85,8 @@ BEGIN
         EXCEPTION WHEN no_data_found THEN
         END;
     END LOOP;
+    INSERT INTO log SELECT 0, way, 0, 0, fault
+    FROM oracle.judge('readings WHERE ST_Intersects(oracle.park(), geom) AND label = ''bus''', 'time_bucket(''6 hours'', ts)',
+                      epsilon => 0.05)
+    WHERE draw() < 0.4;
 END $$;

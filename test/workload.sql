@@ -51,7 +51,7 @@ CREATE FUNCTION leaf_of(ts timestamptz) RETURNS timestamptz LANGUAGE sql STABLE 
 $$;
 
 -- Bursts of readings: some spread over the day, some dense, some with many ties.
-CREATE PROCEDURE add(count int) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE add(count int, since timestamptz DEFAULT '-infinity') LANGUAGE plpgsql AS $$
 DECLARE
     first_id int := draw(0, 1e9);
     spread bool := draw() < 0.3;
@@ -62,6 +62,7 @@ BEGIN
         INSERT INTO readings SELECT id, ts, geom, round(value / step) * step, label
         FROM oracle.readings(first_id, first_id + count, start,
                              CASE WHEN spread THEN interval '1 day' ELSE '2 minutes' END)
+        WHERE ts >= since
         RETURNING *)
     INSERT INTO frozen SELECT * FROM added WHERE ts < (SELECT sealed FROM horizons);
 END $$;
@@ -75,7 +76,9 @@ DECLARE
 BEGIN
     CASE floor(draw(0, 7))
     WHEN 0 THEN
-        DELETE FROM readings WHERE ts <@ during AND id % share = 0;
+        -- A sealed row that came in this same transaction has only moved.
+        WITH gone AS (DELETE FROM readings WHERE ts <@ during AND id % share = 0 RETURNING id, ts)
+        DELETE FROM frozen WHERE age(xmin) <= 0 AND (id, ts) IN (TABLE gone);
     WHEN 1 THEN
         UPDATE readings SET value = 200 - value, geom = ST_Point(ST_Y(geom), ST_X(geom)), label = 'bus'
         WHERE ts <@ during AND id % share = 1;

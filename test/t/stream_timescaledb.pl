@@ -171,7 +171,11 @@ is($one->query_safe($count), 300, 'while an older snapshot keeps its readings');
 $one->query_safe('COMMIT');
 
 sql(sprintf q{SELECT compress_chunk('%s')}, chunk(1));
-for my $change (sprintf(q{SELECT decompress_chunk('%s')}, chunk(1)), sprintf(q{CALL detach_chunk('%s')}, chunk(2)))
+sql(insert(401, 1));
+for my $change (
+	sprintf(q{SELECT compress_chunk('%s')}, chunk(1)),
+	sprintf(q{SELECT decompress_chunk('%s')}, chunk(1)),
+	sprintf(q{CALL detach_chunk('%s')}, chunk(2)))
 {
 	sql(q{CALL sqm_maintain(); UPDATE readings SET value = value + 1 WHERE id % 10 = 0});
 	$one->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
@@ -194,6 +198,15 @@ follows('at once', 'a session that would leave out compressed rows', q{
 	SET timescaledb.enable_columnarscan = off; SELECT sqm_rebuild('speeds'); CALL sqm_maintain()});
 fails_like($node, q{SET timescaledb.restoring = on; SELECT sqm_rebuild('speeds')},
 	qr/cannot read its hypertable while TimescaleDB is restoring/, 'and one that cannot read them');
+
+follows('later', 'a drop after a change of shape', q{
+	CALL sqm_reshape_stream('speeds', cell_size => 20, unit_window => '5 minutes');
+	SELECT drop_chunks('readings', older_than => timestamptz '2024-01-01 04:00Z')});
+sql(q{
+	SELECT sqm_drop_stream('speeds', cascade => true);
+	SELECT sqm_create_stream('speeds', 10, '10 minutes', 'readings', '{value}'::name[], '{label}', backfill => false);}
+	  . insert(501, 6, 2) . 'CALL sqm_maintain()');
+follows('at once', 'a stream that began without a backfill', insert(601, 6, 3));
 
 # Other dimensions. Where the time is not one of them, any chunk can hold any window.
 for my $case (

@@ -8,6 +8,7 @@ use Test::More;
 
 my $node = start_timescaledb('main');
 
+$node->safe_psql('postgres', "\\i $FindBin::RealBin/../plain_sql.sql");
 is( $node->safe_psql(
 		'postgres', qq{
 		SET client_min_messages = error;
@@ -24,5 +25,6 @@ is( $node->safe_psql(
 		SELECT count(*) > 450, avg((readings > 200)::int) > 0.4, (SELECT sealed > '2024-01-01' FROM horizons) FROM log}),
 	't|t|t',
 	'many questions were about many readings, and some about sealed ones');
+is($node->safe_psql('postgres', q{SELECT count(*) > 3 FROM log WHERE kind ~ '^stream'}), 't', 'plain SQL used the stream');
 
 done_testing();

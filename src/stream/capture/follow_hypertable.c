@@ -265,13 +265,13 @@ follow_hypertable(const Stream *stream, Following following, bool is_restored)
 		return !is_restored && stop_if_disabled(stream);
 	if (following == FOLLOW_NEW_SOURCE || following == FOLLOW_LATER)
 		warn_if_unlogged(stream->name, stream->source);
-	tables = hypertable_relations(stream);
+	tables = chunks_to_follow(stream);
 	has_changed = following != FOLLOW_LATER && mend_triggers(stream, tables, following);
 
 	/* This one shows the rows of all who wrote before the triggers were mended. */
 	PushActiveSnapshot(has_changed ? GetLatestSnapshot() : GetActiveSnapshot());
 	if (has_changed)
-		tables = hypertable_relations(stream);
+		tables = chunks_to_follow(stream);
 	join_repeats(tables);
 	foreach_ptr (const SourceRelation, table, tables)
 	{

@@ -22,13 +22,15 @@ static const struct
 };
 
 /* The functions of time that never go down, while the offset of their zone stays the same. */
-static const struct
+typedef struct TimeFunction
 {
 	Oid	 function;
 	int	 time; /* the positions of two arguments */
 	int	 zone;
 	bool truncates;
-} time_functions[] = {
+} TimeFunction;
+
+static const TimeFunction time_functions[] = {
 	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, 1, NO_OPERAND, true},
 	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, 1, 2, true},
 	{F_DATE_TRUNC_TEXT_TIMESTAMP, 1, NO_OPERAND, true},
@@ -76,36 +78,73 @@ typed_as(Node *column, OutputKind kind, int field)
 	return (OutputColumn){.kind = kind, .field = field, .type = type, .typmod = typmod};
 }
 
+/* An offset of days or months is not the same length at all times. */
+static bool
+is_fixed_offset(const Node *offset)
+{
+	const Const *constant = (const Const *) offset;
+
+	return IsA(offset, Const) &&
+		   (constant->constisnull || (DatumGetIntervalP(constant->constvalue)->month == 0 &&
+									  DatumGetIntervalP(constant->constvalue)->day == 0));
+}
+
+/* TimescaleDB's takes a width and a time, and then an origin, an offset, or a zone with both. */
+static const TimeFunction *
+time_bucket_function(const FuncExpr *call)
+{
+	static const TimeFunction in_utc = {InvalidOid, 1, NO_OPERAND, true};
+	static const TimeFunction in_zone = {InvalidOid, 1, 2, true};
+	const Node				 *last;
+
+	if (!is_time_bucket(call->funcid) ||
+		(call->funcresulttype != TIMESTAMPTZOID && call->funcresulttype != TIMESTAMPOID))
+		return NULL;
+	last = llast(call->args);
+	if (exprType(last) != INTERVALOID)
+		return &in_utc;
+	if (list_length(call->args) == 3)
+		return is_fixed_offset(last) ? &in_utc : NULL;
+
+	/* An offset would move the zone's changes. */
+	return IsA(last, Const) && ((const Const *) last)->constisnull ? &in_zone : NULL;
+}
+
+static const TimeFunction *
+time_function(const FuncExpr *call)
+{
+	for (size_t i = 0; i < lengthof(time_functions); i++)
+		if (call->funcid == time_functions[i].function)
+			return &time_functions[i];
+	return time_bucket_function(call);
+}
+
 /* The time column at the heart of some functions of it, or NULL. */
 static Node *
 time_within(Matching *matching, Node *node, bool *truncates)
 {
-	const FuncExpr *call = (FuncExpr *) node;
+	const FuncExpr	   *call = (FuncExpr *) node;
+	const TimeFunction *function;
+	Node			   *time;
 
 	if (is_column(matching, node, COLUMN_TIME))
 		return node;
-	for (size_t i = 0; IsA(call, FuncExpr) && i < lengthof(time_functions); i++)
-	{
-		Node *time = call->funcid == time_functions[i].function
-						 ? list_nth(call->args, time_functions[i].time)
-						 : NULL;
+	if (!IsA(call, FuncExpr) || (function = time_function(call)) == NULL)
+		return NULL;
+	time = list_nth(call->args, function->time);
 
-		/* Around another function, one that has a zone would meet its changes at other times. */
-		if (time == NULL ||
-			(exprType(time) == TIMESTAMPTZOID && !is_column(matching, time, COLUMN_TIME) &&
-			 !(call->funcid == F_DATE_TIMESTAMPTZ && IsA(time, FuncExpr) &&
-			   ((FuncExpr *) time)->funcid == F_DATE_TRUNC_TEXT_TIMESTAMPTZ)))
-			continue;
-		foreach_ptr (Node, argument, call->args)
-			if (argument != time && contain_var_clause(argument))
-				return NULL;
-		if (time_functions[i].zone != NO_OPERAND)
-			matching->shape.bucket_zone =
-				add_operand(matching, list_nth(call->args, time_functions[i].zone));
-		*truncates |= time_functions[i].truncates;
-		return time_within(matching, time, truncates);
-	}
-	return NULL;
+	/* Around another function, one that has a zone would meet its changes at other times. */
+	if (exprType(time) == TIMESTAMPTZOID && !is_column(matching, time, COLUMN_TIME) &&
+		!(call->funcid == F_DATE_TIMESTAMPTZ && IsA(time, FuncExpr) &&
+		  ((FuncExpr *) time)->funcid == F_DATE_TRUNC_TEXT_TIMESTAMPTZ))
+		return NULL;
+	foreach_ptr (Node, argument, call->args)
+		if (argument != time && contain_var_clause(argument))
+			return NULL;
+	if (function->zone != NO_OPERAND)
+		matching->shape.bucket_zone = add_operand(matching, list_nth(call->args, function->zone));
+	*truncates |= function->truncates;
+	return time_within(matching, time, truncates);
 }
 
 static bool

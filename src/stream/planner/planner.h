@@ -23,7 +23,8 @@
  * an error. So whatever goes wrong, the ordinary plan runs, and no row leaves until all are known.
  *
  * The executor checks rights on the table as ever. Users' expressions run before the subtransaction
- * starts: within it, and so as the stream's owner, only PostgreSQL's and PostGIS's functions do.
+ * starts: within it, and so as the stream's owner, only PostgreSQL's and PostGIS's functions do,
+ * and TimescaleDB's time_bucket.
  */
 #ifndef SQM_STREAM_PLANNER_PLANNER_H
 #define SQM_STREAM_PLANNER_PLANNER_H

@@ -140,6 +140,24 @@ check_no_gaps(const Run *run, uint32 problems)
 			run->stream->name);
 }
 
+/* The stream must hold just what a query of the hypertable would find. */
+static void
+check_hypertable(const Run *run)
+{
+	DirtySet purged;
+
+	if (!is_hypertable(run->stream->source))
+		return;
+	if (!timescaledb_shows_all_rows())
+		decline("TimescaleDB leaves out compressed rows in this session, so finish the restore, or "
+				"set timescaledb.enable_columnarscan");
+	check_source_is_supported(run->stream);
+	purged = windows_awaiting_seal(run->stream);
+	if (dirty_touches(&purged, run->from_stream))
+		decline("a retention policy has dropped rows of the period, so shorten it or call "
+				"sqm_maintain");
+}
+
 void
 read_table_rows(Run *run, Period period)
 {
@@ -157,6 +175,7 @@ read_table_rows(Run *run, Period period)
 	if (range_is_empty(run->from_stream))
 		decline(
 			"all of the period is sealed or has no detail, so ask sqm_sketches for the history");
+	check_hypertable(run);
 	streamed = stream_period(stream, run->from_stream);
 	check_no_gaps(run, problems_during(stream, streamed) | writers_gaps_during(stream, streamed));
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -49,6 +50,10 @@ rows_by_index(const Path *path)
 			return rows_by_index(((GatherPath *) path)->subpath);
 		case T_AppendPath:
 			return rows_of_all(((AppendPath *) path)->subpaths);
+		case T_CustomPath:
+			return strcmp(((CustomPath *) path)->methods->CustomName, "ChunkAppend") == 0
+					   ? rows_of_all(((CustomPath *) path)->custom_paths)
+					   : -1;
 		default:
 			return -1;
 	}

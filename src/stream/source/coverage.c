@@ -29,6 +29,7 @@ typedef struct Sighting
 	Oid	   unsupported; /* one of the tables, if any is of a refused kind */
 	bool   is_hypertable;
 	Moment moment;
+	List  *others; /* of a hypertable, its relations that are not followed just as on record */
 	int	   count;
 	Oid	   tables[FLEXIBLE_ARRAY_MEMBER]; /* sorted; also those that hold compressed rows */
 } Sighting;
@@ -72,30 +73,41 @@ has_known_chunks(const Stream *stream)
 }
 
 static List *
-relations_with_coverage(const Stream *stream)
+copy_relations(const List *tables)
 {
-	return has_known_chunks(stream) ? hypertable_relations(stream) : source_relations(stream);
+	List *copies = NIL;
+
+	foreach_ptr (const SourceRelation, table, tables)
+		copies =
+			lappend(copies, memcpy(palloc(sizeof(SourceRelation)), table, sizeof(SourceRelation)));
+	return copies;
 }
 
 static Sighting *
 look_at_source(const Stream *stream)
 {
-	uint64	  seen = relcache_messages;
-	Sighting  found = {.stream_id = stream->id,
-					   .definition_view = stream->definition_view,
-					   .is_all_followed = true,
-					   .is_hypertable = has_known_chunks(stream)};
-	List	 *watched = found.is_hypertable ? list_make1_oid(hypertable_cache_proxy()) : NIL;
-	Sighting *sighting;
-	ListCell *cell;
+	uint64		  seen = relcache_messages;
+	Sighting	  found = {.stream_id = stream->id,
+						   .definition_view = stream->definition_view,
+						   .is_all_followed = true,
+						   .is_hypertable = has_known_chunks(stream)};
+	List		 *watched = found.is_hypertable ? list_make1_oid(hypertable_cache_proxy()) : NIL;
+	List		 *others = NIL;
+	MemoryContext caller;
+	Sighting	 *sighting;
+	ListCell	 *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	found.moment = active_moment();
-	foreach_ptr (const SourceRelation, table, relations_with_coverage(stream))
+	foreach_ptr (const SourceRelation, table,
+				 found.is_hypertable ? hypertable_relations(stream) : source_relations(stream))
 	{
 		found.is_all_followed &= table->coverage == COVERAGE_FOLLOWED;
 		found.versions ^= (uint64) table->version;
 		watched = lappend_oid(watched, table->relation);
+		if (found.is_hypertable &&
+			(table->coverage != COVERAGE_FOLLOWED || table->version != table->followed_version))
+			others = lappend(others, (void *) table);
 		if (OidIsValid(table->compressed))
 			watched = lappend_oid(watched, table->compressed);
 		if (table->coverage != COVERAGE_LEFT &&
@@ -107,6 +119,9 @@ look_at_source(const Stream *stream)
 
 	sighting = MemoryContextAlloc(CacheMemoryContext,
 								  offsetof(Sighting, tables) + sizeof(Oid) * list_length(watched));
+	caller = MemoryContextSwitchTo(CacheMemoryContext);
+	found.others = copy_relations(others);
+	MemoryContextSwitchTo(caller);
 	found.is_current = seen == relcache_messages;
 	memcpy(sighting, &found, offsetof(Sighting, tables));
 	foreach (cell, watched)
@@ -135,6 +150,7 @@ latest_sighting(const Stream *stream)
 		if (!sighting->is_current)
 		{
 			sightings = foreach_delete_current(sightings, cell);
+			list_free_deep(sighting->others);
 			pfree(sighting);
 		}
 	}
@@ -181,6 +197,18 @@ check_source_is_supported(const Stream *stream)
 }
 
 List *
+chunks_to_follow(const Stream *stream)
+{
+	const Sighting *sighting = latest_sighting(stream);
+	List		   *tables = sighting->is_hypertable && snapshot_is_no_older(sighting->moment)
+								 ? copy_relations(sighting->others)
+								 : hypertable_relations(stream);
+
+	judge_departures(stream, tables);
+	return tables;
+}
+
+List *
 unfollowed_relations(const Stream *stream)
 {
 	List	 *tables;
@@ -188,7 +216,7 @@ unfollowed_relations(const Stream *stream)
 
 	if (!OidIsValid(stream->source) || source_is_surely_followed(stream))
 		return NIL;
-	tables = relations_with_coverage(stream);
+	tables = has_known_chunks(stream) ? chunks_to_follow(stream) : source_relations(stream);
 	foreach (cell, tables)
 		if (((SourceRelation *) lfirst(cell))->coverage == COVERAGE_FOLLOWED)
 			tables = foreach_delete_current(tables, cell);

@@ -19,6 +19,9 @@ extern List *unfollowed_relations(const Stream *stream);
  */
 extern bool source_is_surely_followed(const Stream *stream);
 
+/* For a hypertable: those, any whose version is not the one on record, and perhaps others. */
+extern List *chunks_to_follow(const Stream *stream);
+
 /* The unsealed leaves whose rows a retention policy has dropped. They keep their readings. */
 extern DirtySet windows_awaiting_seal(const Stream *stream);
 

@@ -3,8 +3,11 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_proc.h"
+#include "commands/extension.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -15,6 +18,7 @@
 #include "stream/source/ordinary.h"
 
 #define TIMESCALEDB_PREFIX "_timescaledb_"
+#define COLUMNAR_SCAN_SETTING "timescaledb.enable_columnarscan"
 #define KNOWN_RELEASE "2.28"
 
 static const Catalog extensions = {
@@ -136,20 +140,44 @@ timescaledb_refusal(const FormData_pg_class *relation)
 	return release_refusal();
 }
 
-/* Without its hooks, a query leaves out compressed rows, and raises no error. */
+bool
+is_time_bucket(Oid function)
+{
+	Oid timescaledb;
+
+	if (function < FirstNormalObjectId || strcmp(get_func_name(function), "time_bucket") != 0)
+		return false;
+	timescaledb = get_extension_oid("timescaledb", true);
+	return OidIsValid(timescaledb) &&
+		   getExtensionOfObject(ProcedureRelationId, function) == timescaledb;
+}
+
+/* A setting that no library has defined is a placeholder, if it is there at all. */
+static bool
+setting_is(const char *name, const char *value)
+{
+	const char *setting = GetConfigOption(name, true, false);
+
+	return setting != NULL && strcmp(setting, value) == 0 &&
+		   (GetConfigOptionFlags(name, false) & GUC_CUSTOM_PLACEHOLDER) == 0;
+}
+
+bool
+timescaledb_shows_all_rows(void)
+{
+	return setting_is("timescaledb.restoring", "off") && setting_is(COLUMNAR_SCAN_SETTING, "on");
+}
+
 void
 hypertable_prepare_scan(const Stream *stream)
 {
-	const char *restoring = GetConfigOption("timescaledb.restoring", true, false);
-
-	if (restoring == NULL || strcmp(restoring, "off") != 0 ||
-		(GetConfigOptionFlags("timescaledb.restoring", false) & GUC_CUSTOM_PLACEHOLDER) != 0)
+	set_local_option(COLUMNAR_SCAN_SETTING, "on");
+	if (!timescaledb_shows_all_rows())
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" cannot read its hypertable while TimescaleDB is restoring or "
 					   "not loaded",
 					   stream->name),
 				errhint("After a restore, call timescaledb_post_restore() and connect again."));
-	set_local_option("timescaledb.enable_columnarscan", "on");
 }
 
 static WindowRange

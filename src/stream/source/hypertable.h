@@ -28,7 +28,12 @@ extern Oid hypertable_of_chunk(Oid table);
 /* Its relcache messages tell of changes to TimescaleDB's catalog of chunks. */
 extern Oid hypertable_cache_proxy(void);
 
-/* Make a scan see compressed rows until role_restore(), or raise an error. */
+extern bool is_time_bucket(Oid function);
+
+/* If it is restoring, not loaded or told to, a query leaves out compressed rows with no error. */
+extern bool timescaledb_shows_all_rows(void);
+
+/* Make a scan see them until role_restore(), or raise an error. */
 extern void hypertable_prepare_scan(const Stream *stream);
 
 #endif

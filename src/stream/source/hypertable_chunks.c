@@ -11,6 +11,9 @@
 
 #define STORAGE_BITS INT64CONST(0xFFFFFFFF)
 
+/* Of a chunk's catalog row: it is compressed, and has other rows too. */
+#define IS_PARTIAL "status & 8 <> 0"
+
 /* TimescaleDB counts microseconds from 1970. */
 #define UNIX_EPOCH_USECS ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 
@@ -21,23 +24,26 @@
  * $1 is the hypertable and $2 the stream's time column. Compressed rows are stored in a table and
  * its file. A chunk that has none goes by its catalog row, which each compression replaces.
  */
-#define SELECT_CHUNKS                                                                              \
-	"SELECT r.oid AS relation, c.id, s.range_start, s.range_end, z.oid AS compressed, "            \
-	"       (SELECT max(id) FROM _timescaledb_catalog.dimension_slice WHERE chunk_id = c.id) "     \
-	"           AS last_slice, "                                                                   \
-	"       hashtextextended(coalesce(z.oid || ' ' || z.relfilenode, concat(c.xmin, c.ctid)), 0) " \
-	"           AS storage, "                                                                      \
-	"       r.relfilenode = r.oid AND z.oid IS NULL AS is_unwritten "                              \
-	"FROM pg_inherits JOIN pg_class r ON r.oid = inhrelid "                                        \
-	"JOIN pg_namespace n ON n.oid = r.relnamespace "                                               \
-	"JOIN _timescaledb_catalog.chunk c ON c.schema_name = n.nspname AND c.table_name = r.relname " \
-	"LEFT JOIN _timescaledb_catalog.dimension d ON d.hypertable_id = c.hypertable_id "             \
-	"    AND d.column_name = $2::name AND d.partitioning_func IS NULL "                            \
-	"    AND d.column_type IN ('timestamp'::regtype, 'timestamptz'::regtype) "                     \
-	"LEFT JOIN _timescaledb_catalog.dimension_slice s ON s.chunk_id = c.id "                       \
-	"    AND s.dimension_id = d.id "                                                               \
-	"LEFT JOIN _timescaledb_catalog.compression_settings o ON o.relid = r.oid "                    \
-	"LEFT JOIN pg_class z ON z.oid = o.compress_relid "                                            \
+#define SELECT_CHUNKS                                                                                 \
+	"SELECT r.oid AS relation, c.id, s.*, z.oid AS compressed, "                                      \
+	"       hashtextextended(coalesce(z.oid || ' ' || z.relfilenode, c.row_version), 0) AS storage, " \
+	"       CASE WHEN " IS_PARTIAL " THEN hashtextextended(c.row_version, 0) | 1 END AS partial, "    \
+	"       r.relfilenode = r.oid AND z.oid IS NULL AS is_unwritten "                                 \
+	"FROM pg_inherits JOIN pg_class r ON r.oid = inhrelid "                                           \
+	"JOIN pg_namespace n ON n.oid = r.relnamespace CROSS JOIN LATERAL ("                              \
+	"    SELECT id, hypertable_id, status, concat(xmin, ctid) AS row_version "                        \
+	"    FROM _timescaledb_catalog.chunk "                                                            \
+	"    WHERE schema_name = n.nspname AND table_name = r.relname OFFSET 0) c "                       \
+	"LEFT JOIN _timescaledb_catalog.dimension d ON d.hypertable_id = c.hypertable_id "                \
+	"    AND d.column_name = $2::name AND d.partitioning_func IS NULL "                               \
+	"    AND d.column_type IN ('timestamp'::regtype, 'timestamptz'::regtype) "                        \
+	"CROSS JOIN LATERAL ("                                                                            \
+	"    SELECT sum(id) AS slices, "                                                                  \
+	"           min(range_start) FILTER (WHERE dimension_id = d.id) AS range_start, "                 \
+	"           max(range_end) FILTER (WHERE dimension_id = d.id) AS range_end "                      \
+	"    FROM _timescaledb_catalog.dimension_slice WHERE chunk_id = c.id) s "                         \
+	"LEFT JOIN _timescaledb_catalog.compression_settings o ON o.relid = r.oid "                       \
+	"LEFT JOIN pg_class z ON z.oid = o.compress_relid "                                               \
 	"WHERE inhparent = $1 "
 
 /* The window of a slice's bound, moved outwards by more than any zone's offset. */
@@ -62,9 +68,10 @@ chunk_from_row(const Stream *stream, const SqlRow *row)
 	*chunk = (HypertableChunk){.relation = row_oid(row, "relation"),
 							   .id = DatumGetInt32(row_value(row, "id")),
 							   .windows = ALL_WINDOWS,
-							   .last_slice = DatumGetInt32(row_value(row, "last_slice")),
+							   .slices = row_int8(row, "slices"),
 							   .compressed = row_oid(row, "compressed"),
 							   .storage = row_int8(row, "storage") & STORAGE_BITS,
+							   .partial = row_int8(row, "partial"),
 							   .is_unwritten = DatumGetBool(row_value(row, "is_unwritten"))};
 	if (!row_is_null(row, "range_start"))
 		chunk->windows = (WindowRange){slice_window(stream, row_int8(row, "range_start"), -1),
@@ -134,7 +141,7 @@ find_chunk(const List *chunks, Oid relation)
 int64
 chunk_version(const HypertableChunk *chunk, int64 triggers)
 {
-	uint64 hash = random_mix((uint64) triggers + (uint64) chunk->last_slice);
+	uint64 hash = random_mix((uint64) triggers + (uint64) chunk->slices);
 
 	return triggers == 0 ? 0 : ((int64) hash & ~STORAGE_BITS) | (STORAGE_BITS + 1) | chunk->storage;
 }
@@ -249,7 +256,7 @@ is_merged(const SourceRelation *left, const List *tables)
 }
 
 /* When a chunk was dropped cannot be known. If a policy was due to, it is taken to have done it. */
-static void
+void
 judge_departures(const Stream *stream, const List *tables)
 {
 	TimestampTz until = 0;
@@ -289,7 +296,6 @@ hypertable_relations(const Stream *stream)
 		else if (table->coverage != COVERAGE_LEFT)
 			table->windows = table->bounds = ALL_WINDOWS;
 	}
-	judge_departures(stream, tables);
 	return tables;
 }
 
@@ -297,6 +303,28 @@ static bool
 overlaps(const HypertableChunk *chunk, WindowRange windows)
 {
 	return !range_is_empty(range_intersection(chunk->windows, windows));
+}
+
+static int64
+partial_chunks_hash(void)
+{
+	return row_int8(
+		linitial(CATALOG_SQL("SELECT bit_xor(hashtextextended(concat(xmin, ctid), $1)) AS hash "
+							 "FROM _timescaledb_catalog.chunk WHERE " IS_PARTIAL,
+							 SQL_INT8(0))),
+		"hash");
+}
+
+bool
+partial_chunks_have_changed(void)
+{
+	int64 before = partial_chunks_hash();
+	int64 latest;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	latest = partial_chunks_hash();
+	PopActiveSnapshot();
+	return latest != before;
 }
 
 bool
@@ -312,10 +340,10 @@ chunks_have_changed(const Stream *stream, WindowRange windows)
 	{
 		const HypertableChunk *now = find_chunk(latest, then->relation);
 
-		if (now == NULL
-				? overlaps(then, windows)
-				: (overlaps(then, windows) || overlaps(now, windows)) &&
-					  (now->last_slice != then->last_slice || now->storage != then->storage))
+		if (now == NULL ? overlaps(then, windows)
+						: (overlaps(then, windows) || overlaps(now, windows)) &&
+							  (now->slices != then->slices || now->storage != then->storage ||
+							   (then->partial != 0 && now->partial != then->partial)))
 			return true;
 	}
 

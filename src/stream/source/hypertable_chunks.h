@@ -18,10 +18,11 @@ typedef struct HypertableChunk
 	Oid			relation;
 	int32		id;
 	WindowRange windows;	/* all, unless the stream's time column is a dimension */
-	int32		last_slice; /* new bounds come as new slices */
+	int64		slices;		/* the sum of their ids: new bounds come as new slices */
 	Oid			compressed; /* the table of its compressed rows, if it has one */
 	int64		storage;
-	bool is_unwritten; /* by anything but inserts: it has its first file, and no other table */
+	int64		partial; /* its catalog row, if it has both compressed rows and others; or 0 */
+	bool is_unwritten;	 /* by anything but inserts: it has its first file, and no other table */
 } HypertableChunk;
 
 /* NULL if the relation is not one of the source's chunks. */
@@ -33,8 +34,17 @@ extern int64 chunk_version(const HypertableChunk *chunk, int64 triggers);
 /* The source_relations(), with the coverage of chunks. One may be there more than once. */
 extern List *hypertable_relations(const Stream *stream);
 
+/* Tell which of those that left were purged or merged. The outcome changes with the clock. */
+extern void judge_departures(const Stream *stream, const List *tables);
+
 /* Whether a scan of some windows would find other rows than the active snapshot should show. */
 extern bool chunks_have_changed(const Stream *stream, WindowRange windows);
+
+/*
+ * A quick test of all hypertables for the one such change that no lock of a reader holds off. Once
+ * a chunk's other rows are compressed too, plans leave them out, though older snapshots need them.
+ */
+extern bool partial_chunks_have_changed(void);
 
 /* The age at which a policy drops rows that the stream's settings mean to outlive, or NULL. */
 extern const char *retention_before_seal(const Stream *stream);

@@ -209,16 +209,21 @@ static void
 check_chunks_are_visible(const SourceScan *scan)
 {
 	WindowRange windows = scanned_windows(scan);
+	bool		is_settled = true;
 	ListCell   *cell;
 
-	foreach (cell, known_relations_in(scan->stream->id, windows))
-		if (OidIsValid(lfirst_oid(cell)))
-			LockRelationOid(lfirst_oid(cell), AccessShareLock);
-	if (source_is_surely_followed(scan->stream))
-		return;
-	if (chunks_have_changed(scan->stream, windows))
+	if (!OidIsValid(scan->relation))
+	{
+		foreach (cell, known_relations_in(scan->stream->id, windows))
+			if (OidIsValid(lfirst_oid(cell)))
+				LockRelationOid(lfirst_oid(cell), AccessShareLock);
+		is_settled = source_is_surely_followed(scan->stream);
+	}
+	if ((!is_settled || partial_chunks_have_changed()) &&
+		chunks_have_changed(scan->stream, windows))
 		source_changed(scan->stream);
-	check_none_await_seal(scan);
+	if (!is_settled)
+		check_none_await_seal(scan);
 }
 
 static void
@@ -269,10 +274,10 @@ source_scan(SourceScan *scan)
 	if (has_chunks)
 		hypertable_prepare_scan(scan->stream);
 	plan = source_plan(scan, receiver.layout);
+	if (has_chunks && relation_refusal(scan->stream->source) == NULL)
+		check_chunks_are_visible(scan);
 	if (!OidIsValid(scan->relation))
 	{
-		if (has_chunks && relation_refusal(scan->stream->source) == NULL)
-			check_chunks_are_visible(scan);
 		check_rows_are_visible(scan);
 		check_no_rows_joined(scan->stream, plan.statement->relationOids);
 	}
