@@ -108,6 +108,15 @@ SELECT sqm_create_stream('again', 25, '10 minutes', 'dense', '{value}'::name[], 
 :check;
 RESET plan_cache_mode;
 
+-- Every column may be of a domain.
+CREATE DOMAIN moment AS timestamptz;
+CREATE DOMAIN place AS geometry(Point, 3857);
+CREATE DOMAIN amount AS numeric(6, 2);
+CREATE TABLE domains AS SELECT ts::moment, geom::place, fare::amount AS value, route FROM readings WHERE id < 500;
+SELECT sqm_create_stream('domains', 25, '1 hour', 'domains', '{value}'::name[], '{route}');
+SELECT oracle.judge($$domains WHERE ts > '2024-01-01 00:10' AND ST_Within(geom, ST_MakeEnvelope(10, 20, 60, 70, 3857))
+                      AND value > 1 AND value::float8 < 4.5$$, 'route, ts::date', 'count(*), min(value)');
+
 -- A cursor keeps its snapshot.
 BEGIN;
 DECLARE early CURSOR FOR SELECT count(*), sqm_quantile(value, 1, 0.05) FROM dense;
@@ -121,3 +130,14 @@ SET min_parallel_table_scan_size = 0;
 SET max_parallel_workers_per_gather = 1;
 EXPLAIN (COSTS OFF) SELECT sqm_quantile(value, 0.5) FROM readings;
 SELECT oracle.judge('readings', 'label'), oracle.judge($$readings WHERE ST_Intersects(geom, 'SRID=3857;POLYGON((0 0, 50 50, 50 0, 0 50, 0 0))')$$);
+-- Each may be run again: the scan of a joined table, and the parallel plan that runs when the stream declines.
+CREATE FUNCTION row_of(query text, OUT groups bigint, OUT readings numeric) LANGUAGE plpgsql
+AS $$BEGIN EXECUTE query INTO groups, readings; END$$;
+SET parallel_tuple_cost = 0;
+SET enable_material = off;
+SELECT oracle.way(query), row_of(query)
+FROM unnest(ARRAY['0.01', '0.001']) epsilon, format($$
+    SELECT count(*), sum(n) FROM generate_series(1, 3) turn LEFT JOIN (
+        SELECT count(*), sqm_quantile(value, 1, (SELECT %s)) FROM districts d JOIN readings r ON ST_Intersects(d.geom, r.geom)
+        WHERE ST_Area(ST_Buffer(d.geom, 1)) < 200 GROUP BY label) s(n, top) ON n > turn AND top > 0$$, epsilon) query;
+SELECT 3 * count(DISTINCT ROW(label)), 3 * count(*) FROM readings WHERE ST_Intersects(geom, ST_MakeEnvelope(10, 10, 20, 20, 3857));

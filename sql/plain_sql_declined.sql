@@ -30,7 +30,8 @@ SELECT format('CALL why(%L)', 'SELECT ' || query) FROM unnest(ARRAY[
     'sqm_agg(value) FROM readings GROUP BY date_trunc(''second'', ts)', 'sqm_agg(value) FROM readings GROUP BY ROLLUP (label)',
     'sqm_agg(value) FROM readings TABLESAMPLE SYSTEM (50)', 'sqm_agg(value) FROM (TABLE readings LIMIT 5) few',
     'sqm_agg(value) FROM districts d LEFT JOIN readings r ON ST_Intersects(d.geom, r.geom)',
-    'sqm_agg(value) FROM districts, readings']) query \gexec
+    'sqm_agg(value) FROM districts, readings', 'sqm_agg(value) FROM readings GROUP BY generate_series(1, 2)',
+    'sqm_agg(value) FROM readings GROUP BY date_trunc(unnest(ARRAY[''hour'', ''day'']), ts)']) query \gexec
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 CALL why('SELECT sqm_agg(value) FROM readings');
 COMMIT;
@@ -40,6 +41,7 @@ SELECT oracle.refusal('SELECT sqm_quantile(value, 2) FROM readings');
 SELECT sqm_quantile(value, 2) FROM readings WHERE label = 'none';
 SELECT oracle.refusal('SELECT sqm_agg(value) FROM readings WHERE ST_Intersects(geom, ST_MakeEnvelope(0, 0, 1, 1, 3857))') ~ 'mixed SRID';
 SELECT oracle.judge($$readings WHERE ST_Intersects(geom, 'SRID=4326;POLYGON EMPTY')$$);
+SELECT oracle.judge($$readings WHERE (SELECT name ~ '^[0-9]+$' FROM districts) AND value > (SELECT name::int FROM districts)$$);
 
 -- Predicates mean the column's SRID, whatever the grid's.
 SELECT oracle.judge('readings WHERE ' || condition) FROM unnest(ARRAY[
@@ -77,6 +79,15 @@ CALL try_row('2024-01-01 01:00', NULL);
 CALL try_row('2024-01-01 01:00', 'POINT(-97.75 95)');
 CALL try_row('2024-01-01 01:00', 'POINT(262.25 30.25)');
 CALL try_row('2024-01-01 03:00', 'POINT(-97.75 30.25)', repeat('x', 100000));
+CALL try_row('294276-12-30', 'POINT(-97.75 30.25)');
+-- A skipped row's gap follows it in time.
+BEGIN;
+INSERT INTO readings (id, ts, value) VALUES (0, '2024-01-01 01:00', 1), (-1, NULL, 1);
+UPDATE readings SET ts = 'infinity' WHERE id = -1;
+SELECT ways();
+UPDATE readings SET ts = '2024-01-01 03:00' WHERE id = 0;
+SELECT ways();
+ROLLBACK;
 -- With sealed windows, a row without a time is found in the table.
 SELECT sqm_seal('speeds', '2024-01-01 00:30');
 CALL try_row(NULL, 'POINT(-97.75 30.25)');
@@ -164,6 +175,13 @@ SELECT oracle.judge('other WHERE ' || condition) FROM unnest(ARRAY[
     'ST_Within(geom, (SELECT geom FROM districts))', 'ST_Within(ST_SetSRID(ST_MakePoint(lon, lat), 4326), (SELECT geom FROM districts))',
     'ST_Within(ST_Point(lat, lon, 4326), (SELECT geom FROM districts))', 'ST_DWithin(geog, ''POINT(-97.75 30.25)'', 2500)',
     'ST_Intersects(geog, (SELECT geom FROM districts)::geography)']) condition;
+
+-- A grid without an SRID cannot place a transformed point, and an oid is no number.
+CREATE TABLE bare AS SELECT ts, geom, value::int - 50 AS value FROM ONLY readings;
+SELECT sqm_create_stream('bare', 0.01, '1 hour', 'bare', srid => 0);
+SELECT oracle.judge('bare WHERE ST_Within(geom, (SELECT geom FROM districts))'),
+       oracle.judge('bare WHERE ST_Within(ST_Transform(geom, 3857), (SELECT ST_Transform(geom, 3857) FROM districts))'),
+       oracle.judge('bare', others => 'min(value::oid)');
 
 -- Changes of the clocks. In St John's they once went back a minute after midnight.
 CREATE TABLE clocks AS

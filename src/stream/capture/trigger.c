@@ -90,8 +90,12 @@ is_unchanged(Arity arity, const RowVersion *before, const RowVersion *after)
 {
 	if (before->outcome != after->outcome || after->outcome == ROW_UNKNOWN)
 		return false;
+
+	/* A skipped row's gap is where its time is. A filter fails before that is read. */
 	if (after->outcome == ROW_SKIPPED)
-		return before->reading.skip_cause == after->reading.skip_cause;
+		return before->reading.skip_cause == after->reading.skip_cause &&
+			   (after->reading.skip_cause == SKIP_FILTER_ERROR ||
+				before->reading.time == after->reading.time);
 	return after->outcome == ROW_FILTERED ||
 		   is_same_reading(arity, &before->reading, &after->reading);
 }

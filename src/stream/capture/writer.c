@@ -425,10 +425,15 @@ add_to_sketches(Writer *writer, const Reading *reading)
 }
 
 static inline void
-note_if_wrapped(Writer *writer, const Reading *reading)
+note_if_gap(Writer *writer, const Reading *reading)
 {
-	if (unlikely(may_be_wrapped(reading)))
-		note_gap(writer, PROBLEM_GAP_WRAPPED, (WindowRange){reading->window, reading->window + 1});
+	if (unlikely(reading_has_gap(reading)))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+
+		gaps_add_reading(own_gaps(writer), reading);
+		MemoryContextSwitchTo(caller);
+	}
 }
 
 /* Detail needs no sketch and no knowledge of monitors: maintenance makes those from it. */
@@ -443,7 +448,7 @@ add_reading(Writer *writer, const Reading *reading, int64 revises)
 		add_to_sketches(writer, reading);
 		return;
 	}
-	note_if_wrapped(writer, reading);
+	note_if_gap(writer, reading);
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->located == NULL)
 		writer->located = located_create();
@@ -463,7 +468,7 @@ writer_add_unlocated(Writer *writer, const Reading *reading)
 	MemoryContext caller;
 
 	limit_memory(writer);
-	note_if_wrapped(writer, reading);
+	note_if_gap(writer, reading);
 	caller = MemoryContextSwitchTo(writer->memory);
 	if (writer->located == NULL)
 		writer->located = located_create();

@@ -216,7 +216,8 @@ aggregated_measure(const Matching *matching, Node *value)
 	int measure =
 		measure_of(matching, exprType(value) == FLOAT8OID ? without_widening(value) : value);
 
-	if (measure < 0)
+	/* An integer can be taken for an oid, whose order is another. */
+	if (measure < 0 || !is_number_type(getBaseType(exprType(value))))
 		decline(
 			"an aggregate of %s is not of a measure of stream \"%s\", so aggregate one as it is",
 			column_names_of(matching, value), matching->stream->name);
@@ -330,6 +331,8 @@ match_columns(Matching *matching, List *targets, Node *having)
 	{
 		Node *key = get_sortgroupclause_expr(clause, matching->root->processed_tlist);
 
+		if (expression_returns_set(key))
+			decline("a group key returns a set, so call its function in FROM");
 		if (!is_of_source(matching, key))
 			match_joined_key(matching, clause, key);
 	}

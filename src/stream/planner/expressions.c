@@ -64,7 +64,7 @@ without_widening(Node *node)
 	if (name == NULL || list_length(function_arguments(node)) != 1)
 		return node;
 	argument = linitial(function_arguments(node));
-	from = exprType(argument);
+	from = getBaseType(exprType(argument));
 	if (is_number_type(from) &&
 		(strcmp(name, "float8") == 0 || strcmp(name, "numeric") == 0 ||
 		 (strcmp(name, "int8") == 0 && (from == INT2OID || from == INT4OID))))

@@ -372,6 +372,7 @@ open_stream(Run *run)
 		decline("stream \"%s\" has changed since the snapshot, so start a new transaction",
 				NameStr(shape->stream_name));
 	run->fields = stream_fields(run->stream);
+	fields_check_labels(run->fields);
 	run->places = places_create(run->stream);
 	if (run->stream->timezone != NULL)
 		run->zone = zone_named(run->stream->timezone);

@@ -172,16 +172,18 @@ plan_stream_scan(PlannerInfo *root, RelOptInfo *grouped, CustomPath *path, List 
 	return &scan->scan.plan;
 }
 
+/* It has no Gather, which is not parallel safe, and whose workers would rule the stream out. */
 static Path *
 joined_rows_path(const Matching *matching)
 {
 	PathTarget *target = create_empty_pathtarget();
+	Path	   *serial = get_cheapest_parallel_safe_total_inner(matching->joined->pathlist);
 
 	for (int i = 0; i < list_length(matching->outputs); i++)
 		if (((OutputColumn *) list_nth(matching->shape.columns, i))->kind == OUTPUT_JOINED)
 			add_column_to_pathtarget(target, list_nth(matching->outputs, i), 0);
 	return (Path *) create_projection_path(matching->root, matching->joined,
-										   matching->joined->cheapest_total_path,
+										   serial ? serial : matching->joined->cheapest_total_path,
 										   set_pathtarget_cost_width(matching->root, target));
 }
 

@@ -85,12 +85,10 @@ find_point(const Matching *matching, Node *argument, Condition *condition)
 static void
 check_srid(const Matching *matching, const Condition *condition)
 {
-	if (layout_srid(matching->layout, matching->stream) != 0)
-		return;
-	if (matching->stream->srid != 0)
+	if (matching->stream->srid != 0 && layout_srid(matching->layout, matching->stream) == 0)
 		decline("column \"%s\" may hold points of any SRID, so declare it as geometry(Point, %d)",
 				matching->layout->names[COLUMN_GEOM], matching->stream->srid);
-	if (condition->srid != 0 || condition->is_geography)
+	if (matching->stream->srid == 0 && (condition->srid != 0 || condition->is_geography))
 		decline("stream \"%s\" has no SRID, so compare its points as they are",
 				matching->stream->name);
 }

@@ -58,6 +58,12 @@ typedef struct Selection
 	Refinement refinement;
 } Selection;
 
+static inline bool
+is_true(NullableDatum verdict)
+{
+	return !verdict.isnull && DatumGetBool(verdict.value);
+}
+
 /* selection.c */
 extern NullableDatum operand_value(const Binding *binding, int operand);
 

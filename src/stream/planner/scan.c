@@ -75,6 +75,47 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	run->stored_srid = -1;
 }
 
+static void
+evaluate_operand(StreamScanState *state, Binding *binding, int position)
+{
+	ExprState		*operand = list_nth(state->operands, position);
+	ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(position) - 1];
+	int16			 length;
+	bool			 is_by_value;
+
+	parameter->value =
+		ExecEvalExprSwitchContext(operand, state->node.ss.ps.ps_ExprContext, &parameter->isnull);
+	get_typlenbyval(parameter->ptype, &length, &is_by_value);
+	if (!parameter->isnull && !IsA(operand->expr, Var) && !IsA(operand->expr, Const))
+		parameter->value = datumCopy(parameter->value, is_by_value, length);
+}
+
+/* Gates come first, as in the ordinary plan, since what a shut one guards may fail. It stays NULL.
+ */
+static void
+bind_operands(StreamScanState *state, Binding *binding)
+{
+	int		   count = list_length(state->operands);
+	Bitmapset *gates = NULL;
+
+	binding->parameters = makeParamList(OPERAND_PARAMETER(count) - 1);
+	for (int i = 0; i < count; i++)
+		binding->parameters->params[OPERAND_PARAMETER(i) - 1] = (ParamExternData){
+			.isnull = true,
+			.ptype = exprType((Node *) list_nth_node(ExprState, state->operands, i)->expr)};
+	foreach_ptr (const Condition, condition, state->run.shape->conditions)
+		if (condition->kind == CONDITION_GATE)
+		{
+			evaluate_operand(state, binding, condition->operand);
+			if (!is_true(operand_value(binding, condition->operand)))
+				return;
+			gates = bms_add_member(gates, condition->operand);
+		}
+	for (int i = 0; i < count; i++)
+		if (!bms_is_member(i, gates))
+			evaluate_operand(state, binding, i);
+}
+
 /* The operands find the joined columns in the scan's slot. */
 static Binding *
 bind_row(StreamScanState *state, TupleTableSlot *joined)
@@ -95,20 +136,7 @@ bind_row(StreamScanState *state, TupleTableSlot *joined)
 		binding->joined[i] = (NullableDatum){slot->tts_values[i], slot->tts_isnull[i]};
 	}
 	context->ecxt_scantuple = slot;
-	binding->parameters = makeParamList(OPERAND_PARAMETER(list_length(state->operands)) - 1);
-	for (int i = 0; i < list_length(state->operands); i++)
-	{
-		ExprState		*operand = list_nth(state->operands, i);
-		ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(i) - 1];
-		int16			 length;
-		bool			 is_by_value;
-
-		parameter->ptype = exprType((Node *) operand->expr);
-		parameter->value = ExecEvalExprSwitchContext(operand, context, &parameter->isnull);
-		get_typlenbyval(parameter->ptype, &length, &is_by_value);
-		if (!parameter->isnull && !IsA(operand->expr, Var) && !IsA(operand->expr, Const))
-			parameter->value = datumCopy(parameter->value, is_by_value, length);
-	}
+	bind_operands(state, binding);
 	ResetExprContext(context);
 	binding->times = selected_times(&state->run, binding);
 	return binding;
@@ -137,8 +165,6 @@ bind_all(StreamScanState *state)
 				   (run->shape->join_use == JOIN_USE_EACH_ROW ||
 					list_length(run->bindings) <= MAX_ANY_ROWS);
 	}
-	if (joined != NULL)
-		ExecShutdownNode(joined);
 	return has_room ? NULL : "the joined table has too many rows, so narrow it, or raise work_mem";
 }
 
@@ -257,10 +283,14 @@ next_group(ScanState *node)
 	return ExecCopySlot(node->ss_ScanTupleSlot, state->stored_row);
 }
 
+/*
+ * An UPDATE that has waited for a row runs its subqueries again. In older minor releases,
+ * ExecScan() then calls this in place of next_group().
+ */
 static bool
 recheck_group(ScanState *node, TupleTableSlot *slot)
 {
-	return true;
+	return !TTS_EMPTY(next_group(node));
 }
 
 /* The child has computed the target list and HAVING itself. */
@@ -275,13 +305,7 @@ next_row(CustomScanState *node)
 	if (state->phase == PHASE_ANSWERED)
 		return ExecScan(&node->ss, next_group, recheck_group);
 	row = ExecProcNode(linitial(node->custom_ps));
-	if (!TupIsNull(row))
-		return ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
-
-	/* Its workers would keep the next run from the stream. */
-	if (IsInParallelMode())
-		ExecShutdownNode(linitial(node->custom_ps));
-	return NULL;
+	return TupIsNull(row) ? NULL : ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
 }
 
 static void

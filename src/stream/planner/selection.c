@@ -44,12 +44,6 @@ template_value(const Run *run, int template, const Binding *binding, NullableDat
 	return result;
 }
 
-static bool
-is_true(NullableDatum verdict)
-{
-	return !verdict.isnull && DatumGetBool(verdict.value);
-}
-
 bool
 template_holds(const Run *run, int template, const Binding *binding, Datum subject)
 {

@@ -31,9 +31,8 @@ hold_reading(void *context, const Reading *reading)
 
 	if (!dirty_has(&rows->keys, reading->window, reading->cell))
 		return true;
-	if (may_be_wrapped(reading))
-		gaps_add(&rows->gaps, PROBLEM_GAP_WRAPPED,
-				 (WindowRange){reading->window, reading->window + 1});
+	if (reading_has_gap(reading))
+		gaps_add_reading(&rows->gaps, reading);
 	held = palloc(head_size(run->stream) + run->stream->arity.dimensions * sizeof(Label));
 	labels =
 		(Label *) ((char *) memcpy(held, reading, head_size(run->stream)) + head_size(run->stream));

@@ -1,15 +1,60 @@
 /* A stream's measures and dimensions by name. */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_enum.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/fmgroids.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "stream/source/fields.h"
 #include "stream/source/label.h"
 #include "stream/source/layout.h"
+
+/* A snapshot from before a rename shows the old label in the stream, and the new one in the table.
+ */
+static void
+check_enum_is_current(const Stream *stream, const Dimension *dimension)
+{
+	Relation	labels = table_open(EnumRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple	tuple;
+
+	ScanKeyInit(&key, Anum_pg_enum_enumtypid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(dimension->type));
+	scan = systable_beginscan(labels, EnumTypIdLabelIndexId, true, GetActiveSnapshot(), 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_enum seen = (Form_pg_enum) GETSTRUCT(tuple);
+
+		if (GetSysCacheOid2(ENUMTYPOIDNAME, Anum_pg_enum_oid, ObjectIdGetDatum(dimension->type),
+							NameGetDatum(&seen->enumlabel)) != seen->oid)
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not read stream \"%s\" due to a concurrent change", stream->name),
+				errdetail("A label of dimension \"%s\" was renamed after this snapshot was taken.",
+						  dimension->name),
+				errhint("Try again."));
+	}
+	systable_endscan(scan);
+	table_close(labels, AccessShareLock);
+}
+
+void
+fields_check_labels(const Fields *fields)
+{
+	for (int d = 0; d < fields->arity.dimensions; d++)
+		if (type_is_enum(fields->dimensions[d].type))
+			check_enum_is_current(fields->stream, &fields->dimensions[d]);
+}
 
 Fields *
 stream_fields(const Stream *stream)

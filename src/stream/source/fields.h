@@ -26,6 +26,9 @@ typedef struct Fields
 
 extern Fields *stream_fields(const Stream *stream);
 
+/* Refuse a snapshot from before an enum's label was renamed. */
+extern void fields_check_labels(const Fields *fields);
+
 /* Each of these refuses what the stream does not have. The measure may be NULL if there is one. */
 extern int	fields_measure(const Fields *fields, const char *name);
 extern int	fields_dimension(const Fields *fields, const char *name, const char *argument);

@@ -50,6 +50,13 @@ gaps_add_skipped(Gaps *gaps, const Stream *stream, const Reading *reading)
 }
 
 void
+gaps_add_reading(Gaps *gaps, const Reading *reading)
+{
+	gaps_add(gaps, is_at_edge_of_time(reading) ? PROBLEM_GAP_UNREAD : PROBLEM_GAP_WRAPPED,
+			 (WindowRange){reading->window, reading->window + 1});
+}
+
+void
 gaps_record(Gaps *gaps, const Stream *stream)
 {
 	for (int kind = 0; kind < GAP_KINDS; kind++)

@@ -34,4 +34,20 @@ may_be_wrapped(const Reading *reading)
 		   fabs(reading->source.x) <= 3 * FULL_CIRCLE && fabs(reading->source.y) <= HALF_CIRCLE;
 }
 
+/* Plain SQL finds its periods and buckets only between these. */
+static inline bool
+is_at_edge_of_time(const Reading *reading)
+{
+	return reading->time < FIRST_CONVERTIBLE_TIME || reading->time >= LAST_CONVERTIBLE_TIME;
+}
+
+/* For a row that did give a reading. Most have none, and this is the quick way to tell. */
+static inline bool
+reading_has_gap(const Reading *reading)
+{
+	return may_be_wrapped(reading) || is_at_edge_of_time(reading);
+}
+
+extern void gaps_add_reading(Gaps *gaps, const Reading *reading);
+
 #endif
