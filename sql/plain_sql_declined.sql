@@ -162,6 +162,13 @@ SET enable_partitionwise_aggregate = on;
 SELECT oracle.judge('parted', 'label'), oracle.judge('parted WHERE ts <@ oracle.hours(0, 1)');
 ALTER TABLE parted DETACH PARTITION early;
 SELECT oracle.judge('parted', 'label');
+CALL sqm_maintain('parted');
+CREATE TABLE parked (LIKE readings);
+INSERT INTO parked (ts, geom, value) VALUES ('infinity', ST_Point(-97.75, 30.25, 4326), 1);
+ALTER TABLE parted ATTACH PARTITION parked FOR VALUES FROM ('infinity') TO (MAXVALUE);
+SELECT oracle.judge('parted');
+CALL sqm_maintain('parted');
+SELECT oracle.judge('parted'), oracle.judge('parted WHERE ts < ''2025-01-01''');
 
 -- A column that declares no SRID, coordinates in two columns, and a geography.
 CREATE TABLE other AS SELECT ts, geom::geometry AS geom, ST_X(geom) AS lon, ST_Y(geom)::numeric AS lat, geom::geography(Point) AS geog, value FROM ONLY readings;

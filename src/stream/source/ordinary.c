@@ -140,6 +140,12 @@ bound_window(const Stream *stream, List *bound, int direction)
 	if (first->kind != PARTITION_RANGE_DATUM_VALUE)
 		return direction < 0 ? BEFORE_ALL_WINDOWS : AFTER_ALL_WINDOWS;
 	instant = DatumGetTimestamp(castNode(Const, first->value)->constvalue);
+
+	/* A partition for infinite times alone has no readings, but a scan must find its gaps. */
+	if (direction < 0 && TIMESTAMP_IS_NOEND(instant))
+		return stream_window_at(stream, LAST_CONVERTIBLE_TIME);
+	if (direction > 0 && TIMESTAMP_IS_NOBEGIN(instant))
+		return stream_window_at(stream, FIRST_CONVERTIBLE_TIME) + 1;
 	if (TIMESTAMP_NOT_FINITE(instant))
 		return stream_window_at(stream, instant);
 	if (stream->timezone != NULL)
