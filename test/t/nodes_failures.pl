@@ -2,6 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use IO::Socket::INET;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use SqmCluster qw(start_coordinator start_edge declare_server fill_edge);
@@ -161,6 +162,24 @@ like(ask_briefly("SET LOCAL sqm.on_missing_node = partial; $median"),
 	qr/^\Q1000|t|f|{north,west}/, 'or are listed');
 thaw();
 is(ask($median), $whole, 'thawed nodes are used again');
+
+# The first of a node's hosts takes connections and never answers.
+my $silent = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 16) or die "cannot listen: $!";
+my ($silent_port, $north_port) = ($silent->sockport, $north->port);
+for my $case (
+	[ "'127.0.0.1,127.0.0.1'", "'$silent_port,$north_port', ADD connect_timeout '1'", '1 h' ],
+	[ "'127.0.0.1,127.0.0.1,127.0.0.1'", "'$silent_port,$silent_port,$north_port', DROP connect_timeout", '6 s' ])
+{
+	my ($hosts, $ports, $timeout) = @$case;
+
+	$hub->safe_psql('postgres', "ALTER SERVER north OPTIONS (SET host $hosts, SET port $ports)");
+	is(ask("BEGIN; SET LOCAL sqm.node_timeout = '$timeout'; $median; COMMIT"),
+		$whole, "a host that hangs gives way to the next, with a timeout of $timeout");
+}
+$hub->safe_psql('postgres', "ALTER SERVER north OPTIONS (SET port '$silent_port')");
+like(ask_briefly($median), qr/node "north" .* no answer within 1 s/, 'hosts that all hang share one timeout');
+$hub->safe_psql('postgres', "ALTER SERVER north OPTIONS (SET host '127.0.0.1', SET port '$north_port')");
+$silent->close;
 
 # Killed in the middle of a query.
 @lockers = hang_on($west);

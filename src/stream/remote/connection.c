@@ -174,15 +174,16 @@ ignore_notice(void *unused, const char *message)
 }
 
 void
-route_connect(const Route *route)
+route_connect(const Route *route, const List *overrides)
 {
+	List		*options = list_concat_copy(route->options, overrides);
 	Connection	*connection = route->connection;
 	int			 count = 0;
-	int			 capacity = list_length(route->options) + 3;
+	int			 capacity = list_length(options) + 3;
 	const char **keywords = palloc0(capacity * sizeof(char *));
 	const char **values = palloc0(capacity * sizeof(char *));
 
-	foreach_ptr (DefElem, option, route->options)
+	foreach_ptr (DefElem, option, options)
 	{
 		if (!is_libpq_option(option->defname))
 			continue;

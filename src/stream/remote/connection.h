@@ -46,8 +46,11 @@ extern Route *route_to(const StreamNode *node, Oid role);
 /* The same with no error: a route that the role may not take fails when it is tried. */
 extern Route *route_or_dead_end(const StreamNode *node, Oid role);
 
-/* Begin to connect, without waiting. Only a lack of local resources is an error. */
-extern void route_connect(const Route *route);
+/*
+ * Begin to connect, without waiting. Any further options replace the route's own. Only a lack of
+ * local resources is an error.
+ */
+extern void route_connect(const Route *route, const List *overrides);
 
 /* Once connected: refuse a node that let in, with no password, a role that needs one. False if
  * softly. */

@@ -15,6 +15,7 @@
 
 #include "api/compat.h"
 #include "stream/remote/exchange.h"
+#include "stream/remote/hosts.h"
 
 #define BINARY_FORMAT 1
 
@@ -47,6 +48,7 @@ typedef struct CallState
 	int			 awaited; /* socket events */
 	bool   is_reused;	  /* the connection is from an earlier exchange, and may have died since */
 	double deadline;
+	double host_deadline; /* while connecting: when to try the next of several hosts */
 	double sent_at;
 } CallState;
 
@@ -198,7 +200,7 @@ fail(Exchange *state, CallState *flight, const char *message, int sqlstate)
 }
 
 static void
-start_connecting(Exchange *state, CallState *flight)
+start_connecting(Exchange *state, CallState *flight, const List *hosts)
 {
 	Connection *connection = flight->route->connection;
 
@@ -206,7 +208,9 @@ start_connecting(Exchange *state, CallState *flight)
 	flight->phase = PHASE_CONNECTING;
 	flight->awaited = WL_SOCKET_WRITEABLE;
 	flight->is_reused = false;
-	route_connect(flight->route);
+	route_connect(flight->route, hosts);
+	flight->host_deadline =
+		monotonic_seconds() + host_patience(connection->libpq, state->request->timeout);
 	if (PQstatus(connection->libpq) == CONNECTION_BAD)
 		fail(state, flight, PQerrorMessage(connection->libpq), 0);
 }
@@ -216,7 +220,7 @@ static void
 lose_connection(Exchange *state, CallState *flight)
 {
 	if (flight->is_reused)
-		start_connecting(state, flight);
+		start_connecting(state, flight, NIL);
 	else
 		fail(state, flight, PQerrorMessage(flight->route->connection->libpq), 0);
 }
@@ -278,7 +282,7 @@ try_next_route(Exchange *state, CallState *flight)
 	else if (flight->is_reused)
 		send_statement(state, flight);
 	else
-		start_connecting(state, flight);
+		start_connecting(state, flight, NIL);
 }
 
 static void
@@ -413,6 +417,10 @@ expire_calls(Exchange *state)
 	{
 		if (flight->phase != PHASE_DONE && flight->deadline <= monotonic_seconds())
 			fail(state, flight, psprintf("no answer within %g s", state->request->timeout), 0);
+		else if (flight->phase == PHASE_CONNECTING && flight->host_deadline <= monotonic_seconds())
+			start_connecting(state, flight, hosts_from_next(flight->route->connection->libpq));
+		if (flight->phase == PHASE_CONNECTING)
+			next = Min(next, flight->host_deadline);
 		if (flight->phase != PHASE_DONE)
 			next = Min(next, flight->deadline);
 	}
