@@ -35,6 +35,34 @@ write_measure_with_nulls(ByteWriter *writer, const double *values, const bool *n
 	write_values(writer, present, present_count, quickly);
 }
 
+/* The codes of a small dictionary need no hashing. */
+static void
+find_distinct_codes(Distinct *distinct, const uint32_t *codes, const Dictionary *dictionary,
+					size_t count)
+{
+	int64_t	 keys[COLUMN_MAX_VALUES];
+	uint16_t numbers[COLUMN_MAX_VALUES]; /* each plus 1 */
+
+	if (dictionary->count >= COLUMN_MAX_VALUES)
+	{
+		for (size_t i = 0; i < count; i++)
+			keys[i] = codes[i];
+		find_distinct(distinct, keys, count, count);
+		return;
+	}
+	memset(numbers, 0, (dictionary->count + 1) * sizeof(numbers[0]));
+	distinct->count = 0;
+	for (size_t i = 0; i < count; i++)
+	{
+		if (numbers[codes[i]] == 0)
+		{
+			distinct->first_rows[distinct->count++] = (uint16_t) i;
+			numbers[codes[i]] = (uint16_t) distinct->count;
+		}
+		distinct->numbers[i] = numbers[codes[i]] - 1;
+	}
+}
+
 static void
 write_labels(ByteWriter *writer, const uint32_t *codes, const Dictionary *dictionary, size_t count)
 {
@@ -45,10 +73,7 @@ write_labels(ByteWriter *writer, const uint32_t *codes, const Dictionary *dictio
 	size_t	 text_length = 0;
 	uint8_t *out;
 
-	for (size_t i = 0; i < count; i++)
-		numbers[i] = codes[i];
-	find_distinct(&distinct, numbers, count, count);
-
+	find_distinct_codes(&distinct, codes, dictionary, count);
 	for (size_t i = 0; i < distinct.count; i++)
 	{
 		Label label = dictionary_label(dictionary, codes[distinct.first_rows[i]]);

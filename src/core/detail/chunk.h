@@ -33,6 +33,11 @@ typedef void (*ChunkCallback)(void *context, CellId first_cell, CellId last_cell
 extern void chunks_write(const Readings *readings, double cell_size, bool positions_are_in_grid,
 						 ChunkCallback callback, void *context);
 
+/* The same in half the time, for chunks that are not kept: they are longer, and may pack less well.
+ */
+extern void chunks_write_hastily(const Readings *readings, double cell_size,
+								 bool positions_are_in_grid, ChunkCallback callback, void *context);
+
 /* It points into the bytes, which need no alignment. */
 typedef struct Chunk
 {

@@ -13,14 +13,22 @@
 #define READING_BYTES 11
 #define MEASURE_BYTES 4
 
+#define LONG_CHUNK_BYTES (CHUNK_MAX_BYTES * 3 / 4)
+
+/* Fewer take little time in any case. */
+#define LEAST_HASTY_READINGS 64
+
 #define MAX_RECUTS 2
 
 typedef struct Chunker
 {
 	const Readings *readings;
 	double			anchored_size; /* the cell size, or 0 if pixels say nothing of positions */
+	size_t			target_bytes;
 	double			reading_bytes;
 	ByteWriter		writer;
+	bool			is_hasty;	  /* it tries only the likeliest coding of each column */
+	bool			lacks_places; /* as a hasty one takes it, once a chunk had none */
 } Chunker;
 
 /*
@@ -76,8 +84,8 @@ write_each_position(Chunker *chunker, size_t first, size_t count)
 		if (anchored)
 			find_anchors(readings->cells + first, readings->pixels + first, count,
 						 chunker->anchored_size, of_y, anchors);
-		reals_write(writer, (of_y ? readings->ys : readings->xs) + first, anchored ? anchors : NULL,
-					count);
+		(chunker->is_hasty ? reals_write_anchored : reals_write)(
+			writer, (of_y ? readings->ys : readings->xs) + first, anchored ? anchors : NULL, count);
 	}
 }
 
@@ -139,8 +147,10 @@ write_positions(Chunker *chunker, size_t first, size_t count)
 	size_t		start = writer->length;
 	size_t		second;
 
-	write_places(writer, chunker->readings, first, count);
+	if (!chunker->lacks_places)
+		write_places(writer, chunker->readings, first, count);
 	second = writer->length;
+	chunker->lacks_places = chunker->is_hasty && second == start;
 
 	/* The other layouts take more than this for their pixels alone. */
 	if (second > start && second - start <= count * sizeof(uint32_t))
@@ -161,7 +171,7 @@ write_chunk(Chunker *chunker, size_t first, size_t count)
 	frame_begin(writer, CHUNK_FORMAT, readings, count);
 	write_directory(writer, readings->cells + first, count);
 	integers_write(writer, readings->times + first, count);
-	attributes_write(writer, readings, first, count, false);
+	attributes_write(writer, readings, first, count, chunker->is_hasty);
 	write_positions(chunker, first, count);
 	frame_end(writer);
 	chunker->reading_bytes = (double) writer->length / (double) count;
@@ -191,7 +201,7 @@ choose_count(const Chunker *chunker, size_t first, size_t limit)
 	const CellId *cells = chunker->readings->cells + first;
 	size_t		  left = chunker->readings->count - first;
 	size_t		  most = readings_in(chunker, FULL_CHUNK_BYTES, limit);
-	size_t		  end = readings_in(chunker, CHUNK_TARGET_BYTES, limit);
+	size_t		  end = readings_in(chunker, (double) chunker->target_bytes, limit);
 	size_t		  last_start = start_of_cell(cells, end - 1);
 
 	while (end < left && end <= 2 * most && cells[end] == cells[last_start])
@@ -256,13 +266,13 @@ cut_chunk(Chunker *chunker, size_t first)
 		size_t better;
 
 		write_chunk(chunker, first, count);
-		is_short = chunker->writer.length < CHUNK_TARGET_BYTES * 2 / 3;
+		is_short = chunker->writer.length < chunker->target_bytes * 2 / 3;
 		if (is_too_long(chunker, count))
 		{
 			too_many = count;
 			limit = count - 1;
 		}
-		else if (!is_short && chunker->writer.length <= CHUNK_TARGET_BYTES * 3 / 2)
+		else if (!is_short && chunker->writer.length <= chunker->target_bytes * 3 / 2)
 			break;
 		better = choose_count(chunker, first, limit);
 		if (better == count || recuts == MAX_RECUTS)
@@ -274,14 +284,16 @@ cut_chunk(Chunker *chunker, size_t first)
 	return count;
 }
 
-void
-chunks_write(const Readings *readings, double cell_size, bool positions_are_in_grid,
+static void
+write_chunks(const Readings *readings, double cell_size, bool positions_are_in_grid, bool is_hasty,
 			 ChunkCallback callback, void *context)
 {
 	Chunker chunker = {readings,
 					   positions_are_in_grid && is_cell_size(cell_size) ? cell_size : 0,
+					   is_hasty ? LONG_CHUNK_BYTES : CHUNK_TARGET_BYTES,
 					   READING_BYTES + MEASURE_BYTES * readings->measure_count,
-					   {0}};
+					   {0},
+					   is_hasty};
 
 	if (readings->count > 0 && !readings->located)
 		host_fail(FAIL_PARAMETER, "readings must be located before they are stored in chunks");
@@ -298,4 +310,19 @@ chunks_write(const Readings *readings, double cell_size, bool positions_are_in_g
 				 chunker.writer.bytes, chunker.writer.length);
 	}
 	host_free(chunker.writer.bytes);
+}
+
+void
+chunks_write(const Readings *readings, double cell_size, bool positions_are_in_grid,
+			 ChunkCallback callback, void *context)
+{
+	write_chunks(readings, cell_size, positions_are_in_grid, false, callback, context);
+}
+
+void
+chunks_write_hastily(const Readings *readings, double cell_size, bool positions_are_in_grid,
+					 ChunkCallback callback, void *context)
+{
+	write_chunks(readings, cell_size, positions_are_in_grid,
+				 readings->count >= LEAST_HASTY_READINGS, callback, context);
 }

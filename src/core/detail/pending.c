@@ -20,7 +20,7 @@ pending_encode(const Readings *readings, double cell_size, bool positions_are_in
 
 	*writer_reserve(&pending, 1) = PENDING_FORMAT;
 	pending.length++;
-	chunks_write(readings, cell_size, positions_are_in_grid, append_chunk, &pending);
+	chunks_write_hastily(readings, cell_size, positions_are_in_grid, append_chunk, &pending);
 
 	/* A length of zero ends it, so that the loss of whole chunks shows. */
 	*writer_reserve(&pending, 1) = 0;

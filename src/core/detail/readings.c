@@ -307,13 +307,6 @@ readings_filter(Readings *readings, const bool *keep)
 	host_free(rows);
 }
 
-/* As cell_of_point() decides, without its call of floor(). */
-static inline bool
-position_has_cell(double position)
-{
-	return position >= -GRID_MAX_INDEX && position < GRID_MAX_INDEX + 1.0;
-}
-
 size_t
 readings_locate(Readings *readings, const double *grid_xs, const double *grid_ys, double cell_size,
 				bool *keep)

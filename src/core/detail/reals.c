@@ -160,6 +160,12 @@ try_plain(ByteWriter *writer, size_t start, const double *values, size_t count)
 void
 reals_write_quickly(ByteWriter *writer, const double *values, size_t count)
 {
+	reals_write_anchored(writer, values, NULL, count);
+}
+
+void
+reals_write_anchored(ByteWriter *writer, const double *values, const double *anchors, size_t count)
+{
 	size_t	 start = writer->length;
 	unsigned coding;
 
@@ -168,7 +174,7 @@ reals_write_quickly(ByteWriter *writer, const double *values, size_t count)
 	coding = likely_decimal(values, count);
 	if (coding == REAL_PLAIN)
 		coding = likely_float4(values, count) ? REAL_FLOAT4 : REAL_ORDERED;
-	try_coding(writer, start, values, NULL, count, coding);
+	try_coding(writer, start, values, anchors, count, coding);
 	try_plain(writer, start, values, count);
 }
 

@@ -27,6 +27,10 @@ typedef struct Reals
 /* Takes the first coding that suits the values. */
 extern void reals_write_quickly(ByteWriter *writer, const double *values, size_t count);
 
+/* The same, relative to the anchors if there are any. */
+extern void reals_write_anchored(ByteWriter *writer, const double *values, const double *anchors,
+								 size_t count);
+
 /* Takes the shortest of all. Anchors are optional: a guess at each value, and never NaN. */
 extern void reals_write(ByteWriter *writer, const double *values, const double *anchors,
 						size_t count);

@@ -114,16 +114,25 @@ grid_position(double coordinate, double size)
 	return position == 0 && coordinate < 0 ? -DBL_MIN : position;
 }
 
+static inline bool
+position_has_cell(double position)
+{
+	return position >= -GRID_MAX_INDEX && position < GRID_MAX_INDEX + 1.0;
+}
+
 /* False for a point that has no cell: not finite, or too far out. */
 static inline bool
 cell_of_point(double x, double y, double size, CellId *cell)
 {
-	double column = floor(grid_position(x, size));
-	double row = floor(grid_position(y, size));
+	double across = grid_position(x, size);
+	double up = grid_position(y, size);
 
-	if (!(fabs(column) <= GRID_MAX_INDEX && fabs(row) <= GRID_MAX_INDEX))
+	if (!position_has_cell(across) || !position_has_cell(up))
 		return false;
-	*cell = cell_at((int32_t) column, (int32_t) row);
+
+	/* This is floor(), which most builds do not have as one instruction. */
+	*cell =
+		cell_at((int32_t) across - ((int32_t) across > across), (int32_t) up - ((int32_t) up > up));
 	return true;
 }
 

@@ -7,6 +7,10 @@
 
 #define TRANSFORM_BATCH 1024
 
+/* So many readings are sorted and encoded while they are still in the processor's cache. */
+#define CACHED_READINGS 16384
+#define READINGS_PER_CHANGE 8
+
 /* Readings that make one pending row: of one window, revising one window, and in one SRID. */
 struct LocatedReadings
 {
@@ -16,6 +20,8 @@ struct LocatedReadings
 	Readings	 *unlocated; /* of any windows, in one SRID */
 	int64		  skipped;
 	WindowRange	  skipped_windows;
+	size_t		  count;
+	size_t		  changes_of_group;
 };
 
 LocatedReadings *
@@ -36,6 +42,7 @@ group_for(LocatedReadings *located, const Stream *stream, int64 window, int64 re
 
 	if (key != NULL && key->window == window && key->revises == revises && key->group == srid)
 		return located->latest;
+	located->changes_of_group++;
 	entry =
 		map_entry(located->index, &(MapKey){.window = window, .revises = revises, .group = srid});
 	if (entry->payload == NULL)
@@ -59,6 +66,7 @@ located_add(LocatedReadings *located, const Stream *stream, const Reading *readi
 	group->cells[row] = reading->cell;
 	group->pixels[row] = pixel_of_point(reading->x, reading->y, stream->cell_size);
 	group->located = true;
+	located->count++;
 }
 
 /* From the last, so that a cancel leaves each reading in just one place. */
@@ -116,6 +124,14 @@ located_add_unlocated(LocatedReadings *located, const Stream *stream, const Read
 	waiting->srid = reading->source.srid;
 	readings_append(waiting, reading->time, reading->source.x, reading->source.y, reading->values,
 					~reading->present, reading->labels);
+	located->count++;
+}
+
+bool
+located_is_worth_appending(const LocatedReadings *located)
+{
+	return located->count >= CACHED_READINGS &&
+		   located->count >= READINGS_PER_CHANGE * located->changes_of_group;
 }
 
 int64

@@ -21,4 +21,8 @@ extern int64 located_skipped(LocatedReadings *located, const Stream *stream, Win
 extern void located_emit(LocatedReadings *located, const Stream *stream, WindowRange windows,
 						 PendingVisitor visit, void *context);
 
+/* Whether enough have come, mostly in order of time, that more would make no larger pending rows.
+ */
+extern bool located_is_worth_appending(const LocatedReadings *located);
+
 #endif

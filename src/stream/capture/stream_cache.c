@@ -10,11 +10,16 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "stream/capture/footprint.h"
 #include "stream/capture/stream_cache.h"
 
 #define MAX_REMEMBERED_CELLS 20000
+#define MAX_KEPT_READERS 64
+
+/* Ready for tests, a region takes about 30 times its stored size. */
+#define MAX_REGION_BYTES (256 << 10)
 
 /* On the definition view, beside that of sealing.c. */
 #define MONITOR_LOCK_ID 2
@@ -92,26 +97,44 @@ monitor_is_announced(const Stream *stream)
 	return false;
 }
 
-/* A group may have too many regions for each writer to hold, so it is rolled up from detail. */
+/* A monitor that is newer than last_layer does no harm: its borders are ignored. */
+List *
+cached_monitors(CachedStream *cached)
+{
+	MemoryContext caller;
+	List		 *monitors = NIL;
+
+	if (cached->knows_monitors || OidIsValid(cached->source))
+		return cached->monitors;
+	caller = MemoryContextSwitchTo(cached->memory);
+	PushActiveSnapshot(fresh_snapshot());
+	foreach_ptr (Monitor, monitor, stream_monitors(cached->stream))
+	{
+		monitor->stored_label = label_to_stored(cached->stream, criteria_label(&monitor->criteria));
+		if (!monitor->is_group)
+			monitors = lappend(monitors, monitor);
+	}
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+	cached->knows_monitors = true;
+	return cached->monitors = monitors;
+}
+
+/* Regions that are too much for each writer to hold are rolled up from detail, by maintenance. */
 void
 cached_stream_choose_form(CachedStream *cached, bool keeps_positions)
 {
 	cached->sketched_before =
-		keeps_positions || cached->has_groups ? BEFORE_ALL_WINDOWS : cached->stream->detail_from;
+		keeps_positions || cached->has_heavy_monitors ? BEFORE_ALL_WINDOWS : cached->stream->detail_from;
 }
 
 static void
 read_monitors(CachedStream *cached)
 {
 	cached->last_layer = cached->stream->last_layer;
-	foreach_ptr (Monitor, monitor, stream_monitors(cached->stream))
-	{
-		monitor->stored_label = label_to_stored(cached->stream, criteria_label(&monitor->criteria));
-		if (monitor->is_group)
-			cached->has_groups = true;
-		else
-			cached->monitors = lappend(cached->monitors, monitor);
-	}
+	cached->has_heavy_monitors = monitors_outweigh(cached->stream, MAX_REGION_BYTES);
+	if (!cached->has_heavy_monitors)
+		cached_monitors(cached);
 	cached_stream_choose_form(cached, false);
 }
 
@@ -219,6 +242,41 @@ cached_stream_acquire(int64 stream_id)
 	return cached;
 }
 
+typedef struct KeptReader
+{
+	Oid		   table;
+	RowReader *reader;
+} KeptReader;
+
+/* A table's columns keep their numbers, and a change to one that is read spoils the stream. */
+RowReader *
+cached_row_reader(CachedStream *cached, Relation table)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext memory;
+	KeptReader	 *made;
+
+	foreach_ptr (const KeptReader, kept, cached->readers)
+		if (kept->table == RelationGetRelid(table))
+		{
+			row_reader_restart(kept->reader);
+			return kept->reader;
+		}
+	memory = AllocSetContextCreate(caller, "sqm row reader", ALLOCSET_SMALL_SIZES);
+	MemoryContextSwitchTo(memory);
+	made = palloc(sizeof(KeptReader));
+	*made = (KeptReader){RelationGetRelid(table), row_reader_create(cached->stream, cached->layout,
+																	RelationGetDescr(table))};
+	if (list_length(cached->readers) < MAX_KEPT_READERS && row_reader_is_reusable(made->reader))
+	{
+		MemoryContextSwitchTo(cached->memory);
+		cached->readers = lappend(cached->readers, made);
+		MemoryContextSetParent(memory, cached->memory);
+	}
+	MemoryContextSwitchTo(caller);
+	return made->reader;
+}
+
 void
 stream_cache_invalidate(const Stream *stream)
 {
@@ -232,7 +290,7 @@ find_bordering(CachedStream *cached, CellId cell)
 {
 	List *bordering = NIL;
 
-	foreach_ptr (Monitor, monitor, cached->monitors)
+	foreach_ptr (Monitor, monitor, cached_monitors(cached))
 		if (monitor->geometry != 0 &&
 			region_relate_cell(monitor_region(monitor, cached->stream), cell) == CELL_BORDER)
 			bordering = lappend(bordering, monitor);

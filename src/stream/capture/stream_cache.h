@@ -2,6 +2,8 @@
 #ifndef SQM_STREAM_CAPTURE_STREAM_CACHE_H
 #define SQM_STREAM_CAPTURE_STREAM_CACHE_H
 
+#include "utils/relcache.h"
+
 #include "stream/store/store.h"
 
 typedef struct CachedStream
@@ -16,11 +18,13 @@ typedef struct CachedStream
 	Layout *layout;		   /* NULL without a source */
 	List   *relations;	   /* the OIDs of the source's tables */
 	bool	is_hypertable; /* then those are only the chunks that hypertable_admits() has checked */
+	List *readers; /* see cached_row_reader() */
 
 	/* Only a stream without a source is written as sketches, and only that needs its monitors. */
 	int64 sketched_before;
-	bool  has_groups;
-	List *monitors;	  /* no groups */
+	bool  has_heavy_monitors; /* a group, or large regions */
+	bool  knows_monitors;
+	List *monitors;	  /* see cached_monitors() */
 	int32 last_layer; /* 0 with a source */
 
 	MemoryContext border_memory;
@@ -33,6 +37,10 @@ typedef struct CachedStream
  */
 extern CachedStream *cached_stream_acquire(int64 stream_id);
 
+/* A reader of one of the source's tables, for one statement. It lasts as the current context does.
+ */
+extern RowReader *cached_row_reader(CachedStream *cached, Relation table);
+
 /* Make every backend read the definition again once this transaction commits. */
 extern void stream_cache_invalidate(const Stream *stream);
 
@@ -43,6 +51,8 @@ extern void stream_cache_invalidate(const Stream *stream);
 extern void announce_monitor(const Stream *stream);
 extern bool monitor_is_announced(const Stream *stream);
 extern void cached_stream_choose_form(CachedStream *cached, bool keeps_positions);
+/* Those that are no groups, read on first use. With a source it needs none. */
+extern List *cached_monitors(CachedStream *cached);
 
 /* The monitors that have the cell on their border. The list is good until the next call. */
 extern List *monitors_bordering(CachedStream *cached, CellId cell);

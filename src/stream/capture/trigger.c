@@ -66,8 +66,7 @@ begin_capture(const TriggerData *trigger)
 	capture->arity = cached->stream->arity;
 	capture->overdue = overdue_period(cached->stream);
 	capture->footprint = footprint_of(capture->stream_id);
-	capture->reader =
-		row_reader_create(cached->stream, cached->layout, RelationGetDescr(trigger->tg_relation));
+	capture->reader = cached_row_reader(cached, trigger->tg_relation);
 	return capture;
 }
 
@@ -197,6 +196,11 @@ capture_update(Capture *capture, Writer *writer, const RowVersion *before, const
 
 	take_out(capture, writer, before, true);
 	if (!admit(capture, writer, after))
+		return;
+
+	/* The key is now dirty, so whatever was appended for it would be left out. */
+	if (was_unsealed && before->reading.window == after->reading.window &&
+		before->reading.cell == after->reading.cell)
 		return;
 	if (was_unsealed || !is_sealed(writer, after))
 		writer_revise(writer, &after->reading,

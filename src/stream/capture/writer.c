@@ -360,7 +360,7 @@ writer_stream(const Writer *writer)
 List *
 writer_monitors(const Writer *writer)
 {
-	return writer->cached->monitors;
+	return cached_monitors(writer->cached);
 }
 
 /* All streams share one allowance. A small writer is not worth a flush. */
@@ -372,8 +372,9 @@ limit_memory(Writer *writer)
 	if (++writer->steps % STEPS_PER_MEMORY_CHECK != 0)
 		return;
 	limit = batch_memory_limit();
-	if (MemoryContextMemAllocated(writers_memory, true) > limit &&
-		MemoryContextMemAllocated(writer->memory, false) * 2 * list_length(writers) > limit)
+	if ((writer->located != NULL && located_is_worth_appending(writer->located)) ||
+		(MemoryContextMemAllocated(writers_memory, true) > limit &&
+		 MemoryContextMemAllocated(writer->memory, false) * 2 * list_length(writers) > limit))
 		writer_flush(writer);
 }
 

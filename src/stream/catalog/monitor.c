@@ -155,6 +155,14 @@ monitor_count(const Stream *stream)
 		"SELECT count(*) FROM @._sqm_monitors WHERE stream = $1", SQL_INT8(stream->id)))));
 }
 
+bool
+monitors_outweigh(const Stream *stream, int64 bytes)
+{
+	return CATALOG_SQL("SELECT FROM @._sqm_monitors WHERE stream = $1 "
+					   "HAVING sum(pg_column_size(region)) > $2 OR bool_or(NOT " IS_NO_GROUP ")",
+					   SQL_INT8(stream->id), SQL_INT8(bytes)) != NIL;
+}
+
 void
 monitor_save(const Monitor *monitor)
 {

@@ -40,6 +40,9 @@ extern List *monitor_views(const Stream *stream);
 extern Monitor *monitor_watching(const Stream *stream, Datum geometry, Label label);
 extern int64	monitor_count(const Stream *stream);
 
+/* Whether it has a group, or monitors whose stored regions take more bytes than this in all. */
+extern bool monitors_outweigh(const Stream *stream, int64 bytes);
+
 extern void monitor_save(const Monitor *monitor);
 extern void monitor_delete(int64 id);
 

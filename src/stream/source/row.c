@@ -1,6 +1,7 @@
 /* From a row of the source to a reading. */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "executor/executor.h"
 #include "executor/spi.h"
 #include "nodes/nodeFuncs.h"
@@ -23,6 +24,8 @@ struct RowReader
 	int32		  column_srid; /* 0 if each row has its own */
 	int32		  loaded_srid; /* the last that was transformed from */
 	Zone		  zone;
+	int64		  window; /* the latest row's, which most rows share */
+	TimestampTz	  window_start;
 	Oid			  label_outputs[MAX_DIMENSIONS]; /* InvalidOid if the label is text already */
 
 	Node		*filter;
@@ -179,6 +182,34 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 	if (layout->filter != NULL)
 		prepare_filter(reader, layout, shape);
 	return reader;
+}
+
+static bool
+is_user_function(Oid function, void *unused)
+{
+	return function >= FirstNormalObjectId;
+}
+
+static bool
+calls_user_function(Node *node, void *unused)
+{
+	return node != NULL && (check_functions_in_node(node, is_user_function, NULL) ||
+							expression_tree_walker(node, calls_user_function, NULL));
+}
+
+bool
+row_reader_is_reusable(const RowReader *reader)
+{
+	return reader->filter == NULL || (reader->compiled_filter != NULL && reader->filter_is_safe &&
+									  !calls_user_function(reader->filter, NULL));
+}
+
+/* PostGIS may have forgotten the projection since. */
+void
+row_reader_restart(RowReader *reader)
+{
+	reader->loaded_srid = 0;
+	reader->fault = NULL;
 }
 
 static RowOutcome
@@ -475,6 +506,19 @@ take_label(const RowReader *reader, const TupleTableSlot *row, int dimension)
 	return label;
 }
 
+static inline int64
+window_of(RowReader *reader, TimestampTz time)
+{
+	int64 width = reader->stream->unit_window;
+
+	if ((uint64) time - (uint64) reader->window_start >= (uint64) width)
+	{
+		reader->window = window_number(time, width);
+		reader->window_start = reader->window * width;
+	}
+	return reader->window;
+}
+
 static inline RowOutcome
 read_row(RowReader *reader, TupleTableSlot *row, WindowRange deferrable, Reading *reading)
 {
@@ -494,7 +538,7 @@ read_row(RowReader *reader, TupleTableSlot *row, WindowRange deferrable, Reading
 			reading->values[m] = 0;
 	if (!take_time(reader, row, &reading->time) || TIMESTAMP_NOT_FINITE(reading->time))
 		return skip(reading, SKIP_NO_TIME);
-	reading->window = window_number(reading->time, reader->stream->unit_window);
+	reading->window = window_of(reader, reading->time);
 	if (outcome == ROW_READ)
 		outcome = take_position(reader, row, range_holds(deferrable, reading->window), reading);
 	if (outcome != ROW_READ && outcome != ROW_UNLOCATED)

@@ -60,6 +60,13 @@ extern bool reading_locate(Reading *reading, const Stream *stream);
 /* For rows of a shape in which the layout's columns are found by name. */
 extern RowReader *row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape);
 
+/*
+ * Whether it may serve later statements: it depends on no object that a user could change. Call
+ * row_reader_restart() before each.
+ */
+extern bool row_reader_is_reusable(const RowReader *reader);
+extern void row_reader_restart(RowReader *reader);
+
 /* No row makes this fail. It allocates in the current context, which the caller resets. */
 extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *reading);
 
