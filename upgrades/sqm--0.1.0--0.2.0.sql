@@ -979,3 +979,11 @@ RETURNS void LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION sqm_adopt_mirrors IS
     'Makes a restored coordinator take over the mirrors that its original left on the nodes, in place '
     'of its own. With adopt false, it leaves them for good to an original that is still in use.';
+-- Readers keep these locked, and a standby would cancel them to replay a truncation.
+ALTER TABLE _sqm_streams SET (vacuum_truncate = false);
+ALTER TABLE _sqm_parts SET (vacuum_truncate = false);
+ALTER TABLE _sqm_monitors SET (vacuum_truncate = false);
+ALTER TABLE _sqm_regions SET (vacuum_truncate = false);
+ALTER TABLE _sqm_followed SET (vacuum_truncate = false);
+ALTER TABLE _sqm_problems SET (vacuum_truncate = false);
+ALTER TABLE _sqm_shapes SET (vacuum_truncate = false);

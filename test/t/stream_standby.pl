@@ -5,10 +5,10 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib $FindBin::RealBin;
 use PostgreSQL::Test::Utils;
-use SqmTest qw(start_node create_readings create_stream add_readings stream_holds fails_like);
+use SqmTest qw(start_node create_readings create_stream add_readings stream_holds fails_like wait_until);
 use Test::More;
 
-my $primary = start_node('primary', allows_streaming => 1);
+my $primary = start_node('primary', allows_streaming => 1, settings => ['autovacuum = off']);
 create_readings($primary);
 add_readings($primary, 1, 200);
 create_stream($primary);
@@ -42,6 +42,26 @@ $primary->safe_psql(
 $primary->wait_for_catchup($standby);
 is($session->query_safe(q{SELECT oracle.audit('speeds')}),
 	'true of 290', 'an open session follows new definitions');
+$session->quit;
+
+# With feedback, maintenance and vacuum cancel no query, even where the vacuum truncates.
+$standby->append_conf('postgresql.conf',
+	"hot_standby_feedback = on\nmax_standby_streaming_delay = 1s\nwal_receiver_status_interval = 1s");
+$standby->restart;
+$primary->safe_psql(
+	'postgres', q{
+	INSERT INTO readings SELECT * FROM oracle.readings(1001, 3000, span => '10 days');
+	CALL sqm_maintain()});
+$primary->wait_for_catchup($standby);
+$session = $standby->background_psql('postgres');
+$session->query_safe(q{BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE park; SELECT FROM sqm_sketches('speeds')});
+wait_until($primary, 'SELECT age(backend_xmin) = 0 FROM pg_stat_replication');
+my $size = $primary->safe_psql('postgres', q{SELECT pg_relation_size('_sqm_pending')});
+$primary->safe_psql('postgres', 'VACUUM _sqm_pending');
+cmp_ok($primary->safe_psql('postgres', q{SELECT pg_relation_size('_sqm_pending')}), '<', $size, 'vacuum truncates');
+$primary->safe_psql('postgres', 'DELETE FROM readings WHERE id > 1000; CALL sqm_maintain(); VACUUM');
+$primary->wait_for_catchup($standby);
+is($session->query_safe(q{SELECT oracle.audit('speeds')}), 'true of 2290', 'and a long query on the standby goes on');
 $session->quit;
 
 for my $statement (

@@ -238,3 +238,12 @@ CREATE TABLE _sqm_shapes (
 COMMENT ON TABLE _sqm_shapes IS 'Internal: the former shapes of streams, in which some of their history is kept.';
 CALL _sqm_keep_table('_sqm_shapes');
 CALL _sqm_cascade('_sqm_streams', '_sqm_shapes', 'stream');
+
+-- Readers keep these locked, and a standby would cancel them to replay a truncation.
+ALTER TABLE _sqm_streams SET (vacuum_truncate = false);
+ALTER TABLE _sqm_parts SET (vacuum_truncate = false);
+ALTER TABLE _sqm_monitors SET (vacuum_truncate = false);
+ALTER TABLE _sqm_regions SET (vacuum_truncate = false);
+ALTER TABLE _sqm_followed SET (vacuum_truncate = false);
+ALTER TABLE _sqm_problems SET (vacuum_truncate = false);
+ALTER TABLE _sqm_shapes SET (vacuum_truncate = false);

@@ -97,7 +97,7 @@ check_room(const Stream *stream, const char *name)
 	if (monitor_find(name) != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("monitor \"%s\" already exists", name));
-	if (monitor_count(stream) >= MAX_MONITORS)
+	if (stream->last_layer >= MAX_MONITORS && monitor_count(stream) >= MAX_MONITORS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a stream can have at most %d monitors", MAX_MONITORS));
 }

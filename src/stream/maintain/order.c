@@ -1,6 +1,7 @@
 /* The order of maintenance. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -35,10 +36,9 @@ flush_captured(const Stream *stream)
 
 /* Opens the one snapshot under which all of the work is done. end_work() closes it. */
 static Maintenance
-open_work(Stream *stream, bool follows_relations)
+open_work_without_monitors(Stream *stream, bool follows_relations)
 {
-	bool		is_restored;
-	Maintenance work;
+	bool is_restored;
 
 	flush_captured(stream);
 	PushActiveSnapshot(GetLatestSnapshot());
@@ -53,33 +53,44 @@ open_work(Stream *stream, bool follows_relations)
 		know_all_chunks(stream);
 	flush_captured(stream);
 	border_layers_delete(stream);
-	work = (Maintenance){.stream = stream,
+	return (Maintenance){.stream = stream,
 						 .memory = CurrentMemoryContext,
 						 .places = places_create(stream),
 						 .changed = map_create(stream->epsilon),
 						 .summarised = NO_WINDOWS,
 						 .discarded = NO_WINDOWS,
-						 .monitors = stream_monitors(stream),
 						 .now = GetCurrentTimestamp(),
 						 .sealed_at_start = stream->sealed_before,
 						 .is_restored = is_restored};
-	formers_open(&work);
-	return work;
+}
+
+static void
+take_monitors(Maintenance *work)
+{
+	work->monitors = stream_monitors(work->stream);
+	formers_open(work);
 }
 
 static int64 settle(Maintenance *work, const char *activity);
 
 /* This comes before all else, which would take the source's word that those windows are empty. */
 static void
-keep_purged_windows(Maintenance *work)
+keep_purged_windows(Maintenance *work, DirtySet purged)
 {
-	DirtySet purged = forget_purged_chunks(work->stream);
-
 	if (dirty_is_empty(&purged))
 		return;
 	record_lost_readings(work->stream, &purged);
 	settle(work, "rebuild");
 	seal_purged(work, &purged);
+}
+
+static Maintenance
+open_work(Stream *stream, bool follows_relations)
+{
+	Maintenance work = open_work_without_monitors(stream, follows_relations);
+
+	take_monitors(&work);
+	return work;
 }
 
 static Maintenance
@@ -89,7 +100,7 @@ begin_work(Stream *stream)
 
 	check_source_is_supported(stream);
 	work = open_work(stream, OidIsValid(stream->source));
-	keep_purged_windows(&work);
+	keep_purged_windows(&work, forget_purged_chunks(stream));
 	return work;
 }
 
@@ -146,7 +157,6 @@ settle(Maintenance *work, const char *activity)
 	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
 		invalidations_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
 	invalidations_clear(stream);
-	widen_for_rollups(work, &dirty);
 	drain_pending(work, &dirty);
 	put_off_ranges(work, &dirty, from);
 	if (!dirty_is_empty(&dirty))
@@ -276,6 +286,7 @@ cut_off_stream(Stream *stream, DirtySet lost)
 	invalidations_clear(stream);
 	drain_pending(&work, &dirty);
 	erase_dirty(&work, &dirty);
+	renew_rollups(&work, &dirty, false);
 	end_work(&work);
 	return dirty_windows(&dirty);
 }
@@ -291,16 +302,49 @@ has_sealed_history(const Stream *stream)
 }
 
 /*
+ * Settling costs something for each monitor, so a transaction that creates many does it once. A
+ * monitor that is rolled up from detail alone is right whatever is pending or dirty.
+ */
+static bool
+needs_settling(const Maintenance *work, const Monitor *monitor)
+{
+	static FullTransactionId settled_in;
+	static int64			 settled;
+	const Stream			*stream = work->stream;
+	bool					 is_repeat =
+		settled == stream->id && FullTransactionIdEquals(settled_in, GetTopFullTransactionId());
+
+	settled = stream->id;
+	settled_in = GetTopFullTransactionId();
+	if (monitor->is_group || tiers_are_due(stream, work->now) || former_shapes(stream) != NIL || backfill_find(stream) != NULL)
+		return true;
+	return !(is_repeat && OidIsValid(stream->source) &&
+			 stream->detail_from <= stream_unsealed_from(stream)) &&
+		   stream_has_backlog(stream);
+}
+
+/*
  * One snapshot serves the settling and the backfill. So a write that commits meanwhile
  * is in neither, and comes to the monitor as a pending row.
  */
 void
 backfill_monitor(Stream *stream, Monitor *monitor)
 {
-	Maintenance work = begin_work(stream);
+	Maintenance work;
+	DirtySet purged;
+	bool		settles;
 
-	work.pace = PACE_NO_BACKFILL;
-	settle(&work, "rebuild");
+	check_source_is_supported(stream);
+	work = open_work_without_monitors(stream, OidIsValid(stream->source));
+	purged = forget_purged_chunks(stream);
+	settles = needs_settling(&work, monitor) || !dirty_is_empty(&purged);
+	if (settles)
+	{
+		take_monitors(&work);
+		keep_purged_windows(&work, purged);
+		work.pace = PACE_NO_BACKFILL;
+		settle(&work, "rebuild");
+	}
 	if (monitor->number != 0)
 		forget_rollups(stream, monitor);
 	monitor->number = ++stream->last_layer;
@@ -315,7 +359,7 @@ backfill_monitor(Stream *stream, Monitor *monitor)
 		follow_regions(&work, monitor);
 	else
 		roll_up_regions(&work, monitor, NIL);
-	work.monitors = stream_monitors(stream);
+	work.monitors = settles ? stream_monitors(stream) : list_make1(monitor);
 	end_work(&work);
 }
 

@@ -50,7 +50,6 @@ erase_keys(Maintenance *work, const DirtySet *dirty, const DirtyKey *keys, size_
 	detail_erase_keys(work->stream, dirty, leaf, (CellList){cells, count});
 	block_update(&(TierBlock){.stream = work->stream, .layer = CELL_LAYER, .windows = leaf},
 				 (CellList){cells, count}, NULL, 0);
-	renew_rollups(work, leaf, (CellList){cells, count});
 	host_free(cells);
 }
 
@@ -89,6 +88,7 @@ rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity)
 	SkipCounts skipped;
 
 	erase_dirty(work, dirty);
+	renew_rollups(work, dirty, true);
 	skipped = read_dirty_rows(work->stream, dirty, NULL, activity, capture_again,
 							  &(Recapture){work, writer});
 	gaps_record(&skipped.gaps, work->stream);

@@ -109,44 +109,23 @@ forget_rollups(const Stream *stream, const Monitor *monitor)
 		monitor_layers_delete(&shape->stream, monitor);
 }
 
-void
-widen_for_rollups(Maintenance *work, DirtySet *dirty)
+/* Note the regions that any of the cells touch, by layer and slot. Each payload is a WatchedRegion.
+ */
+static void
+note_touched(Maintenance *work, SketchMap *touched, const DirtyKey *keys, size_t count)
 {
-	for (size_t i = 0;
-		 i < dirty->key_count && dirty->keys[i].leaf.first < work->stream->detail_from; i++)
-		foreach_ptr (const WatchedRegion, region,
-					 rollups_touching(work_rollups(work), dirty->keys[i].cell))
-			if (region->area != NULL &&
-				(dirty->range_count == 0 ||
-				 dirty->ranges[dirty->range_count - 1].first != dirty->keys[i].leaf.first))
-				dirty_add_range(dirty, dirty->keys[i].leaf);
-	dirty_finish(dirty);
-}
-
-/* The regions that any of the cells touch, by layer and slot. Each payload is a WatchedRegion. */
-static SketchMap *
-regions_touched(Maintenance *work, CellList cells)
-{
-	SketchMap *touched = map_create(work->stream->epsilon);
-
-	for (size_t i = 0; i < cells.count; i++)
-		foreach_ptr (WatchedRegion, region, rollups_touching(work_rollups(work), cells.cells[i]))
+	for (size_t i = 0; i < count; i++)
+		foreach_ptr (WatchedRegion, region, rollups_touching(work_rollups(work), keys[i].cell))
 			map_entry(touched, &(MapKey){.layer = ROLLUP_LAYER(region->monitor),
 										 .cell = region->rolled.slot})
 				->payload = region;
-	return touched;
 }
 
-void
-renew_rollups(Maintenance *work, WindowRange leaf, CellList cells)
+static void
+erase_rollups(Maintenance *work, const SketchMap *touched, WindowRange leaf)
 {
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "sqm renewal", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
-	SketchMap	 *touched = regions_touched(work, cells);
-	MapEntry	**regions = map_sorted(touched);
-	CellId		 *slots = HOST_ARRAY(CellId, map_size(touched));
-	Rollups		 *renewed = rollups_create(work->stream, work->places);
+	MapEntry **regions = map_sorted(touched);
+	CellId	  *slots = HOST_ARRAY(CellId, map_size(touched));
 
 	for (size_t first = 0, end; first < map_size(touched); first = end)
 	{
@@ -156,18 +135,80 @@ renew_rollups(Maintenance *work, WindowRange leaf, CellList cells)
 		{
 			slots[end] = regions[end]->key.cell;
 			note_changed_key(work, layer, leaf, slots[end]);
-			rollups_add_region(renewed, regions[end]->payload);
 		}
 		block_update(&(TierBlock){.stream = work->stream, .layer = layer, .windows = leaf},
 					 (CellList){slots + first, end - first}, NULL, 0);
 	}
+	host_free(slots);
+	host_free(regions);
+}
+
+typedef struct CleanRows
+{
+	LeafBatch	   *batch;
+	const DirtySet *dirty;
+} CleanRows;
+
+/* The others come again as pending rows. */
+static bool
+take_if_clean(void *context, const Reading *reading)
+{
+	const CleanRows *rows = context;
+
+	return dirty_has(rows->dirty, reading->window, reading->cell) ||
+		   take_reading(rows->batch, reading);
+}
+
+/* Every region that the keys touch is rolled up again in all their leaves. */
+static void
+renew_touched(Maintenance *work, const DirtySet *keys, bool reads_source)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "sqm renewal", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	SketchMap	 *touched = map_create(work->stream->epsilon);
+	Rollups		 *renewed = rollups_create(work->stream, work->places);
+	DirtySet	  leaves = dirty_windows(keys);
+	MapEntry	**regions;
+	WindowRange	  leaf;
+
+	note_touched(work, touched, keys->keys, keys->key_count);
+	regions = map_sorted(touched);
+	for (size_t i = 0; i < map_size(touched); i++)
+		rollups_add_region(renewed, regions[i]->payload);
 	if (map_size(touched) > 0)
 	{
 		LeafBatch batch = batch_begin(work, renewed);
 
-		take_stored(&batch, leaf);
+		for (size_t position = 0; dirty_next_leaf(keys, &position, &leaf);)
+			erase_rollups(work, touched, leaf);
+		if (reads_source && rollups_area(renewed) != NULL)
+			read_dirty_rows(work->stream, &leaves, rollups_area(renewed), NULL, take_if_clean,
+							&(CleanRows){&batch, keys});
+		else
+			for (size_t i = 0; i < leaves.range_count; i++)
+				take_stored(&batch, leaves.ranges[i]);
 		batch_end(&batch);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
+}
+
+/* Without detail only the source can give a border again, and one scan serves all such leaves. */
+void
+renew_rollups(Maintenance *work, const DirtySet *dirty, bool has_source)
+{
+	size_t		first = 0;
+	WindowRange leaf;
+
+	if (work->monitors == NIL)
+		return;
+	while (has_source && first < dirty->key_count &&
+		   dirty->keys[first].leaf.first < work->stream->detail_from)
+		first++;
+	if (first > 0)
+		renew_touched(work, &(DirtySet){.keys = dirty->keys, .key_count = first}, true);
+	for (size_t end = first; dirty_next_leaf(dirty, &end, &leaf); first = end)
+		renew_touched(work, &(DirtySet){.keys = dirty->keys + first, .key_count = end - first},
+					  false);
 }

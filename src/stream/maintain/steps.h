@@ -87,11 +87,8 @@ extern Rollups *work_rollups(Maintenance *work);
 /* Give some regions, which have no rollups yet, their past. The stream must be settled. */
 extern void roll_up_regions(Maintenance *work, Monitor *monitor, List *regions);
 
-/* Without detail no border can be worked out again, so a dirty key takes its whole leaf with it. */
-extern void widen_for_rollups(Maintenance *work, DirtySet *dirty);
-
-/* After some cells of a leaf were erased. */
-extern void renew_rollups(Maintenance *work, WindowRange leaf, CellList cells);
+/* After the dirty keys were erased, and before their rows are captured again. */
+extern void renew_rollups(Maintenance *work, const DirtySet *dirty, bool has_source);
 
 /* groups.c: bring a group's rollups into line with its table. The stream must be settled. */
 extern void follow_regions(Maintenance *work, Monitor *group);

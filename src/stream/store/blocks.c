@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "stream/store/blocks.h"
+#include "stream/store/pieces.h"
 
 enum
 {
@@ -13,9 +14,6 @@ enum
 };
 
 /* A row holds the cells up to its last_cell. That of a block's last row is BEYOND_ALL_CELLS. */
-
-/* The most that stays on one page, out of TOAST. */
-#define ROW_BYTES 8000
 
 static int64
 block_width(const TierBlock *block)
@@ -33,18 +31,10 @@ open_block(const TierBlock *block, CellId from)
 }
 
 static TableCursor
-open_tier(const Stream *stream, Layer layer, int64 width, WindowRange starts)
+open_tier(const Stream *stream, int64 layer, int64 width, WindowRange starts)
 {
 	return cursor_open_range(BLOCKS_TABLE, (int64[]){stream->store, layer, width, starts.first},
 							 BLOCK_FIRST_WINDOW + 1, starts.end - 1);
-}
-
-static PackReader
-open_row(TableCursor *cursor)
-{
-	bytea *pack = cursor_payload(cursor);
-
-	return pack_open((const uint8 *) VARDATA(pack), VARSIZE(pack) - VARHDRSZ);
 }
 
 static TierBlock
@@ -113,7 +103,8 @@ blocks_before(const Stream *stream, Layer first_layer, Layer last_layer, int64 w
 static void
 read_row(BlockRead *read, TableCursor *cursor, WindowRange windows, bool has_dirty_keys)
 {
-	PackReader pack = open_row(cursor);
+	WholeRow   row = whole_row_open(cursor, false);
+	PackReader pack = pack_open(row.bytes, row.length);
 
 	read->cost += ROW_COST;
 	for (const PackEntry *entry; (entry = pack_next(&pack)) != NULL;)
@@ -123,6 +114,7 @@ read_row(BlockRead *read, TableCursor *cursor, WindowRange windows, bool has_dir
 			read->cost += ENTRY_COST + entry->label.length + entry->sketch_length;
 			read->visit(read->context, windows, entry);
 		}
+	whole_row_close(&row);
 }
 
 /* The cursor is at the block's first row. Returns whether it is left at the last. */
@@ -279,16 +271,18 @@ typedef struct RowWriter
 	PackWriter		 pack;
 	PackWriter		 scratch;
 	CellFilter		 erased;
+	WholeRow		*former; /* the row that is being written again, if any */
 } RowWriter;
 
 static void
-write_row(const TierBlock *block, CellId last_cell, int64 retry_after, PackWriter *pack)
+write_row(RowWriter *rows, CellId last_cell, int64 retry_after)
 {
-	int64 numbers[] = {block->stream->store, block->layer, block_width(block),
-					   block->windows.first, last_cell,	   retry_after};
+	const TierBlock *block = rows->block;
+	int64			 numbers[] = {block->stream->store, block->layer, block_width(block),
+								  block->windows.first, last_cell,	  retry_after};
 
-	table_append_bytes(BLOCKS_TABLE, numbers, pack->bytes, pack->length);
-	pack->length = 0;
+	whole_row_append(numbers, rows->pack.bytes, rows->pack.length, rows->former);
+	rows->pack.length = 0;
 }
 
 static void
@@ -299,7 +293,7 @@ write_entry(RowWriter *rows, const PackEntry *entry)
 	/* The labels of a cell stay together, however many there are. */
 	if (pack->length > 0 && entry->cell != pack->cell &&
 		pack->length + entry->label.length + entry->sketch_length > ROW_BYTES)
-		write_row(rows->block, pack->cell, 0, pack);
+		write_row(rows, pack->cell, 0);
 	pack_append(pack, entry);
 }
 
@@ -385,7 +379,7 @@ merge_row(RowWriter *rows, PackReader pack, CellId last_cell, MapEntry *const *e
 	}
 	for (; stored != NULL; stored = next_kept(rows, &pack))
 		write_entry(rows, stored);
-	write_row(rows->block, last_cell, 0, &rows->pack);
+	write_row(rows, last_cell, 0);
 	return taken;
 }
 
@@ -410,14 +404,18 @@ block_update(const TierBlock *block, CellList erased, MapEntry *const *entries, 
 	cursor = open_block(block, changed);
 	while (changed != BEYOND_ALL_CELLS && cursor_next(&cursor))
 	{
-		CellId	   last_cell = cursor.numbers[BLOCK_LAST_CELL];
-		PackReader pack;
+		CellId	 last_cell = cursor.numbers[BLOCK_LAST_CELL];
+		WholeRow row;
 
 		if (changed > last_cell)
 			continue;
-		pack = open_row(&cursor);
+		row = whole_row_open(&cursor, true);
 		cursor_delete(&cursor);
-		done += merge_row(&rows, pack, last_cell, entries + done, count - done);
+		rows.former = &row;
+		done += merge_row(&rows, pack_open(row.bytes, row.length), last_cell, entries + done,
+						  count - done);
+		rows.former = NULL;
+		whole_row_close(&row);
 		changed = last_cell == BEYOND_ALL_CELLS
 					  ? last_cell
 					  : next_changed(&rows, last_cell + 1, entries + done, count - done);
@@ -431,27 +429,38 @@ block_update(const TierBlock *block, CellList erased, MapEntry *const *entries, 
 void
 block_decline(const TierBlock *block, int64 retry_after)
 {
-	write_row(block, BEYOND_ALL_CELLS, retry_after, &(PackWriter){0});
+	write_row(&(RowWriter){.block = block}, BEYOND_ALL_CELLS, retry_after);
+}
+
+/* Returns whether there were any. */
+static bool
+delete_rows(const Stream *stream, int64 layer, int64 width, WindowRange starts)
+{
+	TableCursor cursor = open_tier(stream, layer, width, starts);
+	bool		found = false;
+
+	for (; cursor_next(&cursor); found = true)
+		cursor_delete(&cursor);
+	cursor_close(&cursor);
+	return found;
 }
 
 void
 blocks_delete(const Stream *stream, Layer layer, int64 width, WindowRange windows)
 {
-	TableCursor cursor;
+	WindowRange starts = {windows.first - width + 1, windows.end};
 
-	if (range_is_empty(windows))
-		return;
-	cursor = open_tier(stream, layer, width, (WindowRange){windows.first - width + 1, windows.end});
-	while (cursor_next(&cursor))
-		cursor_delete(&cursor);
-	cursor_close(&cursor);
+	if (!range_is_empty(windows) && delete_rows(stream, layer, width, starts))
+		delete_rows(stream, layer + PIECE_LAYERS, width, starts);
 }
 
 void
 monitor_layers_delete(const Stream *stream, const Monitor *monitor)
 {
-	table_delete_from(BLOCKS_TABLE, (int64[]){stream->store, ROLLUP_LAYER(monitor), PG_INT64_MIN},
-					  3);
+	for (int64 offset = 0; offset <= PIECE_LAYERS; offset += PIECE_LAYERS)
+		table_delete_from(BLOCKS_TABLE,
+						  (int64[]){stream->store, ROLLUP_LAYER(monitor) + offset, PG_INT64_MIN},
+						  3);
 }
 
 void

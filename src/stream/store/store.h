@@ -5,6 +5,7 @@
  *   queue.h     how both are appended, and scanned past the rows that maintenance has deleted
  *   detail.h    readings with their positions, for as long as the stream keeps them
  *   blocks.h    sketches, by layer. A leaf block is of one window, and a wider one repeats many
+ *   pieces.h    the parts of a block's row that is long
  *   places.h    the positions in cells that have only a few
  *   former.h    the stores that reshapes have left
  *
