@@ -11,7 +11,7 @@ INSERT INTO topics (title, page, pattern) VALUES
     ('Sketches', 'sketches.md', '^(sketch|agg|merge|from_array|compact|quantile.*|rank.*|error|count|'
                                 'min|max|.*mean|epsilon|inspect|histogram.*|simd|\|\||=|<>)$'),
     ('Cells and windows', 'grid.md', '^(cell|cell_geometry|cover|window)$'),
-    ('Streams', 'streams.md', 'stream|^(ingest|query|answer|(region|cells)_sketch|heatmap|seal|set_detail)$'),
+    ('Streams', 'streams.md', 'stream|^(ingest|query|answer|(region|cells)_sketch|heatmap|seal|set_detail|suggestion)$'),
     ('Monitors', 'streams.md#monitors', 'monitor'),
     ('Alerts', 'alerts.md', 'alert'),
     ('Maintenance', 'worker.md', 'worker|maintain'),

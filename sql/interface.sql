@@ -9,13 +9,14 @@ SELECT classid, objid FROM pg_depend, pg_identify_object(classid, objid, 0)
 WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'sqm')
   AND identity !~ '^(public\.)?_sqm_|\._sqm_relation|\[\]$';
 
+-- Whether a read is parallel restricted depends on the server's version: see stream_parallel.sql.
 \echo '# Functions, aggregates and procedures'
 SELECT concat_ws(' ', CASE prokind WHEN 'a' THEN 'aggregate' WHEN 'p' THEN 'procedure' ELSE 'function' END,
                  format('%s(%s)', proname, pg_get_function_arguments(oid)),
                  '-> ' || pg_get_function_result(oid),
                  CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' END,
                  CASE WHEN proisstrict THEN 'strict' END,
-                 CASE proparallel WHEN 's' THEN 'parallel-safe' WHEN 'r' THEN 'parallel-restricted' END,
+                 CASE proparallel WHEN 's' THEN 'parallel-safe' WHEN 'r' THEN (SELECT 'parallel-restricted' WHERE provolatile <> 's') END,
                  CASE WHEN NOT has_function_privilege('public', oid, 'EXECUTE') THEN 'needs-grant' END)
        COLLATE "C" AS line
 FROM members JOIN pg_proc ON (classid, objid) = (tableoid, oid)

@@ -141,7 +141,7 @@ read_monitors(CachedStream *cached)
 static void
 read_cached_stream(CachedStream *cached)
 {
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	cached->stream = stream_by_id(cached->stream_id);
 	if (cached->stream != NULL && cached->stream->definition_view == cached->definition_view)
 	{

@@ -398,7 +398,7 @@ late_log_weigh(LateLog *log, Writer *writer, bool reports)
 							  .unmatched_removed = log->state.removed.end - log->state.removed.first};
 
 	/* The writer's copy of the stream does not follow coarsening. */
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	weighing.stream = stream_by_id(writer_stream(writer)->id);
 	if (!range_is_empty(log->state.added_windows))
 		weigh_additions(&weighing);

@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 
 #include "stream/catalog/relations.h"
+#include "stream/catalog/rewrite.h"
 #include "stream/catalog/sql.h"
 
 /* The triggers' types are 29, after each row of any write, and 32, after a truncation. */
@@ -205,7 +206,7 @@ relations_have_changed(const Stream *stream, WindowRange windows)
 		has_changed |= DatumGetBool(row_value(row, "has_new_file"));
 		if (!DatumGetBool(row_value(row, "may_have_left")))
 			continue;
-		PushActiveSnapshot(GetLatestSnapshot());
+		PushActiveSnapshot(latest_snapshot());
 		has_changed |= CATALOG_SQL("SELECT FROM @._sqm_parts WHERE stream = $1 AND id = $2",
 								   SQL_INT8(stream->id), SQL_INT8(row_int8(row, "id"))) == NIL;
 		PopActiveSnapshot();

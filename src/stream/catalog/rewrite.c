@@ -121,9 +121,19 @@ hold_sketch_tables(void)
 	hold_table("_sqm_backfills");
 }
 
+/* A snapshot for the catalogs is as new, and may be taken while a query runs in parallel. */
+Snapshot
+latest_snapshot(void)
+{
+	if (!IsInParallelMode())
+		return GetLatestSnapshot();
+	InvalidateCatalogSnapshot();
+	return GetCatalogSnapshot(RelationRelationId);
+}
+
 Snapshot
 fresh_snapshot(void)
 {
 	hold_definition_tables();
-	return GetLatestSnapshot();
+	return latest_snapshot();
 }

@@ -24,4 +24,7 @@ extern Snapshot fresh_snapshot(void);
 /* The same protection for the tables of sketches, before a snapshot is taken. */
 extern void hold_sketch_tables(void);
 
+/* GetLatestSnapshot(), for code that a read may reach. */
+extern Snapshot latest_snapshot(void);
+
 #endif

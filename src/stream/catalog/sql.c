@@ -89,12 +89,14 @@ copy_rows(const SPITupleTable *result)
 	return rows;
 }
 
+/* In parallel mode no command can end, and no worker will ever get this copy. */
 void
 push_snapshot_with_own_writes(void)
 {
-	CommandCounterIncrement();
+	if (!IsInParallelMode())
+		CommandCounterIncrement();
 	PushCopiedSnapshot(GetActiveSnapshot());
-	UpdateActiveSnapshotCommandId();
+	GetActiveSnapshot()->curcid = GetCurrentCommandId(false);
 }
 
 List *
@@ -241,8 +243,10 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 		nulls[i] = arguments[i].is_null ? 'n' : ' ';
 	}
 	plan = plan_for(qualify(sql), types, count);
-	status = SPI_execute_snapshot(plan, values, nulls, GetActiveSnapshot(), InvalidSnapshot, false,
-								  true, 0);
+	push_snapshot_with_own_writes();
+	status = SPI_execute_snapshot(plan, values, nulls, GetActiveSnapshot(), InvalidSnapshot,
+								  IsInParallelMode(), true, 0);
+	PopActiveSnapshot();
 	check_tables(plan);
 	if (status < 0)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));

@@ -84,4 +84,9 @@ extern void return_answer_rows(FunctionCallInfo fcinfo, Datum key, const Answer 
 /* Add a row to the result of a function that has called InitMaterializedSRF(). */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
+/* The arguments geom_column and time_column at one position, and x_column and y_column at another.
+ */
+extern void take_place_and_time(FunctionCallInfo fcinfo, int geom_column, int x_column,
+								char *columns[SOURCE_COLUMNS]);
+
 #endif

@@ -1,5 +1,4 @@
 -- requires: api/sketch/type.sql
--- Reads are parallel unsafe: they see this backend's unsaved readings, and may need subtransactions.
 
 CREATE TYPE sqm_answer AS (
     period tstzrange, phi float8, value float8, low float8, high float8, readings bigint,

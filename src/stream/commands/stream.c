@@ -53,19 +53,20 @@ column_argument(FunctionCallInfo fcinfo, int position, const char *name)
 	return NameStr(*DatumGetName(required_argument(fcinfo, position, name)));
 }
 
-static void
-read_place_and_time(FunctionCallInfo fcinfo, int geom_column, char *columns[SOURCE_COLUMNS])
+void
+take_place_and_time(FunctionCallInfo fcinfo, int geom_column, int x_column,
+					char *columns[SOURCE_COLUMNS])
 {
 	columns[COLUMN_TIME] = column_argument(fcinfo, geom_column + 1, "time_column");
-	if (PG_ARGISNULL(TAIL(X_COLUMN)) != PG_ARGISNULL(TAIL(Y_COLUMN)))
+	if (PG_ARGISNULL(x_column) != PG_ARGISNULL(x_column + 1))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("x_column and y_column must be given together"));
-	if (PG_ARGISNULL(TAIL(X_COLUMN)))
+	if (PG_ARGISNULL(x_column))
 		columns[COLUMN_GEOM] = column_argument(fcinfo, geom_column, "geom_column");
 	else
 	{
-		columns[COLUMN_X] = column_argument(fcinfo, TAIL(X_COLUMN), "x_column");
-		columns[COLUMN_Y] = column_argument(fcinfo, TAIL(Y_COLUMN), "y_column");
+		columns[COLUMN_X] = column_argument(fcinfo, x_column, "x_column");
+		columns[COLUMN_Y] = column_argument(fcinfo, x_column + 1, "y_column");
 	}
 }
 
@@ -165,7 +166,7 @@ sqm_create_stream(PG_FUNCTION_ARGS)
 	else
 	{
 		columns[COLUMN_VALUE] = column_argument(fcinfo, ARG_VALUE_COLUMN, "value_column");
-		read_place_and_time(fcinfo, ARG_VALUE_COLUMN + 1, columns);
+		take_place_and_time(fcinfo, ARG_VALUE_COLUMN + 1, TAIL(X_COLUMN), columns);
 		if (!PG_ARGISNULL(ARG_LABEL_COLUMN))
 			columns[COLUMN_LABEL] = column_argument(fcinfo, ARG_LABEL_COLUMN, "label_column");
 	}
@@ -215,7 +216,7 @@ sqm_create_stream_of_measures(PG_FUNCTION_ARGS)
 		columns);
 	stream.detail_for = OPTIONAL_INTERVAL(ARG_DETAIL_FOR);
 	check_detail_age(stream.detail_for, "detail_for");
-	read_place_and_time(fcinfo, ARG_BACKFILL + 1, columns);
+	take_place_and_time(fcinfo, ARG_BACKFILL + 1, TAIL(X_COLUMN), columns);
 	create_stream(fcinfo, stream, columns,
 				  DatumGetBool(required_argument(fcinfo, ARG_BACKFILL, "backfill")));
 	PG_RETURN_VOID();

@@ -10,16 +10,9 @@
 #include "core/random.h"
 #include "stream/maintain/steps.h"
 
-/*
- * The most that a block may cost to read, as a share of what its parts cost. History without detail
- * is kept for years and asked less, so there a block must save more for its space.
- */
-#define WORTHWHILE_SHARE 0.6
+/* History without detail is kept for years and asked less, so WORTHWHILE_SHARE is too much there. */
 #define HISTORY_CELLS_SHARE 0.4
 #define HISTORY_SQUARES_SHARE 0.1
-
-/* Parts that cost less are not worth squares, nor a row that says so. */
-#define LEAST_PARTS_COST 8000
 
 /* One square in this many is tried first, so that a block is mostly declined at little cost. */
 #define SAMPLED_SQUARES 16

@@ -97,7 +97,7 @@ look_at_source(const Stream *stream)
 	Sighting	 *sighting;
 	ListCell	 *cell;
 
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	found.moment = active_moment();
 	foreach_ptr (const SourceRelation, table,
 				 found.is_hypertable ? hypertable_relations(stream) : source_relations(stream))

@@ -333,7 +333,7 @@ chunks_have_changed(const Stream *stream, WindowRange windows)
 	List *before = read_chunks(stream, InvalidOid);
 	List *latest;
 
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	latest = read_chunks(stream, InvalidOid);
 	PopActiveSnapshot();
 	foreach_ptr (const HypertableChunk, then, before)

@@ -174,7 +174,7 @@ check_no_rows_joined(const Stream *stream, const List *planned)
 
 	if (unknown == NIL)
 		return;
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	latest = known_relations(stream->id);
 	PopActiveSnapshot();
 	foreach (cell, unknown)

@@ -86,4 +86,10 @@ extern void border_layers_delete(const Stream *stream);
 #define ENTRY_COST 10
 #define READING_COST 3
 
+/* The most that a block may cost to read, as a share of what its parts cost. */
+#define WORTHWHILE_SHARE 0.6
+
+/* Parts that cost less are not worth squares, nor a row that says so. */
+#define LEAST_PARTS_COST 8000
+
 #endif
