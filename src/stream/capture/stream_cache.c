@@ -124,8 +124,9 @@ cached_monitors(CachedStream *cached)
 void
 cached_stream_choose_form(CachedStream *cached, bool keeps_positions)
 {
-	cached->sketched_before =
-		keeps_positions || cached->has_heavy_monitors ? BEFORE_ALL_WINDOWS : cached->stream->detail_from;
+	cached->sketched_before = keeps_positions || cached->has_heavy_monitors
+								  ? BEFORE_ALL_WINDOWS
+								  : cached->stream->detail_from;
 }
 
 static void

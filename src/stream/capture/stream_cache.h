@@ -18,7 +18,7 @@ typedef struct CachedStream
 	Layout *layout;		   /* NULL without a source */
 	List   *relations;	   /* the OIDs of the source's tables */
 	bool	is_hypertable; /* then those are only the chunks that hypertable_admits() has checked */
-	List *readers; /* see cached_row_reader() */
+	List   *readers;	   /* see cached_row_reader() */
 
 	/* Only a stream without a source is written as sketches, and only that needs its monitors. */
 	int64 sketched_before;

@@ -20,7 +20,12 @@ in_subtransaction(void (*work)(void *argument), void *argument)
 	PG_TRY();
 	{
 		work(argument);
-		ReleaseCurrentSubTransaction();
+
+		/* Nothing is written in parallel mode, and under CREATE TABLE AS a commit fails there. */
+		if (IsInParallelMode())
+			RollbackAndReleaseCurrentSubTransaction();
+		else
+			ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
 	{

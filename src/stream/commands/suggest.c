@@ -304,7 +304,7 @@ sqm_suggest_stream(PG_FUNCTION_ARGS)
 	double		  share;
 	ReadingSample sample = {source_sample(&stream, columns, &share)};
 	Interval	 *unit_window;
-	Interval default_coarsening = {USECS_PER_HOUR};
+	Interval	  default_coarsening = {USECS_PER_HOUR};
 
 	require_readings(sample.readings, stream.source);
 	sample.total = (double) sample.readings->count / share;

@@ -316,7 +316,8 @@ needs_settling(const Maintenance *work, const Monitor *monitor)
 
 	settled = stream->id;
 	settled_in = GetTopFullTransactionId();
-	if (monitor->is_group || tiers_are_due(stream, work->now) || former_shapes(stream) != NIL || backfill_find(stream) != NULL)
+	if (monitor->is_group || tiers_are_due(stream, work->now) || former_shapes(stream) != NIL ||
+		backfill_find(stream) != NULL)
 		return true;
 	return !(is_repeat && OidIsValid(stream->source) &&
 			 stream->detail_from <= stream_unsealed_from(stream)) &&
@@ -331,7 +332,7 @@ void
 backfill_monitor(Stream *stream, Monitor *monitor)
 {
 	Maintenance work;
-	DirtySet purged;
+	DirtySet	purged;
 	bool		settles;
 
 	check_source_is_supported(stream);

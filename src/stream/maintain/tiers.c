@@ -10,7 +10,8 @@
 #include "core/random.h"
 #include "stream/maintain/steps.h"
 
-/* History without detail is kept for years and asked less, so WORTHWHILE_SHARE is too much there. */
+/* History without detail is kept for years and asked less, so WORTHWHILE_SHARE is too much there.
+ */
 #define HISTORY_CELLS_SHARE 0.4
 #define HISTORY_SQUARES_SHARE 0.1
 

@@ -24,7 +24,8 @@ is_transient(int sqlstate)
 		case ERRCODE_SYSTEM_ERROR:
 			return sqlstate != ERRCODE_UNDEFINED_FILE;
 		default:
-			return sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+			return sqlstate == ERRCODE_LOCK_NOT_AVAILABLE ||
+				   sqlstate == ERRCODE_INVALID_TRANSACTION_STATE;
 	}
 }
 
