@@ -321,7 +321,7 @@ partial_chunks_have_changed(void)
 	int64 before = partial_chunks_hash();
 	int64 latest;
 
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	latest = partial_chunks_hash();
 	PopActiveSnapshot();
 	return latest != before;
