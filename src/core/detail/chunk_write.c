@@ -293,7 +293,8 @@ write_chunks(const Readings *readings, double cell_size, bool positions_are_in_g
 					   is_hasty ? LONG_CHUNK_BYTES : CHUNK_TARGET_BYTES,
 					   READING_BYTES + MEASURE_BYTES * readings->measure_count,
 					   {0},
-					   is_hasty};
+					   is_hasty,
+					   false};
 
 	if (readings->count > 0 && !readings->located)
 		host_fail(FAIL_PARAMETER, "readings must be located before they are stored in chunks");

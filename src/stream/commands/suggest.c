@@ -190,15 +190,15 @@ share_of_median_cell(const Readings *readings)
 static Interval *
 choose_window(const ReadingSample *sample)
 {
-	static const Interval widths[] = {{USECS_PER_SEC},
-									  {5 * USECS_PER_SEC},
-									  {15 * USECS_PER_SEC},
-									  {USECS_PER_MINUTE},
-									  {5 * USECS_PER_MINUTE},
-									  {15 * USECS_PER_MINUTE},
-									  {USECS_PER_HOUR},
-									  {3 * USECS_PER_HOUR},
-									  {6 * USECS_PER_HOUR},
+	static const Interval widths[] = {{.time = USECS_PER_SEC},
+									  {.time = 5 * USECS_PER_SEC},
+									  {.time = 15 * USECS_PER_SEC},
+									  {.time = USECS_PER_MINUTE},
+									  {.time = 5 * USECS_PER_MINUTE},
+									  {.time = 15 * USECS_PER_MINUTE},
+									  {.time = USECS_PER_HOUR},
+									  {.time = 3 * USECS_PER_HOUR},
+									  {.time = 6 * USECS_PER_HOUR},
 									  {.day = 1},
 									  {.day = 7},
 									  {.day = 28}};
@@ -302,9 +302,9 @@ sqm_suggest_stream(PG_FUNCTION_ARGS)
 	char		 *columns[SOURCE_COLUMNS] = {NULL};
 	Stream		  stream = take_arguments(fcinfo, columns);
 	double		  share;
-	ReadingSample sample = {source_sample(&stream, columns, &share)};
+	ReadingSample sample = {.readings = source_sample(&stream, columns, &share)};
 	Interval	 *unit_window;
-	Interval	  default_coarsening = {USECS_PER_HOUR};
+	Interval	  default_coarsening = {.time = USECS_PER_HOUR};
 
 	require_readings(sample.readings, stream.source);
 	sample.total = (double) sample.readings->count / share;

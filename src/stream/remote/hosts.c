@@ -44,7 +44,7 @@ option_items(PGconn *libpq, const char *keyword)
 static const char *
 item_for(const List *items, int host)
 {
-	return list_nth(items, host % list_length(items));
+	return list_nth(items, host % Max(list_length(items), 1));
 }
 
 static bool

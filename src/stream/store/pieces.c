@@ -63,7 +63,8 @@ join_pieces(WholeRow *row, ByteReader list)
 
 	while (bytes_left(&list) > 0)
 	{
-		Piece  piece = {(int64) load_uint64(take_bytes(&list, sizeof(int64))), joined.length};
+		Piece  piece = {.id = (int64) load_uint64(take_bytes(&list, sizeof(int64))),
+						.offset = joined.length};
 		bytea *stored;
 
 		find_piece(&cursor, row, piece.id);
@@ -89,7 +90,7 @@ WholeRow
 whole_row_open(TableCursor *cursor, bool is_to_be_rewritten)
 {
 	bytea	*stored = cursor_payload(cursor);
-	WholeRow row = {(const uint8 *) VARDATA(stored), VARSIZE(stored) - VARHDRSZ};
+	WholeRow row = {.bytes = (const uint8 *) VARDATA(stored), .length = VARSIZE(stored) - VARHDRSZ};
 
 	if (row.length == 0 || row.bytes[0] != PIECES_FORMAT)
 		return row;
