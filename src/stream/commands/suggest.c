@@ -88,9 +88,13 @@ active_duration(const Readings *readings)
 {
 	double gaps[DURATION_PARTS];
 
-	for (size_t part = 0; part < DURATION_PARTS; part++)
-		gaps[part] = (double) readings->times[(part + 1) * (readings->count - 1) / DURATION_PARTS] -
-					 (double) readings->times[part * (readings->count - 1) / DURATION_PARTS];
+	for (size_t part = 0, first = 0; part < DURATION_PARTS; part++)
+	{
+		size_t last = (part + 1) * (readings->count - 1) / DURATION_PARTS;
+
+		gaps[part] = (double) readings->times[last] - (double) readings->times[first];
+		first = last;
+	}
 	return spread_of(gaps, DURATION_PARTS).median * DURATION_PARTS;
 }
 
