@@ -32,6 +32,12 @@ my $readers = q{
 	SELECT pending > 0, dirty > 0 FROM sqm_streams};
 is($standby->safe_psql('postgres', $readers), "3\n290\n4\n290\nt|t", 'every other reader');
 
+my $plain = 'SELECT count(*), sqm_quantile(value, 1) = max(value) FROM readings';
+like(
+	$standby->safe_psql('postgres', "$plain; EXPLAIN ANALYZE $plain"),
+	qr/^290\|t\n.*SqmStreamScan.*Rows from Detail: [1-9]/s,
+	'plain SQL');
+
 my $session = $standby->background_psql('postgres');
 $session->query_safe(q{SELECT oracle.audit('speeds')});
 $primary->safe_psql(

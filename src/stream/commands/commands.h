@@ -65,8 +65,7 @@ extern void		take_effort(FunctionCallInfo fcinfo, int bound, int deadline, doubl
 							Question *question);
 extern Criteria criteria_argument(FunctionCallInfo fcinfo, const Fields *fields, int measure,
 								  int group_by, int matching);
-extern Times	steps_argument(FunctionCallInfo fcinfo, const Question *question, int step,
-							   int timezone);
+extern Times steps_argument(FunctionCallInfo fcinfo, const Question *question, int step, int zone);
 
 /* results.c */
 extern Period period_argument(FunctionCallInfo fcinfo, int position, const char *name);

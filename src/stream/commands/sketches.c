@@ -68,7 +68,7 @@ criteria_argument(FunctionCallInfo fcinfo, const Fields *fields, int measure, in
 }
 
 Times
-steps_argument(FunctionCallInfo fcinfo, const Question *question, int step, int timezone)
+steps_argument(FunctionCallInfo fcinfo, const Question *question, int step, int zone)
 {
 	if (PG_ARGISNULL(step))
 		return (Times){&question->period, 1};
@@ -76,7 +76,7 @@ steps_argument(FunctionCallInfo fcinfo, const Question *question, int step, int 
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("during must have a finite start and end when step is given"));
 	return period_steps(question->stream, question->period, PG_GETARG_INTERVAL_P(step),
-						required_argument(fcinfo, timezone, "timezone"),
+						required_argument(fcinfo, zone, "timezone"),
 						stream_nodes(question->stream) != NIL);
 }
 

@@ -82,7 +82,7 @@ stream_fields(const Stream *stream)
 			dimension->kind = label_kind(dimension->type);
 		}
 		else if (stream->former_columns != NULL)
-			dimension->kind = stream->former_columns->kinds[d];
+			dimension->kind = (uint8) stream->former_columns->kinds[d];
 	}
 	return fields;
 }
