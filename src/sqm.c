@@ -24,6 +24,7 @@ _PG_init(void)
 	brief_lock_define_settings();
 	survey_define_settings();
 	rescue_register_hook();
+	citus_register_hooks();
 	shard_aggregates_register_hook();
 	stream_scan_register();
 	maintainer_define_settings();

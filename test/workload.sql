@@ -83,8 +83,9 @@ BEGIN
         UPDATE readings SET value = 200 - value, geom = ST_Point(ST_Y(geom), ST_X(geom)), label = 'bus'
         WHERE ts <@ during AND id % share = 1;
     WHEN 2 THEN
-        WITH moved AS (UPDATE readings SET ts = ts + shift
-                       WHERE ts <@ during AND id % share = 2 AND may_move(tableoid, ts, ts + shift) RETURNING *)
+        WITH moved AS (UPDATE readings SET ts = timezone('UTC', timezone('UTC', ts) + shift)
+                       WHERE ts <@ during AND id % share = 2
+                         AND may_move(tableoid, ts, timezone('UTC', timezone('UTC', ts) + shift)) RETURNING *)
         INSERT INTO frozen SELECT * FROM moved WHERE ts < sealed AND ts - shift >= sealed;
     WHEN 3 THEN
         BEGIN

@@ -8,7 +8,7 @@ ALTER TABLE _sqm_streams ADD label_encoding name NOT NULL DEFAULT getdatabaseenc
                          ADD former_names text[], ADD source_columns text[], ADD source_filter text,
                          ADD source_kinds text, ADD detail_for interval DEFAULT '0', ADD detail_from bigint,
                          ADD measures int NOT NULL DEFAULT 1, ADD dimensions int NOT NULL DEFAULT 1,
-                         ADD store bigint, ADD retained_from timestamptz;
+                         ADD store bigint, ADD retained_from timestamptz, ADD store_table _sqm_relation;
 ALTER TABLE _sqm_monitors ADD measure int, ADD group_by int, ADD matched int, ADD matches text[];
 
 -- Sketches
@@ -211,7 +211,7 @@ COMMENT ON FUNCTION _sqm_stream_health IS 'Internal: the rows of sqm_health for 
 
 CREATE VIEW sqm_health WITH (security_barrier) AS
 SELECT s.name COLLATE "default" AS stream, h.problem, h.period, h.readings, h.remedy
-FROM _sqm_streams s, _sqm_stream_health(s.id) h;
+FROM _sqm_streams s, _sqm_stream_health(s.id) h WHERE s.id % 2 = 1;
 COMMENT ON VIEW sqm_health IS
     'Whatever makes a stream that the caller owns or may read differ from its source, or slow. It is '
     'empty when all is well. The problem is a stable code, and the remedy a statement to run.';
@@ -536,6 +536,10 @@ CREATE FUNCTION _sqm_detail_since(id bigint) RETURNS timestamptz
 LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_detail_since';
 COMMENT ON FUNCTION _sqm_detail_since IS 'Internal: from when a visible stream has detail.';
 
+CREATE FUNCTION _sqm_shards_total(id bigint, subject text) RETURNS bigint
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_shards_total';
+COMMENT ON FUNCTION _sqm_shards_total IS 'Internal: what the shards of a visible stream add to a column of sqm_streams.';
+
 CREATE OR REPLACE VIEW sqm_streams WITH (security_barrier) AS
 SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::oid::regclass AS source,
        d.value_column, d.geom_column, d.time_column, d.label_column, d.x_column, d.y_column,
@@ -543,21 +547,24 @@ SELECT s.name COLLATE "default" AS name, s.cell_size, s.unit_window, s.source::o
        s.retention, (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = s.anchor::oid) AS owner,
        d.sealed_before, d.coarsened_before, d.expired_before,
        s.skipped + (SELECT coalesce(sum(skipped), 0)::bigint FROM _sqm_pending WHERE stream = ANY (stores))
-           AS skipped,
-       (SELECT count(*) FROM _sqm_pending WHERE stream = ANY (stores)) AS pending,
+           + _sqm_shards_total(s.id, 'skipped') AS skipped,
+       (SELECT count(*) FROM _sqm_pending WHERE stream = ANY (stores)) + _sqm_shards_total(s.id, 'pending') AS pending,
        (SELECT count(*) FROM (SELECT DISTINCT first_window, end_window, unnest(coalesce(cells, '{NULL}'))
-                              FROM _sqm_marks WHERE stream = coalesce(s.store, s.id)) invalidated) AS dirty,
+                              FROM _sqm_marks WHERE stream = coalesce(s.store, s.id)) invalidated)
+           + _sqm_shards_total(s.id, 'dirty') AS dirty,
        -- About 120 bytes for each row's other columns, header and index entry.
        (SELECT coalesce(sum(octet_length(pack) + 120), 0)
         FROM (SELECT pack FROM _sqm_blocks WHERE stream = ANY (stores)
               UNION ALL SELECT pack FROM _sqm_pending WHERE stream = ANY (stores)
-              UNION ALL SELECT places FROM _sqm_places WHERE stream = ANY (stores)) packs) AS bytes,
+              UNION ALL SELECT places FROM _sqm_places WHERE stream = ANY (stores)) packs)
+           + _sqm_shards_total(s.id, 'bytes') AS bytes,
        s.maintained_at, s.detail_for, _sqm_detail_since(s.id) AS detail_since,
-       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = ANY (stores)) AS detail_bytes,
+       (SELECT coalesce(sum(octet_length(chunk) + 150), 0) FROM _sqm_detail WHERE stream = ANY (stores))
+           + _sqm_shards_total(s.id, 'detail_bytes') AS detail_bytes,
        _sqm_stream_fields(s.id, true)::name[] AS measures, _sqm_stream_fields(s.id, false)::name[] AS dimensions
 FROM _sqm_streams s, _sqm_stream_details(s.id) d,
      array_append(ARRAY(SELECT store FROM _sqm_shapes WHERE stream = s.id), coalesce(s.store, s.id)) stores
-WHERE _sqm_stream_is_visible(s.id);
+WHERE s.id % 2 = 1 AND _sqm_stream_is_visible(s.id);
 
 -- Grouped questions
 
@@ -1020,3 +1027,70 @@ BEGIN
         EXECUTE format('ALTER FUNCTION @extschema@.%I PARALLEL RESTRICTED', reader);
     END LOOP;
 END $$;
+
+-- Citus
+
+CREATE TABLE _sqm_shards (
+    stream bigint PRIMARY KEY,
+    parent bigint NOT NULL,
+    shard bigint NOT NULL,
+    store oid
+);
+COMMENT ON TABLE _sqm_shards IS 'Internal: the streams that follow this node''s shards of a Citus table.';
+CALL _sqm_keep_table('_sqm_shards');
+CALL _sqm_cascade('_sqm_streams', '_sqm_shards', 'stream');
+
+-- A dump has no shards, and so none of their streams, whose ids are even.
+SELECT pg_extension_config_dump('_sqm_shards', 'WHERE false');
+SELECT pg_extension_config_dump('_sqm_streams', 'WHERE id % 2 = 1');
+SELECT pg_extension_config_dump('_sqm_parts', 'WHERE stream % 2 = 1');
+SELECT pg_extension_config_dump('_sqm_problems', 'WHERE stream % 2 = 1');
+
+CREATE FUNCTION _sqm_mark_shards() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+COMMENT ON FUNCTION _sqm_mark_shards IS
+    'Internal: does nothing. A trigger with this function gives each shard of a Citus table its stream.';
+
+CREATE FUNCTION _sqm_after_citus_ddl() RETURNS event_trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_after_citus_ddl';
+COMMENT ON FUNCTION _sqm_after_citus_ddl IS 'Internal: creates the streams of shards, and keeps their stores private.';
+
+CREATE EVENT TRIGGER _sqm_after_citus_ddl ON ddl_command_end
+WHEN TAG IN ('CREATE TABLE', 'CREATE TRIGGER', 'GRANT', 'REVOKE') EXECUTE FUNCTION _sqm_after_citus_ddl();
+ALTER EVENT TRIGGER _sqm_after_citus_ddl ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER _sqm_after_citus_ddl IS 'Internal: Citus builds each new shard with plain DDL.';
+
+CREATE TYPE _sqm_shard_reply AS (covered_start timestamptz, missing_shards text, sources bytea, load float8,
+    pack bytea, keys text, faulty_slots bigint[]);
+COMMENT ON TYPE _sqm_shard_reply IS 'Internal: the result of _sqm_node_steps, as one value.';
+
+CREATE FUNCTION _sqm_shard_steps(store oid, cell_size float8, unit_window_microseconds bigint,
+    srid int, kind text, region geometry, cells bigint[], bound float8, seconds_left float8,
+    timeout float8, may_be_partial boolean, askers bytea, criteria text, steps timestamptz[],
+    periods timestamptz[], near geography, distance float8, above float8, below float8, level int,
+    slots bigint[], regions geometry[], monitor int, sealed_before bigint)
+RETURNS _sqm_shard_reply LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sqm_shard_steps';
+COMMENT ON FUNCTION _sqm_shard_steps IS 'Internal: answers a coordinator''s question from one shard.';
+
+CREATE FUNCTION _sqm_shard_survey(store oid, patience int) RETURNS bigint[]
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_survey';
+COMMENT ON FUNCTION _sqm_shard_survey IS 'Internal: what a shard needs of maintenance, and which monitors it has.';
+
+CREATE FUNCTION _sqm_shard_work(store oid, definition text, sealed_from bigint, task text, monitors text)
+RETURNS text LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_work';
+COMMENT ON FUNCTION _sqm_shard_work IS
+    'Internal: maintains a shard as far as its coordinator has come, and hands over its problems.';
+
+CREATE FUNCTION _sqm_shard_reload(store oid, definition text, sealed_from bigint, first_window bigint,
+    end_window bigint, force boolean)
+RETURNS bigint[] LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_reload';
+COMMENT ON FUNCTION _sqm_shard_reload IS 'Internal: one shard''s part of sqm_reload.';
+
+CREATE FUNCTION _sqm_shard_report(store oid, subject text) RETURNS text
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'sqm_shard_report';
+COMMENT ON FUNCTION _sqm_shard_report IS 'Internal: one shard''s part of sqm_health, sqm_verify or sqm_streams.';
+
+-- The caller's own transaction may hold the lock that this would wait for.
+CREATE FUNCTION _sqm_run_apart(query text, OUT result text) LANGUAGE plpgsql
+SET lock_timeout = '2s' SET datestyle = 'ISO' SET extra_float_digits = 3 SET search_path = pg_catalog, pg_temp
+AS 'BEGIN EXECUTE query INTO result; END';
+COMMENT ON FUNCTION _sqm_run_apart IS 'Internal: runs a query on a shard, over a connection that is its alone.';

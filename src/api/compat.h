@@ -33,8 +33,10 @@
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#define primary_key_of(table) RelationGetPrimaryKeyIndex(table, false)
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
+#define primary_key_of RelationGetPrimaryKeyIndex
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 

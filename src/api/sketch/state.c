@@ -205,6 +205,14 @@ replace_readings(AggregateState *state, Sketch *sketch)
 	return state;
 }
 
+AggregateState *
+state_of_sketch(const StateArguments *arguments, Sketch *sketch)
+{
+	if (!flat_can_hold(sketch) || sketch_epsilon(sketch) != arguments->epsilon)
+		return NULL;
+	return replace_readings(state_create(arguments), sketch);
+}
+
 static AggregateState *
 with_longer_buffer(const AggregateState *state)
 {

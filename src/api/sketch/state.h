@@ -57,6 +57,10 @@ extern AggregateState *state_add(AggregateState *state, double value);
 extern AggregateState *state_add_weighted(AggregateState *state, double value, int64 weight);
 extern AggregateState *state_merge(AggregateState *state, const AggregateState *other);
 
+/* A state of the sketch's readings, which takes the sketch. NULL if it cannot hold them as they
+ * are. */
+extern AggregateState *state_of_sketch(const StateArguments *arguments, Sketch *sketch);
+
 /* A new sketch of all its readings. */
 extern Sketch *state_sketch(const AggregateState *state);
 

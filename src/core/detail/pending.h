@@ -17,6 +17,9 @@ is_pending_detail(const uint8_t *bytes, size_t length)
 extern ByteWriter pending_encode(const Readings *readings, double cell_size,
 								 bool positions_are_in_grid);
 
+/* The same for one stored chunk. */
+extern ByteWriter pending_of_chunk(const uint8_t *bytes, size_t length);
+
 /* A chunk points into the bytes. False at the end. */
 extern ByteReader pending_open(const uint8_t *bytes, size_t length);
 extern bool		  pending_next_chunk(ByteReader *pending, Chunk *chunk);

@@ -31,6 +31,15 @@ relation_lose_rows(const Stream *stream, WindowRange windows)
 		warn_if_overdue(stream->id, relation_period(stream, windows));
 }
 
+/* Citus builds a shard from rows that its store has counted, or will read in any case. */
+static bool
+comes_with_shard(const Stream *stream, Following following)
+{
+	return stream->shard != NULL &&
+		   (following == FOLLOW_NEW_SOURCE || !shard_is_in_service(stream->id) ||
+			!OidIsValid(find_shard_store(stream->id)));
+}
+
 static void
 add_relation(const Stream *stream, Oid oid, Following following)
 {
@@ -55,7 +64,7 @@ add_relation(const Stream *stream, Oid oid, Following following)
 	if (relation_insert(stream, oid, windows) && following != FOLLOW_LATER)
 	{
 		kind_of(oid)->add_triggers(stream->id, oid);
-		if (has_rows)
+		if (has_rows && !comes_with_shard(stream, following))
 		{
 			invalidate_windows(stream, windows);
 			late_add_table(stream, oid, windows,

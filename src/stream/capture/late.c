@@ -47,11 +47,9 @@ entry_shape(void)
 	return shape;
 }
 
-static void
-on_transaction(XactEvent event, void *unused)
+void
+late_end_all(void)
 {
-	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
-		return;
 	foreach_ptr (Footprint, footprint, all_footprints())
 	{
 		if (footprint->late == NULL)
@@ -60,6 +58,13 @@ on_transaction(XactEvent event, void *unused)
 		tuplestore_end(footprint->late->added);
 		footprint->late = NULL;
 	}
+}
+
+static void
+on_transaction(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		late_end_all();
 }
 
 /* Levels are numbered in the order of their start, so those inside this one are higher. */

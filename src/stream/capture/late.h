@@ -37,6 +37,9 @@ extern void late_add_chunk(const Stream *stream, Oid chunk, WindowRange windows,
 /* Weigh the log now, and give the outcome to the writer. A commit does this by itself. */
 extern void late_flush(int64 stream_id);
 
+/* What a commit does, for work that comes after that. */
+extern void late_end_all(void);
+
 /* For a stream that is dropped: a restore can bring back another with the same id. */
 extern void late_discard(int64 stream_id);
 

@@ -169,7 +169,7 @@ load_cached_stream(int64 stream_id)
 	if (stream == NULL || !OidIsValid(stream->definition_view))
 		return NULL;
 	if (!listening)
-		CacheRegisterRelcacheCallback(notice_changes, 0);
+		listen_for_relation_changes(notice_changes);
 	listening = true;
 
 	LockRelationOid(stream->definition_view, STREAM_WRITE_LOCK);

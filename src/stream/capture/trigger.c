@@ -15,6 +15,7 @@
 #include "stream/capture/follow.h"
 #include "stream/capture/follow_hypertable.h"
 #include "stream/capture/sealing.h"
+#include "stream/capture/shard_writes.h"
 
 /* Kept for one statement and one table. Without a reader the trigger has nothing to do. */
 typedef struct Capture
@@ -44,6 +45,8 @@ begin_capture(const TriggerData *trigger)
 	if (!is_own_trigger(trigger->tg_trigger))
 		return capture;
 	capture->stream_id = pg_strtoint64(trigger->tg_trigger->tgargs[0]);
+	if (is_shard_stream(capture->stream_id) && citus_is_transferring_rows())
+		return capture;
 
 	/* A purge must know of the seal that it relies on. */
 	AcceptInvalidationMessages();
@@ -61,6 +64,9 @@ begin_capture(const TriggerData *trigger)
 		return capture;
 	if (!list_member_oid(cached->relations, RelationGetRelid(trigger->tg_relation)) &&
 		!(cached->is_hypertable && hypertable_admits(cached, trigger)))
+		return capture;
+
+	if (cached->stream->shard != NULL && !shard_prepare_capture(cached->stream, trigger))
 		return capture;
 
 	capture->arity = cached->stream->arity;

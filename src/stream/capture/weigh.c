@@ -283,6 +283,10 @@ judge_batch(Weighing *weighing)
 		}
 		verdict->count |= compare_with_held(entries[i], held, former_leaves) |
 						  (held_count->count > 0 ? LEAF_IS_HELD : 0);
+
+		/* Another shard, or the coordinator, may hold what this one lacks. */
+		if (weighing->stream->shard != NULL && key->window < weighing->stream->shard->own_from)
+			verdict->count |= LEAF_IS_HELD;
 		MemoryContextSwitchTo(caller);
 	}
 	host_free(entries);

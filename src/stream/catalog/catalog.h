@@ -15,6 +15,7 @@
 
 #include "stream/catalog/alerts.h"
 #include "stream/catalog/backfills.h"
+#include "stream/catalog/conversions.h"
 #include "stream/catalog/ddl.h"
 #include "stream/catalog/extension.h"
 #include "stream/catalog/monitor.h"
@@ -24,6 +25,7 @@
 #include "stream/catalog/restoring.h"
 #include "stream/catalog/rewrite.h"
 #include "stream/catalog/shapes.h"
+#include "stream/catalog/shard_stream.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/store_tables.h"
 #include "stream/catalog/stream.h"

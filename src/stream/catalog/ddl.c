@@ -41,6 +41,11 @@ static const char *const statements[] = {
 	[TOUCH_RELATION_DROPPED] = HAVING_RELATION "(" DROPPED "))",
 	[TOUCH_TRIGGER_DROPPED] = STREAMS
 	"EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_type = 'trigger' AND address_names[3] ~ ('^_sqm_.*_' || s.id || '$'))",
+	[TOUCH_MARKER_DROPPED] = STREAMS
+	"id IN (SELECT stream FROM @._sqm_shards JOIN pg_event_trigger_dropped_objects() ON object_type = 'trigger' "
+	"AND address_names[3] = format('_sqm_shards_%s_%s', parent, shard) "
+	"AND to_regclass(format('%I.%I', address_names[1], address_names[2])) = source::oid)",
+	[TOUCH_STORE_DROPPED] = STREAMS "store_table::oid IN (" DROPPED ")",
 };
 
 static void *

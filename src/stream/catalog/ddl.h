@@ -19,6 +19,8 @@ typedef enum Touch
 	TOUCH_MONITOR_DROPPED, /* "id" is the monitor's */
 	TOUCH_RELATION_DROPPED,
 	TOUCH_TRIGGER_DROPPED,
+	TOUCH_MARKER_DROPPED, /* of a shard's stream */
+	TOUCH_STORE_DROPPED,
 } Touch;
 
 typedef struct Touched

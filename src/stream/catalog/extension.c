@@ -20,6 +20,8 @@
 
 #include "stream/catalog/extension.h"
 
+#define MAX_LISTENERS 8
+
 /* Good until the table of streams is dropped, given away or altered, as every update does. */
 static struct
 {
@@ -28,6 +30,26 @@ static struct
 	Oid	 owner;
 	bool awaits_update;
 } installation;
+
+static RelcacheCallbackFunction listeners[MAX_LISTENERS];
+static int						listener_count = 0;
+
+static void
+tell_listeners(Datum unused, Oid relation)
+{
+	for (int i = 0; i < listener_count; i++)
+		listeners[i](unused, relation);
+}
+
+void
+listen_for_relation_changes(RelcacheCallbackFunction callback)
+{
+	if (listener_count == MAX_LISTENERS)
+		elog(ERROR, "too many listeners for changes to relations");
+	if (listener_count == 0)
+		CacheRegisterRelcacheCallback(tell_listeners, 0);
+	listeners[listener_count++] = callback;
+}
 
 static void
 forget_installation(Datum unused, Oid relation)
@@ -50,7 +72,7 @@ find_installation(void)
 	if (OidIsValid(installation.streams_table))
 		return;
 	if (!listening)
-		CacheRegisterRelcacheCallback(forget_installation, 0);
+		listen_for_relation_changes(forget_installation);
 	listening = true;
 
 	extensions = table_open(ExtensionRelationId, AccessShareLock);

@@ -23,6 +23,9 @@ extern int64 new_object_id(void);
 /* Refuse a name that is empty or longer than an identifier; "kind" is for the message. */
 extern void check_object_name(const char *kind, const char *name);
 
+/* As CacheRegisterRelcacheCallback(), of which a backend has ten, and Citus takes five. */
+extern void listen_for_relation_changes(void (*callback)(Datum unused, Oid relation));
+
 typedef struct SavedRole
 {
 	Oid user;

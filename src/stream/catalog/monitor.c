@@ -7,6 +7,8 @@
 
 #include "api/arguments.h"
 #include "stream/catalog/monitor.h"
+#include "stream/catalog/conversions.h"
+#include "stream/catalog/shard_stream.h"
 #include "stream/catalog/sql.h"
 #include "api/geometry/postgis.h"
 
@@ -16,7 +18,7 @@
 #define IS_NO_GROUP "(region IS NOT NULL OR to_jsonb(_sqm_monitors) ->> 'measure' IS NULL) "
 
 /* A match is stored as its dimension's digit, and then "=" and the label unless that is NULL. */
-static Criteria
+Criteria
 criteria_from_row(const SqlRow *row)
 {
 	Criteria criteria = {.measure = DatumGetInt32(row_value(row, "measure")),
@@ -102,6 +104,7 @@ monitor_by_name(const char *name)
 	if (monitor == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("monitor \"%s\" does not exist", name));
+	check_not_converting(monitor->stream_id);
 	return monitor;
 }
 
@@ -117,6 +120,8 @@ stream_groups(const Stream *stream)
 List *
 stream_monitors(const Stream *stream)
 {
+	if (stream->shard != NULL)
+		return shard_monitors(stream);
 	return rows_as(
 		CATALOG_SQL(SELECT_MONITORS "WHERE stream = $1 ORDER BY layer", SQL_INT8(stream->id)),
 		monitor_from_row);

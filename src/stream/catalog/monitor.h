@@ -60,6 +60,10 @@ extern Datum rolled_region_geometry(const Monitor *group, CellId slot);
 extern void	 rolled_region_insert(const Monitor *group, const RolledRegion *region);
 extern void	 rolled_region_delete(const Monitor *group, CellId slot);
 
+/* From the corners of its extent, as they are stored. */
+extern RolledRegion *rolled_region_between(CellId slot, CellId low, CellId high);
+extern Criteria		 criteria_from_row(const struct SqlRow *row);
+
 /* What _sqm_node_mirror is sent, as text. */
 extern Datum monitors_as_mirrors(int64 stream_id, bool with_definitions);
 

@@ -4,7 +4,7 @@
 #include "utils/array.h"
 
 #include "stream/catalog/problems.h"
-#include "stream/catalog/sql.h"
+#include "stream/catalog/shard_stream.h"
 
 const char *const problem_codes[] = {
 	[PROBLEM_ROWS_SKIPPED] = "rows_skipped",
@@ -30,6 +30,8 @@ problem_record(const Stream *stream, Problem problem, const DirtySet *windows, i
 
 	if (extension_awaits_update())
 		return;
+	if (stream->shard != NULL && (problem == PROBLEM_ROWS_SKIPPED || problem > PROBLEM_PURGED))
+		shard_note_skipped_rows(stream);
 	starts = initArrayResult(TIMESTAMPTZOID, CurrentMemoryContext, false);
 	ends = initArrayResult(TIMESTAMPTZOID, CurrentMemoryContext, false);
 	for (size_t i = 0; i < windows->range_count; i++)
@@ -83,15 +85,19 @@ problem_warn(const Stream *stream, Problem problem)
 WindowRange
 purged_windows(const Stream *stream)
 {
-	SqlRow *hull;
+	SqlRow	   *hull;
+	WindowRange purged;
 
 	if (extension_awaits_update())
 		return (WindowRange){0, 0};
 	hull = linitial(CATALOG_SQL("SELECT min(lower(periods)), max(upper(periods)) "
 								"FROM @._sqm_problems WHERE stream = $1 AND problem = $2",
 								SQL_INT8(stream->id), SQL_PROBLEM(PROBLEM_PURGED)));
-	return (WindowRange){stream_window_at(stream, DatumGetTimestampTz(hull->values[0])),
-						 stream_window_at(stream, DatumGetTimestampTz(hull->values[1]))};
+	purged = hull->nulls[0]
+				 ? NO_WINDOWS
+				 : (WindowRange){stream_window_at(stream, DatumGetTimestampTz(hull->values[0])),
+								 stream_window_at(stream, DatumGetTimestampTz(hull->values[1]))};
+	return stream->shard != NULL ? range_span(purged, stream->shard->purged) : purged;
 }
 
 void

@@ -220,6 +220,35 @@ check_tables(SPIPlanPtr plan)
 			check_not_rewritten(lfirst_oid(relation));
 }
 
+bool
+citus_is_loaded(void)
+{
+	static int is_loaded = -1;
+
+	/* It can only be preloaded, and must come first. */
+	if (is_loaded < 0)
+		is_loaded = GetConfigOption("citus.version", true, false) != NULL;
+	return is_loaded;
+}
+
+void
+pin_output_formats(void)
+{
+	set_local_option("datestyle", "ISO");
+	set_local_option("intervalstyle", "postgres");
+	set_local_option("extra_float_digits", "3");
+}
+
+char *
+datum_text(Oid type, Datum value)
+{
+	Oid	 output;
+	bool is_varlena;
+
+	getTypeOutputInfo(type, &output, &is_varlena);
+	return OidOutputFunctionCall(output, value);
+}
+
 static List *
 run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 {
@@ -232,6 +261,12 @@ run_sql(Oid role, const char *sql, const SqlArgument *arguments, int count)
 	SPIPlanPtr	  plan;
 	int			  status;
 
+	/* Citus hides shards from queries of pg_class, and refuses commands about their triggers. */
+	if (citus_is_loaded())
+	{
+		set_local_option("citus.override_table_visibility", "off");
+		set_local_option("citus.enable_unsafe_triggers", "on");
+	}
 	SPI_connect();
 	types = palloc(sizeof(Oid) * count);
 	values = palloc(sizeof(Datum) * count);
@@ -271,14 +306,19 @@ user_sql(const char *sql)
 	return run_sql(GetUserId(), sql, NULL, 0);
 }
 
+List *
+role_sql(Oid role, const char *sql)
+{
+	return run_sql(role, sql, NULL, 0);
+}
+
 void
 view_sql(Oid role, const char *sql)
 {
-	static const char *const propagation = "citus.enable_ddl_propagation";
-	SavedRole				 saved = role_assume(role);
+	SavedRole saved = role_assume(role);
 
-	if (GetConfigOption(propagation, true, false) != NULL)
-		set_local_option(propagation, "off");
+	if (citus_is_loaded())
+		set_local_option("citus.enable_ddl_propagation", "off");
 	run_sql(role, sql, NULL, 0);
 	role_restore(saved);
 }

@@ -65,6 +65,16 @@ extern List *catalog_sql(const char *sql, const SqlArgument *arguments, int coun
 /* The same, as the current user. */
 extern List *user_sql(const char *sql);
 
+/* The same, as some role. */
+extern List *role_sql(Oid role, const char *sql);
+
+/* Whether the library of Citus is loaded, in whichever database it is used. */
+extern bool citus_is_loaded(void);
+
+/* Until role_restore(), values are written as any session can read them. */
+extern void	 pin_output_formats(void);
+extern char *datum_text(Oid type, Datum value);
+
 /* DDL on the view of a stream or monitor, which Citus must not copy to its other nodes. */
 extern void view_sql(Oid role, const char *sql);
 

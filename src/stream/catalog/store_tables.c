@@ -17,6 +17,7 @@
 #include "access/relscan.h"
 
 #include "stream/catalog/rewrite.h"
+#include "stream/catalog/shard_store.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/store_tables.h"
 
@@ -36,6 +37,19 @@ static const struct
 	[PLACES_TABLE] = {"_sqm_places", "_sqm_places_pkey", 3},
 	[DRAINED_TABLE] = {"_sqm_drained", "_sqm_drained_pkey", 4},
 };
+
+/* Transaction ids mean nothing on another node, so the record of drains stays behind. */
+static const ShardRowKind shard_kinds[lengthof(tables)] = {
+	[PENDING_TABLE] = SHARD_PENDING, [INVALIDATIONS_TABLE] = SHARD_INVALIDATION,
+	[BLOCKS_TABLE] = SHARD_BLOCK,	 [DETAIL_TABLE] = SHARD_DETAIL,
+	[PLACES_TABLE] = SHARD_PLACES,
+};
+
+static bool
+is_in_shard_store(StoreTable table, int64 store)
+{
+	return is_shard_stream(store) && shard_kinds[table] != 0;
+}
 
 static Relation
 open_table(StoreTable table, LOCKMODE mode)
@@ -116,19 +130,46 @@ set_keys(ScanKeyData *keys, int key_count, const int64 *key, int count)
 						Int64GetDatum(key[count - 1]));
 }
 
-static TableCursor
-begin_scan(StoreTable table, ScanKeyData *keys, int count, bool sees_all)
+static ScanKeyData *
+with_kind(const TableCursor *cursor, ScanKeyData *keys)
 {
-	TableCursor cursor = {.table = open_table(table, AccessShareLock)};
+	if (cursor->kind != 0)
+		keys[0].sk_argument = Int64GetDatum(cursor->kind);
+	return keys;
+}
 
+static TableCursor
+open_shard(Oid store, ShardRowKind kind)
+{
+	Relation table = shard_store_open(store, AccessShareLock);
+
+	return (TableCursor){
+		.table = table, .index = index_open(primary_key_of(table), AccessShareLock), .kind = kind};
+}
+
+static TableCursor
+open_store(StoreTable table, int64 store)
+{
+	TableCursor cursor = {0};
+
+	if (is_in_shard_store(table, store))
+		return open_shard(shard_store(store), shard_kinds[table]);
+	cursor.table = open_table(table, AccessShareLock);
+	cursor.index =
+		index_open(get_relname_relid(tables[table].index, extension_schema()), AccessShareLock);
+	return cursor;
+}
+
+static TableCursor
+begin_scan(TableCursor cursor, ScanKeyData *keys, int count, bool sees_all)
+{
 	check_not_rewritten(RelationGetRelid(cursor.table));
 	push_snapshot_with_own_writes();
 	cursor.snapshot = RegisterSnapshot(GetActiveSnapshot());
 	PopActiveSnapshot();
-	cursor.index =
-		index_open(get_relname_relid(tables[table].index, extension_schema()), AccessShareLock);
 	cursor.scan = systable_beginscan_ordered(cursor.table, cursor.index,
-											 sees_all ? SnapshotAny : cursor.snapshot, count, keys);
+											 sees_all ? SnapshotAny : cursor.snapshot, count,
+											 with_kind(&cursor, keys));
 	return cursor;
 }
 
@@ -138,17 +179,26 @@ cursor_open(StoreTable table, const int64 *key, int count)
 	ScanKeyData keys[MAX_STORE_COLUMNS];
 
 	set_keys(keys, count, key, count);
-	return begin_scan(table, keys, count, false);
+	return begin_scan(open_store(table, key[0]), keys, count, false);
 }
 
 TableCursor
-cursor_open_keys(StoreTable table, int count)
+cursor_open_shard(Oid store, const int64 *key, int count)
+{
+	ScanKeyData keys[MAX_STORE_COLUMNS];
+
+	set_keys(keys, count, key, count);
+	return begin_scan(open_shard(store, key[0]), keys, count, false);
+}
+
+TableCursor
+cursor_open_keys(StoreTable table, int64 store, int count)
 {
 	ScanKeyData keys[MAX_STORE_COLUMNS];
 	TableCursor cursor;
 
 	set_keys(keys, count, (int64[]){0}, 1);
-	cursor = begin_scan(table, keys, count, true);
+	cursor = begin_scan(open_store(table, store), keys, count, true);
 	cursor.scan->iscan->xs_want_itup = true;
 	cursor.scan->iscan->ignore_killed_tuples = false;
 	return cursor;
@@ -161,7 +211,7 @@ cursor_open_range(StoreTable table, const int64 *key, int count, int64 greatest)
 
 	set_keys(keys, count, key, count);
 	ScanKeyInit(&keys[count], count, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(greatest));
-	return begin_scan(table, keys, count + 1, false);
+	return begin_scan(open_store(table, key[0]), keys, count + 1, false);
 }
 
 void
@@ -171,7 +221,7 @@ cursor_seek(TableCursor *cursor, const int64 *key, int count)
 	ScanKeyData	  keys[MAX_STORE_COLUMNS];
 
 	set_keys(keys, scan->numberOfKeys, key, count);
-	index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
+	index_rescan(scan, with_kind(cursor, keys), scan->numberOfKeys, NULL, 0);
 }
 
 void
@@ -183,7 +233,7 @@ cursor_seek_range(TableCursor *cursor, const int64 *key, int count, int64 greate
 	set_keys(keys, scan->numberOfKeys, key, count);
 	ScanKeyInit(&keys[scan->numberOfKeys - 1], count, BTLessEqualStrategyNumber, F_INT8LE,
 				Int64GetDatum(greatest));
-	index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
+	index_rescan(scan, with_kind(cursor, keys), scan->numberOfKeys, NULL, 0);
 }
 
 static void
@@ -198,9 +248,9 @@ static void
 deform_row(TableCursor *cursor)
 {
 	TupleDesc columns = RelationGetDescr(cursor->table);
-	int		  last = columns->natts - 1;
-	Datum	  values[MAX_STORE_COLUMNS];
-	bool	  nulls[MAX_STORE_COLUMNS];
+	int		  last = cursor->kind != 0 ? SHARD_PAYLOAD : columns->natts - 1;
+	Datum	  values[SHARD_COLUMNS];
+	bool	  nulls[SHARD_COLUMNS];
 
 	heap_deform_tuple(cursor->tuple, columns, values, nulls);
 	for (int i = 0; i < last; i++)
@@ -229,7 +279,7 @@ cursor_next_key(TableCursor *cursor)
 	release_payload(cursor);
 	if (index_getnext_tid(scan, ForwardScanDirection) == NULL)
 		return false;
-	for (int i = 0; i < scan->xs_itupdesc->natts; i++)
+	for (int i = 0; i < Min(scan->xs_itupdesc->natts, SHARD_PAYLOAD); i++)
 		cursor->numbers[i] =
 			DatumGetInt64(index_getattr(scan->xs_itup, i + 1, scan->xs_itupdesc, &is_null));
 	return true;
@@ -263,7 +313,9 @@ cursor_fetch(TableCursor *cursor)
 struct varlena *
 cursor_payload(TableCursor *cursor)
 {
-	if (cursor->fetched == NULL && cursor->stored != NULL)
+	if (cursor->fetched == NULL && cursor->kind != 0)
+		cursor->fetched = shard_payload(cursor->kind, cursor->stored);
+	else if (cursor->fetched == NULL && cursor->stored != NULL)
 		cursor->fetched = pg_detoast_datum(cursor->stored);
 	return cursor->fetched;
 }
@@ -272,7 +324,7 @@ void
 cursor_delete(TableCursor *cursor)
 {
 	LockRelation(cursor->table, RowExclusiveLock);
-	if (has_additions(cursor->table))
+	if (cursor->kind == 0 && has_additions(cursor->table))
 		delete_by_sql(cursor);
 	else
 		CatalogTupleDelete(cursor->table, &cursor->tuple->t_self);
@@ -290,8 +342,24 @@ cursor_close(TableCursor *cursor)
 	table_close(cursor->table, RecoveryInProgress() ? AccessShareLock : NoLock);
 }
 
-void
-table_append(StoreTable table, const int64 *numbers, const void *payload)
+/* A shard without a state row holds nothing that could be invalid. */
+static void
+append_to_shard(StoreTable table, const int64 *numbers, const void *payload)
+{
+	int	  count = tables[table].columns - 1;
+	int64 row[SHARD_PAYLOAD];
+
+	if (table == INVALIDATIONS_TABLE && !OidIsValid(find_shard_store(numbers[0])))
+		return;
+	memcpy(row, numbers, sizeof(int64) * count);
+	row[0] = shard_kinds[table];
+	if (!shard_store_append(shard_store(numbers[0]), row, count, payload) &&
+		table != INVALIDATIONS_TABLE)
+		elog(ERROR, "the store of a shard's stream has lost its state");
+}
+
+static void
+append_to_table(StoreTable table, const int64 *numbers, const void *payload)
 {
 	Relation relation = open_table(table, RowExclusiveLock);
 	int		 last = tables[table].columns - 1;
@@ -313,6 +381,13 @@ table_append(StoreTable table, const int64 *numbers, const void *payload)
 		heap_freetuple(tuple);
 	}
 	table_close(relation, NoLock);
+}
+
+void
+table_append(StoreTable table, const int64 *numbers, const void *payload)
+{
+	(is_in_shard_store(table, numbers[0]) ? append_to_shard : append_to_table)(table, numbers,
+																			   payload);
 }
 
 bytea *

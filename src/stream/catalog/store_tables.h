@@ -1,7 +1,7 @@
 /*
  * Direct access to the tables that hold sketches, detail and invalidations, for less than
  * a planned statement costs. Each has bigint columns, led by its primary key,
- * and ends in one variable-length column.
+ * and ends in one variable-length column. Those of a shard's stream are in shard_store.h.
  */
 #ifndef SQM_STREAM_CATALOG_STORE_TABLES_H
 #define SQM_STREAM_CATALOG_STORE_TABLES_H
@@ -31,6 +31,7 @@ typedef struct TableCursor
 	int64			numbers[MAX_STORE_COLUMNS];
 	struct varlena *stored;
 	struct varlena *fetched;
+	int64			kind; /* in a shard's store, what stands for the first column; otherwise 0 */
 } TableCursor;
 
 /*
@@ -48,9 +49,12 @@ extern void		   cursor_close(TableCursor *cursor);
  * dead or alive, and fetching tells which. It takes no predicate locks, but does notice a
  * serializable writer whose row it cannot see.
  */
-extern TableCursor cursor_open_keys(StoreTable table, int count);
+extern TableCursor cursor_open_keys(StoreTable table, int64 store, int count);
 extern bool		   cursor_next_key(TableCursor *cursor);
 extern bool		   cursor_fetch(TableCursor *cursor);
+
+/* Over a shard's store, with a ShardRowKind first in the key. */
+extern TableCursor cursor_open_shard(Oid store, const int64 *key, int count);
 
 /* The last column, with a plain header and good until the next row. It may be NULL. */
 extern struct varlena *cursor_payload(TableCursor *cursor);

@@ -10,6 +10,8 @@
 
 #include "api/arguments.h"
 #include "stream/catalog/rewrite.h"
+#include "stream/catalog/conversions.h"
+#include "stream/catalog/shard_stream.h"
 #include "stream/catalog/sql.h"
 #include "stream/catalog/stream.h"
 
@@ -64,7 +66,7 @@ stream_set_windows(Stream *stream, const Interval *unit_window, Interval *coarse
 	stream->tiers = tiers_plan(stream->coarse_width, WIDEST_TIER / unit);
 }
 
-static void *
+void *
 stream_from_row(const SqlRow *row)
 {
 	Stream *stream = palloc(sizeof(Stream));
@@ -76,6 +78,7 @@ stream_from_row(const SqlRow *row)
 		.name = row_text(row, "name"),
 		.definition_view = row_oid(row, "anchor"),
 		.source = row_oid(row, "source"),
+		.store_table = row_oid(row, "store_table"),
 		/* One whose view is lost belongs to the extension's owner, who can drop it. */
 		.owner = OidIsValid(owner) ? owner : extension_owner(),
 		.cell_size = row_float8(row, "cell_size"),
@@ -107,6 +110,8 @@ stream_from_row(const SqlRow *row)
 	stream->detail_from =
 		age_is_zero(stream->detail_for) ? AFTER_ALL_WINDOWS : horizon(row, "detail_from");
 	stream_set_windows(stream, row_interval(row, "unit_window"), row_interval(row, "coarsen_to"));
+	if (is_shard_stream(stream->id))
+		shard_state_load(stream);
 	return stream;
 }
 
@@ -145,6 +150,7 @@ stream_must_exist(Stream *stream, const char *name)
 	if (stream == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("stream \"%s\" does not exist", name));
+	check_not_converting(stream->id);
 	return stream;
 }
 
@@ -157,8 +163,9 @@ stream_by_name(const char *name)
 List *
 all_streams(void)
 {
-	return rows_as(catalog_sql("SELECT * FROM @._sqm_streams ORDER BY name", NULL, 0),
-				   stream_from_row);
+	return rows_as(
+		catalog_sql("SELECT * FROM @._sqm_streams WHERE id % 2 = 1 ORDER BY name", NULL, 0),
+		stream_from_row);
 }
 
 List *
@@ -206,6 +213,8 @@ stream_save(const Stream *stream)
 				SQL_HORIZON(stream->expired_before), SQL_HORIZON(stream->tiered_before),
 				SQL_INT4(stream->last_layer), SQL_INT8(stream->skipped),
 				SQL_TIMESTAMPTZ(stream->maintained_at));
+	if (stream->shard != NULL)
+		shard_state_save(stream);
 }
 
 void
@@ -231,6 +240,8 @@ stream_save_detail(const Stream *stream)
 	CATALOG_SQL("UPDATE @._sqm_streams SET detail_for = $2, detail_from = $3 WHERE id = $1",
 				SQL_INT8(stream->id), SQL_INTERVAL(stream->detail_for),
 				SQL_HORIZON(stream->detail_from));
+	if (stream->shard != NULL)
+		shard_state_save(stream);
 }
 
 void

@@ -51,6 +51,8 @@ typedef struct SourceColumns
 	Oid	  table;					 /* InvalidOid once detached */
 } SourceColumns;
 
+typedef struct ShardState ShardState;
+
 typedef struct Stream
 {
 	int64				 id;
@@ -86,7 +88,17 @@ typedef struct Stream
 	int32		last_layer;	 /* the newest monitor's */
 	int64		skipped;
 	TimestampTz maintained_at;
+
+	/* On Citus: see shard_stream.h. */
+	Oid			store_table; /* of a distributed stream */
+	ShardState *shard;		 /* of a shard's stream */
 } Stream;
+
+static inline bool
+stream_is_distributed(const Stream *stream)
+{
+	return OidIsValid(stream->store_table);
+}
 
 /* Half-open. Either end may be infinite. */
 typedef struct Period
@@ -101,8 +113,11 @@ typedef struct Period
 extern Stream *stream_by_id(int64 id);
 extern Stream *stream_find(const char *name);
 extern Stream *stream_by_name(const char *name);
-extern List	  *all_streams(void);
+extern List	  *all_streams(void); /* but those of shards */
 extern List	  *streams_of_source(Oid source);
+
+struct SqlRow;
+extern void *stream_from_row(const struct SqlRow *row);
 
 /* Whatever the snapshot. NULL if it is gone. */
 extern Stream *latest_stream(int64 stream_id);

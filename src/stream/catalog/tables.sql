@@ -37,7 +37,8 @@ CREATE TABLE _sqm_streams (
     dimensions int NOT NULL DEFAULT 1,
     -- NULL until it is reshaped.
     store bigint,
-    retained_from timestamptz
+    retained_from timestamptz,
+    store_table _sqm_relation -- on Citus
 );
 COMMENT ON TABLE _sqm_streams IS 'Internal: the settings and state of each stream.';
 
@@ -247,3 +248,19 @@ ALTER TABLE _sqm_regions SET (vacuum_truncate = false);
 ALTER TABLE _sqm_followed SET (vacuum_truncate = false);
 ALTER TABLE _sqm_problems SET (vacuum_truncate = false);
 ALTER TABLE _sqm_shapes SET (vacuum_truncate = false);
+
+CREATE TABLE _sqm_shards (
+    stream bigint PRIMARY KEY,
+    parent bigint NOT NULL,
+    shard bigint NOT NULL,
+    store oid
+);
+COMMENT ON TABLE _sqm_shards IS 'Internal: the streams that follow this node''s shards of a Citus table.';
+CALL _sqm_keep_table('_sqm_shards');
+CALL _sqm_cascade('_sqm_streams', '_sqm_shards', 'stream');
+
+-- A dump has no shards, and so none of their streams, whose ids are even.
+SELECT pg_extension_config_dump('_sqm_shards', 'WHERE false');
+SELECT pg_extension_config_dump('_sqm_streams', 'WHERE id % 2 = 1');
+SELECT pg_extension_config_dump('_sqm_parts', 'WHERE stream % 2 = 1');
+SELECT pg_extension_config_dump('_sqm_problems', 'WHERE stream % 2 = 1');

@@ -52,6 +52,16 @@ extern void rescue_prepare(Oid table);
 /* Detach the stream under a new name. False if it has no sealed history to keep. */
 extern bool rescue_stream(Stream *stream);
 
+/* shard_events.c: the second and third are for the event triggers. */
+extern Stream *checked_definition(const char *definition, SourceColumns *columns);
+extern void	   follow_citus_command(const Node *command);
+extern void	   follow_citus_drops(void);
+
+/* citus_conversion.c: call the second at ddl_command_end, before the command is followed. */
+extern void citus_register_hooks(void);
+extern void notice_citus_conversion(const Node *command);
+extern void allow_triggers_until_commit(void);
+
 /* monitor.c: the parts of creating a monitor that a group shares. */
 extern void take_monitor_settings(FunctionCallInfo fcinfo, int span, int phis, int bound,
 								  const Stream *stream, Monitor *monitor);

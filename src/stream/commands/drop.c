@@ -22,6 +22,11 @@ forget_stream(int64 stream_id)
 	if (stream != NULL)
 		store_delete(stream);
 	stream_delete(stream_id);
+	if (stream != NULL && stream_is_distributed(stream))
+	{
+		marker_drop(stream_id, stream->source);
+		store_table_drop(stream->store_table);
+	}
 	PopActiveSnapshot();
 }
 

@@ -50,6 +50,12 @@ follow_source(Stream *stream, const Node *command)
 	if (!is_whole(stream))
 		return;
 	definition_view_follow_owner(stream);
+	if (stream_is_distributed(stream))
+	{
+		store_table_follow_owner(stream);
+		marker_refresh(stream);
+		return;
+	}
 
 	/* A converted source is refused from here on, but its DDL must go on working. */
 	if (relation_refusal(stream->source) != NULL)
@@ -112,8 +118,12 @@ relabel(Stream *stream, const Node *command)
 	LockRelationOid(stream->source, AccessShareLock);
 	lock_without_queue(list_make1_oid(stream->definition_view), STREAM_DEFINE_LOCK);
 	stream = stream_lock_latest(stream, STREAM_DEFINE_LOCK);
+
+	/* Each node renames the label in its shards' stores, which must not be moving. */
+	if (stream_is_distributed(stream))
+		LockRelationOid(stream->store_table, ShareRowExclusiveLock);
 	PushActiveSnapshot(fresh_snapshot());
-	if (is_whole(stream))
+	if (is_whole(stream) && (stream->shard == NULL || OidIsValid(find_shard_store(stream->id))))
 	{
 		const AlterEnumStmt *rename = (const AlterEnumStmt *) command;
 		Oid type = typenameTypeId(NULL, makeTypeNameFromNameList(rename->typeName));
@@ -122,6 +132,8 @@ relabel(Stream *stream, const Node *command)
 					   (Label){rename->oldVal, strlen(rename->oldVal)},
 					   (Label){rename->newVal, strlen(rename->newVal)});
 		warn_of_old_labels(stream, rename);
+		if (stream_is_distributed(stream))
+			marker_refresh(stream);
 	}
 	PopActiveSnapshot();
 }
@@ -256,6 +268,7 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 	if (command == NULL)
 		PG_RETURN_VOID();
 	check_for_conversion(command);
+	notice_citus_conversion(command);
 	if (IsA(command, AlterTableStmt))
 		foreach_ptr (AlterTableCmd, action, ((const AlterTableStmt *) command)->cmds)
 			follow_action((const AlterTableStmt *) command, action);
@@ -265,6 +278,16 @@ sqm_after_ddl(PG_FUNCTION_ARGS)
 		for_each_stream(TOUCH_LABEL_TYPE, relabel, command);
 	else
 		for_each_stream(TOUCH_ALTERED, follow_source, command);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sqm_after_citus_ddl);
+
+Datum
+sqm_after_citus_ddl(PG_FUNCTION_ARGS)
+{
+	if (running_command(fcinfo) != NULL)
+		follow_citus_command(running_command(fcinfo));
 	PG_RETURN_VOID();
 }
 
@@ -296,5 +319,6 @@ sqm_after_drop(PG_FUNCTION_ARGS)
 		forget_monitor(touched->id);
 	for_each_stream(TOUCH_RELATION_DROPPED, follow_source, command);
 	for_each_stream(TOUCH_TRIGGER_DROPPED, restore_triggers, command);
+	follow_citus_drops();
 	PG_RETURN_VOID();
 }

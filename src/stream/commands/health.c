@@ -8,6 +8,7 @@
 
 #include "api/arguments.h"
 #include "stream/commands/commands.h"
+#include "stream/remote/shard_calls.h"
 
 /* Work that has waited this long is not being done. */
 #define PATIENCE (5 * USECS_PER_MINUTE)
@@ -209,6 +210,32 @@ check_upkeep(const Checkup *checkup)
 	report_findings(checkup, CHECK_SNAPSHOTS);
 }
 
+static void
+report_shards(void *argument)
+{
+	const Checkup *checkup = argument;
+
+	foreach_ptr (
+		SqlRow, row,
+		CATALOG_SQL("SELECT problem, range_merge(range_agg(period)), sum(readings)::bigint, remedy "
+					"FROM unnest($1) report, jsonb_to_recordset(report::jsonb) "
+					"    h(problem text, period tstzrange, readings bigint, remedy text) "
+					"GROUP BY problem, remedy ORDER BY problem, remedy",
+					shards_report(checkup->stream, "health")))
+		return_row(checkup->fcinfo, row->values, row->nulls);
+}
+
+/* The coordinator knows of all else. */
+static void
+check_shard(const Checkup *checkup)
+{
+	check_coverage(checkup);
+	report_findings(checkup, CHECK_EVENT_TRIGGERS);
+	report_findings(checkup, CHECK_RECORDS);
+	if (stream_backlog(checkup->stream).since < GetCurrentTimestamp() - PATIENCE)
+		report(checkup, "maintenance_absent", NO_WINDOWS, maintain_statement(checkup));
+}
+
 PG_FUNCTION_INFO_V1(sqm_stream_health);
 
 Datum
@@ -220,9 +247,18 @@ sqm_stream_health(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (stream == NULL)
 		return (Datum) 0;
+	if (stream->shard != NULL)
+	{
+		check_shard(&checkup);
+		return (Datum) 0;
+	}
+	if (stream_is_in_place(stream) && in_subtransaction(report_shards, &checkup) != NULL)
+		report(&checkup, "shards_failing", NO_WINDOWS, maintain_statement(&checkup));
 	if (!OidIsValid(stream->definition_view))
 		report(&checkup, "definition_lost", NO_WINDOWS,
 			   psprintf("SELECT sqm_drop_stream(%s, cascade => true)", checkup.name));
+	else if (stream_is_misplaced(stream))
+		report(&checkup, "unfollowed_writes", ALL_WINDOWS, maintain_statement(&checkup));
 	else if (OidIsValid(unsupported_relation(stream)))
 		report(&checkup, "source_unsupported", NO_WINDOWS,
 			   psprintf("SELECT sqm_set_source(%s, NULL)", checkup.name));
@@ -248,6 +284,10 @@ sqm_dismiss(PG_FUNCTION_ARGS)
 	memcpy(codes, problem_codes, sizeof(char *) * PROBLEM_PURGED);
 	choice = choose_option(code, "problem", codes);
 	PushActiveSnapshot(GetLatestSnapshot());
+	if (stream_is_in_place(stream))
+		shards_catch_up(stream,
+						choice == PROBLEM_ROWS_SKIPPED ? SHARD_FORGET_SKIPPED : SHARD_MAINTAIN,
+						stream->sealed_before);
 	if (choice != PROBLEM_PURGED)
 		problem_clear(stream, choice);
 	else

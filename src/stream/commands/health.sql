@@ -7,7 +7,7 @@ COMMENT ON FUNCTION _sqm_stream_health IS 'Internal: the rows of sqm_health for 
 
 CREATE VIEW sqm_health WITH (security_barrier) AS
 SELECT s.name COLLATE "default" AS stream, h.problem, h.period, h.readings, h.remedy
-FROM _sqm_streams s, _sqm_stream_health(s.id) h;
+FROM _sqm_streams s, _sqm_stream_health(s.id) h WHERE s.id % 2 = 1;
 COMMENT ON VIEW sqm_health IS
     'Whatever makes a stream that the caller owns or may read differ from its source, or slow. It is '
     'empty when all is well. The problem is a stable code, and the remedy a statement to run.';

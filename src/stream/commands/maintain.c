@@ -70,6 +70,8 @@ do_round(const Stream *stream, bool may_commit, bool by_name)
 	/* Steps run in subtransactions, which cannot save what the caller has gathered. */
 	if (!may_commit)
 		flush_captured(stream);
+	if (!may_commit && stream_is_in_place(stream))
+		shards_flush(stream);
 	for (UpkeepStep step = 0; step < STEP_COUNT; step++)
 	{
 		ErrorData *error = finish_step(stream->id, step, may_commit, by_name);

@@ -35,7 +35,9 @@ sqm_reload(PG_FUNCTION_ARGS)
 				errmsg("stream \"%s\" has no source to reload from", stream->name),
 				errhint("A detached stream gets one from sqm_set_source."));
 	if (!range_is_empty(leaves))
-		reloaded = reload_leaves(stream, leaves, force);
+		reloaded = stream_is_distributed(stream)
+					   ? reload_distributed(stream, leaves_in_all_shapes(stream, leaves), force)
+					   : reload_leaves(stream, leaves, force);
 	if (reloaded.first_emptied != AFTER_ALL_WINDOWS && !force)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -106,7 +106,11 @@ rescue_register_hook(void)
 static const DroppedView *
 dropped_view(const Stream *stream)
 {
-	foreach_ptr (const DroppedView, dropped, extension_awaits_update() ? NIL : dropped_views)
+	bool has_lost_store =
+		stream_is_distributed(stream) && get_rel_name(stream->store_table) == NULL;
+
+	foreach_ptr (const DroppedView, dropped,
+				 extension_awaits_update() || has_lost_store ? NIL : dropped_views)
 		if (dropped->definition_view == stream->definition_view && dropped->columns != NULL)
 			return dropped;
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
@@ -142,12 +146,21 @@ rescue_prepare(Oid table)
 	foreach_ptr (Stream, stream, all_streams())
 	{
 		if (stream->source != table || !has_privs_of_role(GetUserId(), stream->owner) ||
-			!has_sealed_history(stream))
+			stream_is_distributed(stream) || !has_sealed_history(stream))
 			continue;
 		LockRelationOid(table, AccessExclusiveLock);
 		flush_captured(stream);
 		in_subtransaction(settle_now, stream);
 	}
+}
+
+/* Only by taking the shards' stores back can it be known what they hold. */
+static bool
+may_have_history(const Stream *stream)
+{
+	if (!stream_is_distributed(stream))
+		return stream->shard == NULL && has_sealed_history(stream);
+	return !range_is_empty(stream_sealed_windows(stream));
 }
 
 bool
@@ -157,7 +170,7 @@ rescue_stream(Stream *stream)
 	char			  *name = stream->name;
 	DirtySet		   lost;
 
-	if (!OidIsValid(stream->source) || !has_sealed_history(stream))
+	if (!OidIsValid(stream->source) || !may_have_history(stream))
 		return false;
 	dropped = dropped_view(stream);
 	lost = windows_never_followed(stream);
@@ -172,6 +185,8 @@ rescue_stream(Stream *stream)
 	nodes_delete(stream->id, NULL);
 	source_forget(stream->id);
 	store_as_detached(stream, dropped->columns);
+	if (stream_is_distributed(stream))
+		store_table_drop(reclaim_stream(stream, dropped->columns->table));
 
 	/* What was dirty of the source is known only to a stream that has one. */
 	stream->source = dropped->columns->table;

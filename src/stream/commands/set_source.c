@@ -22,6 +22,11 @@ void
 start_following(Stream *stream, bool backfills)
 {
 	check_columns_are_stored(stream);
+	if (citus_manages(stream->source))
+	{
+		distribute_stream(stream, backfills);
+		return;
+	}
 	follow_relations(stream, backfills ? FOLLOW_NEW_SOURCE : FOLLOW_LATER);
 	if (backfills)
 	{
@@ -110,6 +115,7 @@ sqm_set_source(PG_FUNCTION_ARGS)
 	Oid			   source = PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1);
 	SourceColumns *columns;
 	Oid			   former_view;
+	bool		   was_distributed;
 
 	PreventCommandIfReadOnly("sqm_set_source()");
 	require_read_committed();
@@ -127,12 +133,15 @@ sqm_set_source(PG_FUNCTION_ARGS)
 
 	if (!OidIsValid(unsupported_relation(stream)) && windows_awaiting_seal(stream).range_count > 0)
 		settle_stream(stream);
+	was_distributed = stream_is_distributed(stream);
+	if (was_distributed)
+		store_table_drop(reclaim_stream(stream, stream->source));
 
 	/* Pending rows are rolled up by the old source's SRID, and dirty keys need its rows. */
 	if (OidIsValid(source))
 		cut_off_stream(stream, (DirtySet){.ranges = &ALL_WINDOWS, .range_count = 1});
 	else
-		settle_for_detaching(stream);
+		settle_for_detaching(stream, was_distributed);
 	source_forget(stream->id);
 
 	orphans_drop(source);

@@ -271,6 +271,8 @@ sqm_seal(PG_FUNCTION_ARGS)
 	stream = hold_own_stream(fcinfo, stream_argument(fcinfo, 0, "stream"));
 	require_read_committed();
 	await_changes(stream);
+	if (stream_is_in_place(stream))
+		shards_survey(stream, WAIT_FOR_ALL);
 	stream = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 	seal_stream(stream, stream_window_at(stream, before));
 

@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "stream/commands/commands.h"
+#include "stream/remote/shard_calls.h"
 
 /* At this scale, no arithmetic of sqm_verify's overflows. */
 #define TOTAL_SCALE 0x1p-128
@@ -176,6 +177,20 @@ count_row(void *context, const Reading *reading)
 	return true;
 }
 
+/* Each shard compares its own. A key that it lists gets a checksum that cannot cancel. */
+static void
+return_differences_of_shards(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	foreach_ptr (
+		SqlRow, row,
+		CATALOG_SQL(
+			"SELECT d.*, true, 1::bigint, 0::bigint, 0::bigint, 0::float8, 0::float8 "
+			"FROM unnest($1) report, jsonb_to_recordset(report::jsonb) "
+			"    d(label text, cell bigint, period tstzrange, sketched bigint, source bigint)",
+			shards_report(stream, "differences")))
+		return_row(fcinfo, row->values, row->nulls);
+}
+
 PG_FUNCTION_INFO_V1(sqm_key_counts);
 
 /* Dirty keys are left out: readers take those from the source already. */
@@ -196,6 +211,8 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 		stream->sealed_before = purged.ranges[purged.range_count - 1].end;
 	unsealed = windows_from(stream_unsealed_from(stream));
 	period = stream_period(stream, unsealed);
+	if (stream_is_distributed(stream))
+		return_differences_of_shards(fcinfo, stream);
 	if (range_is_empty(unsealed))
 		return (Datum) 0;
 

@@ -182,3 +182,11 @@ age_stream(Maintenance *work, bool may_seal)
 	foreach_ptr (Maintenance, former, work->formers)
 		age_former(former);
 }
+
+void
+age_like(Maintenance *work, const Stream *other)
+{
+	coarsen_before(work, other->coarsened_before);
+	seal_before(work, other->sealed_before);
+	expire_before(work, other->expired_before);
+}

@@ -508,7 +508,8 @@ convert_step(Maintenance *work, Maintenance *former)
 
 	former->pace = PACE_STEP;
 	leaves.end = step_limit(former, leaves, work->stream);
-	if (!range_is_empty(leaves))
+	/* If the source was distributed meanwhile, its rows are out of reach, and the rest stays. */
+	if (!range_is_empty(leaves) && !stream_is_distributed(work->stream))
 		convert_leaves(work, former, leaves);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);

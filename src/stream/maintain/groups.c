@@ -15,15 +15,14 @@ typedef struct RegionChanges
 
 /* A key that is repeated for a while does not cost its regions their history. */
 static void
-compare_regions(void *argument)
+compare_regions(RegionChanges *changes, List *wanted)
 {
-	RegionChanges *changes = argument;
-	List		  *rolled = rolled_regions(changes->group, NULL);
-	SketchMap	  *slots = map_create(changes->stream->epsilon);
+	List	  *rolled = rolled_regions(changes->group, NULL);
+	SketchMap *slots = map_create(changes->stream->epsilon);
 
 	foreach_ptr (const RolledRegion, region, rolled)
 		map_entry(slots, &(MapKey){.cell = region->slot});
-	foreach_ptr (GroupRegion, region, group_regions(changes->group, NIL))
+	foreach_ptr (GroupRegion, region, wanted)
 	{
 		MapKey key = {.cell = region->slot};
 		bool   is_new = map_find(slots, &key) == NULL;
@@ -40,14 +39,20 @@ compare_regions(void *argument)
 			changes->removed[changes->removed_count++] = region->slot;
 }
 
+static void
+compare_with_table(void *changes)
+{
+	compare_regions(changes, group_regions(((RegionChanges *) changes)->group, NIL));
+}
+
 /* A table that cannot be read shows in sqm_health. The regions that have rollups keep them. */
 static RegionChanges
 find_changes(const Stream *stream, const Monitor *group)
 {
 	RegionChanges changes = {.stream = stream, .group = group};
 
-	return run_guarded(stream->owner, compare_regions, &changes) == NULL ? changes
-																		 : (RegionChanges){0};
+	return run_guarded(stream->owner, compare_with_table, &changes) == NULL ? changes
+																			: (RegionChanges){0};
 }
 
 bool
@@ -99,15 +104,36 @@ add_regions(Maintenance *work, Monitor *group, List *regions)
 	roll_up_regions(work, group, rolled);
 }
 
-void
-follow_regions(Maintenance *work, Monitor *group)
+static void
+make_changes(Maintenance *work, Monitor *group, RegionChanges changes)
 {
-	RegionChanges changes = find_changes(work->stream, group);
-
 	if (changes.removed_count > 0)
 		remove_regions(work->stream, group, (CellList){changes.removed, changes.removed_count});
 	if (changes.added != NIL)
 		add_regions(work, group, changes.added);
 	if (changes.removed_count > 0 || changes.added != NIL)
 		work->rollups = NULL;
+}
+
+void
+follow_regions(Maintenance *work, Monitor *group)
+{
+	if (work->stream->shard == NULL)
+		make_changes(work, group, find_changes(work->stream, group));
+}
+
+void
+set_regions(Maintenance *work, Monitor *group, List *regions)
+{
+	RegionChanges changes = {.stream = work->stream, .group = group};
+	List		 *wanted = NIL;
+
+	foreach_ptr (const RolledRegion, region, regions)
+	{
+		wanted = lappend(wanted, palloc(sizeof(GroupRegion)));
+		*(GroupRegion *) llast(wanted) =
+			(GroupRegion){.slot = region->slot, .geometry = region->geometry, .is_checked = true};
+	}
+	compare_regions(&changes, wanted);
+	make_changes(work, group, changes);
 }

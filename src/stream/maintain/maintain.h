@@ -21,6 +21,7 @@
 #define SQM_STREAM_MAINTAIN_MAINTAIN_H
 
 #include "stream/maintain/order.h"
+#include "stream/maintain/shards.h"
 #include "stream/maintain/upkeep.h"
 #include "stream/remote/remote.h"
 

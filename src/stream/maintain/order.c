@@ -43,7 +43,7 @@ open_work_without_monitors(Stream *stream, bool follows_relations)
 	flush_captured(stream);
 	PushActiveSnapshot(GetLatestSnapshot());
 	is_restored = stream_is_restored(stream);
-	if (follows_relations)
+	if (follows_relations && !stream_is_distributed(stream))
 		follow_relations(stream, FOLLOW_MAINTENANCE);
 	PopActiveSnapshot();
 
@@ -61,7 +61,9 @@ open_work_without_monitors(Stream *stream, bool follows_relations)
 						 .discarded = NO_WINDOWS,
 						 .now = GetCurrentTimestamp(),
 						 .sealed_at_start = stream->sealed_before,
-						 .is_restored = is_restored};
+						 .is_restored = is_restored,
+						 .reaches_shards = follows_relations && stream_is_distributed(stream),
+						 .shard_task = SHARD_MAINTAIN};
 }
 
 static void
@@ -84,7 +86,7 @@ keep_purged_windows(Maintenance *work, DirtySet purged)
 	seal_purged(work, &purged);
 }
 
-static Maintenance
+Maintenance
 open_work(Stream *stream, bool follows_relations)
 {
 	Maintenance work = open_work_without_monitors(stream, follows_relations);
@@ -104,7 +106,7 @@ begin_work(Stream *stream)
 	return work;
 }
 
-static void
+void
 end_work(Maintenance *work)
 {
 	WindowRange aged = {work->stream->detail_from, due_detail_horizon(work->stream, work->now)};
@@ -115,6 +117,8 @@ end_work(Maintenance *work)
 	tiers_build(work);
 	work->stream->skipped += work->skipped;
 	stream_save(work->stream);
+	if (work->reaches_shards)
+		shards_catch_up(work->stream, work->shard_task, work->sealed_at_start);
 	problems_condense(work->stream);
 	if (work->stream->expired_before != BEFORE_ALL_WINDOWS)
 		problems_clear_windows(work->stream, windows_before(work->stream->expired_before));
@@ -174,19 +178,27 @@ settle(Maintenance *work, const char *activity)
 	return skipped.all;
 }
 
-void
-settle_stream(Stream *stream)
+Maintenance
+begin_settled_work(Stream *stream)
 {
 	Maintenance work = begin_work(stream);
 
 	settle(&work, "rebuild");
+	return work;
+}
+
+void
+settle_stream(Stream *stream)
+{
+	Maintenance work = begin_settled_work(stream);
+
 	convert_history(&work);
 	end_work(&work);
 }
 
 /* No trigger has followed a source of a refused kind, but plain SQL can still read it. */
 void
-settle_for_detaching(Stream *stream)
+settle_for_detaching(Stream *stream, bool was_distributed)
 {
 	Oid			unsupported = unsupported_relation(stream);
 	Maintenance work = open_work(stream, OidIsValid(stream->source) && !OidIsValid(unsupported));
@@ -196,7 +208,7 @@ settle_for_detaching(Stream *stream)
 	settle(&work, "rebuild");
 	convert_history(&work);
 	end_work(&work);
-	if (OidIsValid(unsupported) && has_sealed_history(stream))
+	if (OidIsValid(unsupported) && !was_distributed && has_sealed_history(stream))
 		ereport(
 			WARNING,
 			errmsg("sealed windows of stream \"%s\" may lack rows written since \"%s\" became %s",
@@ -213,6 +225,7 @@ rebuild_stream(Stream *stream, const char *activity)
 
 	invalidations_append(stream, windows_from(stream_unsealed_from(stream)), NULL, 0);
 	skipped = settle(&work, activity);
+	work.shard_task = SHARD_REBUILD;
 
 	/* Having seen every row, it knows the count afresh. */
 	if (stream_unsealed_from(stream) == BEFORE_ALL_WINDOWS)
@@ -247,6 +260,7 @@ keep_detail(Stream *stream, Interval *keep)
 	convert_history(&work);
 	stream->detail_for = keep;
 	fill_detail(&work);
+	work.shard_task = SHARD_FILL_DETAIL;
 	stream_save_detail(stream);
 	stream_cache_invalidate(stream);
 	end_work(&work);
@@ -405,6 +419,9 @@ stream_needs_maintenance(const Stream *stream)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
+	if (stream_is_misplaced(stream) ||
+		(stream_is_in_place(stream) && shards_need_maintenance(stream)))
+		return true;
 	return stream_has_backlog(stream) || ageing_is_due(stream, now) || tiers_are_due(stream, now) ||
 		   backfill_find(stream) != NULL || relations_need_following(stream) ||
 		   regions_need_following(stream);
@@ -427,6 +444,20 @@ do_work(Stream *stream, TimestampTz now, bool changes_are_in)
 	return work.has_more;
 }
 
+/* Lay it out anew if need be, and return whether its shards, if it has any, let it be sealed. */
+static bool
+look_after_shards(const Stream *stream, TimestampTz now)
+{
+	int	   found = stream_is_in_place(stream)
+					   ? shards_survey(stream, seal_is_due(stream, now) ? WAIT_BRIEFLY : WAIT_NOT)
+					   : 0;
+	Stream relocated = *stream;
+
+	if ((found & SHARD_HAS_NO_STREAM) || (stream_is_misplaced(stream) && !restore_is_running()))
+		relocate_stream(&relocated);
+	return !(found & SHARD_MAY_NOT_SEAL);
+}
+
 bool
 maintain_stream(const Stream *stream)
 {
@@ -436,7 +467,8 @@ maintain_stream(const Stream *stream)
 	TimestampTz	  now = GetCurrentTimestamp();
 
 	/* Changes begun before now must be in the snapshot. One still open puts sealing off. */
-	bool	changes_are_in = seal_is_due(stream, now) && changes_have_finished(stream);
+	bool changes_are_in =
+		look_after_shards(stream, now) && seal_is_due(stream, now) && changes_have_finished(stream);
 	Stream *locked = stream_lock(stream, STREAM_MAINTAIN_LOCK);
 	bool	has_more = false;
 

@@ -3,6 +3,7 @@
 #define SQM_STREAM_MAINTAIN_ORDER_H
 
 #include "core/storage/dirty.h"
+#include "api/sketch/sketch_map.h"
 #include "stream/catalog/catalog.h"
 
 /*
@@ -27,8 +28,9 @@ extern void flush_captured(const Stream *stream);
 /* The rest need stream_lock(). This one leaves nothing pending and nothing dirty. */
 extern void settle_stream(Stream *stream);
 
-/* The same, also where the source is of a refused kind. */
-extern void settle_for_detaching(Stream *stream);
+/* The same, also where the source is of a refused kind. Its shards may have been followed till now.
+ */
+extern void settle_for_detaching(Stream *stream, bool was_distributed);
 
 /* Sketch the unsealed windows anew from the source, reporting progress as "activity". */
 extern void rebuild_stream(Stream *stream, const char *activity);
@@ -36,12 +38,22 @@ extern void rebuild_stream(Stream *stream, const char *activity);
 /* Settle the stream, and seal the windows before this one. */
 extern void seal_stream(Stream *stream, int64 window);
 
+/* What a reload finds of a leaf, as flags. */
+enum
+{
+	LEAF_HAD_READINGS = 1,
+	LEAF_HAS_ROWS = 2,
+};
+
 typedef struct Reloaded
 {
 	int64 readings;
 	int64 former_readings;
 	int64 first_emptied; /* the first leaf that had readings and has none, or AFTER_ALL_WINDOWS */
+	SketchMap *leaves;	 /* by start and end, with those flags as counts */
 } Reloaded;
+
+extern int64 first_emptied_leaf(const Stream *stream, const SketchMap *leaves);
 
 /* If forced, it does not read what it replaces, which may be damaged. */
 extern Reloaded reload_leaves(Stream *stream, WindowRange leaves, bool is_forced);

@@ -100,7 +100,6 @@ typedef struct Replacement
 {
 	const Stream	  *stream;
 	Writer			  *writer;
-	SketchMap		  *held; /* the leaves that had readings; each count is of those found again */
 	Reloaded		   outcome;
 	int64			   former[MAX_MEASURES];
 	const List		  *shapes;
@@ -133,17 +132,16 @@ note_held(Replacement *replacement, int64 window, Label stored, int64 count)
 	else if (!tags_from_former(replacement->shape, stored, &tags))
 		return;
 	replacement->former[tags.measure] += count;
-	map_entry(replacement->held, &leaf);
+	map_entry(replacement->outcome.leaves, &leaf)->count |= LEAF_HAD_READINGS;
 }
 
 static void
 note_found(const Replacement *replacement, const Stream *shape, const Reading *reading)
 {
-	MapKey	  leaf = leaf_key(shape, stream_window_at(shape, reading->time));
-	MapEntry *held = map_find(replacement->held, &leaf);
+	MapKey leaf = leaf_key(shape, stream_window_at(shape, reading->time));
 
-	if (held != NULL)
-		held->count += reading->present != 0;
+	if (reading->present != 0)
+		map_entry(replacement->outcome.leaves, &leaf)->count |= LEAF_HAS_ROWS;
 }
 
 static void
@@ -181,19 +179,26 @@ capture_replacement(void *context, const Reading *reading)
 	return true;
 }
 
+int64
+first_emptied_leaf(const Stream *stream, const SketchMap *leaves)
+{
+	MapEntry **sorted = map_sorted(leaves);
+
+	for (size_t i = 0; i < map_size(leaves); i++)
+		if (sorted[i]->count == LEAF_HAD_READINGS)
+			return stream_window_at(stream, sorted[i]->key.window);
+	return AFTER_ALL_WINDOWS;
+}
+
 Reloaded
 replace_leaves(Maintenance *work, WindowRange leaves)
 {
 	const Stream *stream = work->stream;
-	Replacement	  replacement = {stream,
-								 writer_open(stream->id),
-								 map_create(stream->epsilon),
-								 {.first_emptied = AFTER_ALL_WINDOWS},
-								 {0},
-								 former_shapes(stream),
-								 NULL};
+	Replacement	  replacement = {.stream = stream,
+								 .writer = writer_open(stream->id),
+								 .outcome = {.leaves = map_create(stream->epsilon)},
+								 .shapes = former_shapes(stream)};
 	DirtySet	  dirty = {.ranges = &leaves, .range_count = 1};
-	MapEntry	**held;
 	SkipCounts	  skipped;
 
 	descend(&(Descent){.stream = stream,
@@ -218,9 +223,6 @@ replace_leaves(Maintenance *work, WindowRange leaves)
 	gaps_record(&skipped.gaps, stream);
 	writer_flush(replacement.writer);
 
-	held = map_sorted(replacement.held);
-	for (size_t i = map_size(replacement.held); i-- > 0;)
-		if (held[i]->count == 0)
-			replacement.outcome.first_emptied = stream_window_at(stream, held[i]->key.window);
+	replacement.outcome.first_emptied = first_emptied_leaf(stream, replacement.outcome.leaves);
 	return replacement.outcome;
 }

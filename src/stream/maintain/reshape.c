@@ -274,6 +274,11 @@ plan_reshape(Reshape *reshape)
 	const Stream *old = reshape->old;
 	Stream *new = &reshape->new;
 
+	if (OidIsValid(old->source) && citus_manages(old->source))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("stream \"%s\" cannot be reshaped, because its source is a table of Citus",
+					   old->name),
+				errhint("Create a second stream, or undistribute the table first."));
 	check_source_is_supported(old);
 	*new = *old;
 	new->cell_size = shape->cell_size != 0 ? shape->cell_size : old->cell_size;

@@ -62,7 +62,7 @@ take_stored(LeafBatch *batch, WindowRange leaves)
 			leaves);
 }
 
-static void
+void
 roll_up_history(Maintenance *work, Rollups *rollups)
 {
 	const Stream *stream = work->stream;

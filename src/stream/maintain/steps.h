@@ -2,7 +2,7 @@
 #ifndef SQM_STREAM_MAINTAIN_STEPS_H
 #define SQM_STREAM_MAINTAIN_STEPS_H
 
-#include "stream/maintain/order.h"
+#include "stream/maintain/shards.h"
 #include "stream/read/read.h"
 
 typedef enum Pace
@@ -36,7 +36,16 @@ typedef struct Maintenance
 	List		*formers;		/* a Maintenance for each former shape */
 	FormerShape *shape;			/* set in those */
 	bool		 is_converting; /* the pending rows are a former shape's readings */
+
+	bool	  reaches_shards; /* those of a distributed stream catch up at the end */
+	ShardTask shard_task;
 } Maintenance;
+
+/* order.c: the one snapshot under which all of the work is done is open from either start to the
+ * end. */
+extern Maintenance open_work(Stream *stream, bool follows_relations);
+extern Maintenance begin_settled_work(Stream *stream);
+extern void		   end_work(Maintenance *work);
 
 /* The layers that have leaves: that of cells, and each monitor's. */
 extern List *leaf_layers(const Maintenance *work);
@@ -87,11 +96,17 @@ extern Rollups *work_rollups(Maintenance *work);
 /* Give some regions, which have no rollups yet, their past. The stream must be settled. */
 extern void roll_up_regions(Maintenance *work, Monitor *monitor, List *regions);
 
+/* The same for several monitors in one pass, without the former shapes. */
+extern void roll_up_history(Maintenance *work, Rollups *rollups);
+
 /* After the dirty keys were erased, and before their rows are captured again. */
 extern void renew_rollups(Maintenance *work, const DirtySet *dirty, bool has_source);
 
 /* groups.c: bring a group's rollups into line with its table. The stream must be settled. */
 extern void follow_regions(Maintenance *work, Monitor *group);
+
+/* The same for a shard's group, with the RolledRegions that its coordinator has. */
+extern void set_regions(Maintenance *work, Monitor *group, List *regions);
 extern bool regions_need_following(const Stream *stream);
 
 /* tiers.c: note a change to a layer's leaves, or to the detail. */
@@ -116,6 +131,7 @@ extern int64 end_of_differences(const Stream *stream, WindowRange leaves);
 
 /* ageing.c: move the horizons to where the stream's settings put them. */
 extern void age_stream(Maintenance *work, bool may_seal);
+extern void age_like(Maintenance *work, const Stream *other);
 extern bool seal_is_due(const Stream *stream, TimestampTz now);
 
 /* The stream must be settled. It is checked first, and the horizon never moves back. */

@@ -19,6 +19,9 @@ static const struct
 	{"sqm_agg", OUTPUT_SKETCH},
 	{"sqm_quantile", OUTPUT_QUANTILE},
 	{"sqm_quantiles", OUTPUT_QUANTILES},
+	{"_sqm_agg_state", OUTPUT_SKETCH},
+	{"_sqm_quantile_state", OUTPUT_QUANTILE},
+	{"_sqm_quantiles_state", OUTPUT_QUANTILES},
 };
 
 /* The functions of time that never go down, while the offset of their zone stays the same. */
@@ -242,7 +245,8 @@ sqm_column(Matching *matching, const Aggref *aggregate, OutputKind kind)
 						   .field = aggregated_measure(matching, argument_of(aggregate, 0)),
 						   .phi = kind == OUTPUT_SKETCH ? NO_OPERAND
 														: setting_operand(matching, aggregate, 1),
-						   .epsilon = setting_operand(matching, aggregate, epsilon)};
+						   .epsilon = setting_operand(matching, aggregate, epsilon),
+						   .is_state = get_func_name(aggregate->aggfnoid)[0] == '_'};
 	const Const *given =
 		column.epsilon == NO_OPERAND ? NULL : list_nth(matching->operands, column.epsilon);
 

@@ -10,6 +10,7 @@
 #include "api/arguments.h"
 #include "api/sketch/accessors.h"
 #include "api/sketch/datum.h"
+#include "api/sketch/state.h"
 #include "stream/planner/run.h"
 
 /* A gathering costs about as much as this, in the planner's units, however little it finds. */
@@ -81,6 +82,30 @@ extreme_datum(const OutputColumn *column, double value)
 			   : datum;
 }
 
+static Datum
+state_value(const OutputColumn *column, const Binding *binding, Sketch *sketch)
+{
+	StateArguments arguments = {.kind = STATE_SKETCH, .epsilon = epsilon_of(column, binding)};
+	double		   phi = column->kind == OUTPUT_QUANTILE ? float8_operand(binding, column->phi) : 0;
+	AggregateState *state;
+
+	if (column->kind == OUTPUT_QUANTILE)
+		arguments = (StateArguments){STATE_QUANTILE, arguments.epsilon, &phi, 1};
+	else if (column->kind == OUTPUT_QUANTILES)
+	{
+		arguments.kind = STATE_QUANTILES;
+		arguments.phis = checked_phis(DatumGetArrayTypeP(operand_value(binding, column->phi).value),
+									  &arguments.phi_count);
+	}
+	sketch = sketch_copy(sketch);
+	if (arguments.epsilon > sketch_epsilon(sketch))
+		sketch_compact(sketch, arguments.epsilon);
+	state = state_of_sketch(&arguments, sketch);
+	if (state == NULL)
+		decline("a shard cannot send that epsilon, so ask for the stream's own");
+	return PointerGetDatum(state);
+}
+
 /* For a sketch that has readings. */
 static Datum
 aggregate_value(const OutputColumn *column, const Binding *binding, Sketch *sketch)
@@ -88,6 +113,8 @@ aggregate_value(const OutputColumn *column, const Binding *binding, Sketch *sket
 	const double *phis;
 	int			  count;
 
+	if (column->is_state)
+		return state_value(column, binding, sketch);
 	switch (column->kind)
 	{
 		case OUTPUT_MIN:

@@ -136,6 +136,9 @@ match_stream(void *argument)
 	ScanShape	 *shape = &matching->shape;
 
 	check_source_is_supported(stream);
+	if (stream_is_distributed(stream))
+		decline("stream \"%s\" is distributed, so each shard decides: see the tasks in EXPLAIN",
+				stream->name);
 	if (stream->detail_from == AFTER_ALL_WINDOWS)
 		decline("stream \"%s\" keeps no detail, so call sqm_set_detail", stream->name);
 	matching->layout = stream_layout(stream);

@@ -72,6 +72,7 @@ typedef struct OutputColumn
 	int32	   typmod;
 	int		   phi; /* two operands */
 	int		   epsilon;
+	bool	   is_state; /* the aggregate's, which a shard of Citus sends in place of its result */
 	Oid		   sort_operator; /* of a joined column that is grouped by */
 	Oid		   collation;
 } OutputColumn;

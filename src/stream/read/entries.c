@@ -37,6 +37,8 @@ read_invalidated(const Stream *stream, WindowRange leaves, Area *area)
 
 	if (!range_is_empty(reader.leaves))
 	{
+		if (stream->shard != NULL && stream->shard->is_stale)
+			take_invalidations(&reader, reader.leaves, NULL, 0);
 		invalidations_read(stream, reader.leaves, take_invalidations, &reader);
 		writers_read_invalidations(stream, reader.leaves, take_invalidations, &reader);
 		dirty_finish(&reader.dirty);

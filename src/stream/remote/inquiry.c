@@ -347,15 +347,14 @@ take_reply(Findings *findings, const Call *call)
 		take_faults(question, call);
 }
 
-Findings
-inquire(const Inquiry *inquiry, List *nodes)
+static Findings
+inquire_of_nodes(const Inquiry *inquiry, List *nodes, TimestampTz start)
 {
 	const Question *question = &inquiry->question;
 	Message			message = {.inquiry = inquiry, .askers = askers_with_this(inquiry)};
-	Period			first = inquiry->steps.count > 0 ? inquiry->steps.periods[0] : ALL_TIME;
 	Findings		findings = {.inquiry = inquiry,
 								.asking = asking_begin(question),
-								.start = retained_period(question->stream, first).start,
+								.start = start,
 								.sources = identities_with(question->stream, NULL)};
 	List		   *calls;
 
@@ -372,6 +371,37 @@ inquire(const Inquiry *inquiry, List *nodes)
 				errhint("Remove one of the nodes, or add both with the same shard."));
 	if (!has_time_left(&findings))
 		findings.missing_shards = NIL;
+	return findings;
+}
+
+/* False, with the findings' start moved on, if the shards have forgotten more since it was set. */
+static bool
+add_shards(Findings *findings)
+{
+	const Inquiry *inquiry = findings->inquiry;
+	TimestampTz	   asked_from = findings->start;
+	List		  *calls =
+		ask_shards(&(Message){inquiry, remaining_steps(findings),
+							  regions_to_send(&inquiry->question), askers_with_this(inquiry)});
+
+	foreach_ptr (const Call, call, calls)
+	{
+		findings->start = Max(findings->start, start_of_reply(call));
+		take_reply(findings, call);
+	}
+	return findings->start == asked_from;
+}
+
+Findings
+inquire(const Inquiry *inquiry, List *nodes)
+{
+	const Stream *stream = inquiry->question.stream;
+	Period		  first = inquiry->steps.count > 0 ? inquiry->steps.periods[0] : ALL_TIME;
+	Findings	  findings = {.start = retained_period(stream, first).start};
+
+	do
+		findings = inquire_of_nodes(inquiry, nodes, findings.start);
+	while (stream_is_distributed(stream) && has_time_left(&findings) && !add_shards(&findings));
 	return findings;
 }
 

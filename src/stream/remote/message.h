@@ -33,6 +33,13 @@ typedef struct Reply Reply;
 
 extern Request *message_request(const Message *message);
 
+/* shard_inquiry.c: a Call for each shard of a distributed stream, all answered. */
+extern List *ask_shards(const Message *message);
+
+/* The stream of a shard of a store table. The first is NULL if it has none that is whole. */
+extern Stream *find_stream_of_store(Oid store);
+extern Stream *stream_of_store(Oid store);
+
 /* Merge every step in turn. Without a map, its sketches are passed over. */
 extern Reply *reply_open(const Inquiry *inquiry, const Call *call);
 extern void	  reply_merge_step(Reply *reply, size_t step, SketchMap *into);

@@ -109,7 +109,8 @@ group_to_serve(const Question *question)
 	Monitor *best = palloc(sizeof(Monitor));
 	int		 most = 0;
 
-	*best = (Monitor){.criteria = question->criteria, .is_group = true};
+	*best = (Monitor){
+		.stream_id = question->stream->id, .criteria = question->criteria, .is_group = true};
 	foreach_ptr (Monitor, group, stream_groups(question->stream))
 	{
 		int count = are_same_criteria(&group->criteria, &question->criteria)

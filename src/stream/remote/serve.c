@@ -6,6 +6,7 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -65,6 +66,8 @@ enum
 	LEVEL,
 	SLOTS,
 	REGIONS,
+	MONITOR_NUMBER, /* only a shard is sent these two */
+	SEALED_BEFORE,
 };
 
 static void
@@ -155,6 +158,22 @@ suits_a_monitor(const Question *question)
 			 criteria_label(criteria).text != NULL));
 }
 
+/* The coordinator has said all about it, and numbers its layers as the shard does. */
+static Monitor *
+shard_monitor(FunctionCallInfo fcinfo, const Question *question, Datum geometry)
+{
+	int32	 number = DatumGetInt32(required_argument(fcinfo, MONITOR_NUMBER, "monitor"));
+	bool	 is_group = !PG_ARGISNULL(REGIONS);
+	Monitor *monitor = palloc(sizeof(Monitor));
+
+	*monitor = (Monitor){.stream_id = question->stream->id,
+						 .number = shard_has_monitor(question->stream, number) ? number : 0,
+						 .geometry = geometry,
+						 .criteria = question->criteria,
+						 .is_group = is_group};
+	return monitor->number != 0 || is_group ? monitor : NULL;
+}
+
 /* The criteria must be known by now. */
 static void
 read_place(FunctionCallInfo fcinfo, Inquiry *inquiry)
@@ -163,7 +182,9 @@ read_place(FunctionCallInfo fcinfo, Inquiry *inquiry)
 	Datum	  geometry = PG_ARGISNULL(REGION) ? 0 : PG_GETARG_DATUM(REGION);
 
 	/* It need not be a mirror. The oldest has the longest exact past. */
-	if (inquiry->kind == INQUIRY_MONITOR && suits_a_monitor(question))
+	if (inquiry->kind == INQUIRY_MONITOR && PG_NARGS() > MONITOR_NUMBER)
+		question->monitor = shard_monitor(fcinfo, question, geometry);
+	else if (inquiry->kind == INQUIRY_MONITOR && suits_a_monitor(question))
 		question->monitor =
 			monitor_watching(question->stream, geometry, criteria_label(&question->criteria));
 	if (question->monitor != NULL)
@@ -428,7 +449,8 @@ read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
 	question->criteria = criteria_from_json(
 		stream, TextDatumGetCString(required_argument(fcinfo, CRITERIA, "criteria")),
 		&inquiry.naming);
-	stream_check_criteria(stream, &question->criteria);
+	if (stream->shard == NULL || !has_privs_of_role(GetUserId(), stream->owner))
+		stream_check_criteria(stream, &question->criteria);
 	inquiry.steps = read_times(required_argument(fcinfo, STEPS, "steps"), "steps", true);
 	read_refinements(fcinfo, question);
 	if (inquiry.kind == INQUIRY_CHECK ||
@@ -443,25 +465,19 @@ read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
 	else
 	{
 		question->regions = read_regions(fcinfo);
-		question->monitor = group_to_serve(question);
+		question->monitor = PG_NARGS() > MONITOR_NUMBER ? shard_monitor(fcinfo, question, 0)
+														: group_to_serve(question);
 	}
 	return inquiry;
 }
 
-PG_FUNCTION_INFO_V1(sqm_node_steps);
-
-Datum
-sqm_node_steps(PG_FUNCTION_ARGS)
+static Datum
+serve_steps(FunctionCallInfo fcinfo, const Stream *stream)
 {
-	Stream	*stream = read_stream(fcinfo);
-	Inquiry	 inquiry;
-	Findings findings;
-	Packing	 packing;
+	Inquiry	 inquiry = read_inquiry(fcinfo, stream);
+	Findings findings = inquire(&inquiry, stream->shard == NULL ? stream_nodes(stream) : NIL);
+	Packing	 packing = pack_steps(&findings);
 
-	stream_check_columns(stream, 0, 0);
-	inquiry = read_inquiry(fcinfo, stream);
-	findings = inquire(&inquiry, stream_nodes(stream));
-	packing = pack_steps(&findings);
 	return reply_datum(
 		fcinfo, (Datum[]){
 					[REPLY_START] = TimestampTzGetDatum(findings.start),
@@ -472,4 +488,31 @@ sqm_node_steps(PG_FUNCTION_ARGS)
 					[REPLY_KEYS] = CStringGetTextDatum(psprintf("[%s]", packing.keys->data)),
 					[REPLY_FAULTY_SLOTS] = faulty_slots_datum(inquiry.question.regions),
 				});
+}
+
+PG_FUNCTION_INFO_V1(sqm_node_steps);
+
+Datum
+sqm_node_steps(PG_FUNCTION_ARGS)
+{
+	Stream *stream = read_stream(fcinfo);
+
+	stream_check_columns(stream, 0, 0);
+	return serve_steps(fcinfo, stream);
+}
+
+PG_FUNCTION_INFO_V1(sqm_shard_steps);
+
+/* A monitor is read as the owner, to whom row security may apply. */
+Datum
+sqm_shard_steps(PG_FUNCTION_ARGS)
+{
+	Stream *stream = stream_of_store(DatumGetObjectId(required_argument(fcinfo, STREAM, "store")));
+	int64 sealed_before = DatumGetInt64(required_argument(fcinfo, SEALED_BEFORE, "sealed_before"));
+
+	if (!has_privs_of_role(GetUserId(), stream->owner))
+		stream_check_columns(stream, 0, 0);
+	if (stream->shard->is_blank)
+		stream->sealed_before = Max(stream->sealed_before, Min(sealed_before, AFTER_ALL_WINDOWS));
+	return serve_steps(fcinfo, stream);
 }

@@ -4,9 +4,11 @@
 #include "access/xact.h"
 #include "commands/trigger.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "stream/source/coverage.h"
+#include "stream/source/distributed.h"
 #include "stream/source/hypertable.h"
 #include "stream/source/hypertable_chunks.h"
 #include "stream/source/kinds.h"
@@ -139,7 +141,7 @@ latest_sighting(const Stream *stream)
 	ListCell	 *cell;
 
 	if (!listening)
-		CacheRegisterRelcacheCallback(notice_change, 0);
+		listen_for_relation_changes(notice_change);
 	listening = true;
 	AcceptInvalidationMessages();
 	foreach (cell, sightings)
@@ -182,6 +184,8 @@ source_is_surely_followed(const Stream *stream)
 Oid
 unsupported_relation(const Stream *stream)
 {
+	if (stream_is_distributed(stream))
+		return stream_is_in_place(stream) ? InvalidOid : stream->source;
 	if (!OidIsValid(stream->source) || relation_refusal(stream->source) != NULL)
 		return stream->source;
 	return latest_sighting(stream)->unsupported;
@@ -192,6 +196,14 @@ check_source_is_supported(const Stream *stream)
 {
 	Oid table = unsupported_relation(stream);
 
+	if (OidIsValid(table) && stream_is_misplaced(stream))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("stream \"%s\" has yet to follow \"%s\" as it is now", stream->name,
+				   get_rel_name(table)),
+			errdetail(
+				"The table was restored from a dump of Citus, or Citus has given it other shards. The history is kept."),
+			errhint("Run CALL sqm_maintain(%s).", quote_literal_cstr(stream->name)));
 	if (OidIsValid(table))
 		check_followed_table(stream, table);
 }
@@ -214,7 +226,8 @@ unfollowed_relations(const Stream *stream)
 	List	 *tables;
 	ListCell *cell;
 
-	if (!OidIsValid(stream->source) || source_is_surely_followed(stream))
+	if (!OidIsValid(stream->source) || stream_is_distributed(stream) ||
+		source_is_surely_followed(stream))
 		return NIL;
 	tables = has_known_chunks(stream) ? chunks_to_follow(stream) : source_relations(stream);
 	foreach (cell, tables)

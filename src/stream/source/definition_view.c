@@ -21,8 +21,11 @@ definition_view_select(Oid source, char *const columns[SOURCE_COLUMNS])
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT NULL::%s.sqm_sketch AS sketch",
-					 quote_identifier(get_namespace_name(extension_schema())));
+	if (OidIsValid(source) && citus_is_installed())
+		appendStringInfo(&sql, "SELECT %s AS sketch", citus_wakening_constant());
+	else
+		appendStringInfo(&sql, "SELECT NULL::%s.sqm_sketch AS sketch",
+						 quote_identifier(get_namespace_name(extension_schema())));
 	for (int role = 0; role < SOURCE_COLUMNS; role++)
 		if (columns[role] != NULL)
 			appendStringInfo(&sql, ", %s AS %s", quote_identifier(columns[role]),

@@ -1,8 +1,15 @@
 /* Looking into the catalogs of Citus. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "nodes/primnodes.h"
+#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "stream/source/engine_catalog.h"
 #include "stream/source/engines.h"
@@ -11,6 +18,9 @@
 /* Citus shortens a long name to make room for a shard's number, but never to less than this. */
 #define CITUS_KEPT_NAME_BYTES 28
 
+/* How it moves, splits and converts tables is known of these releases. */
+#define KNOWN_VERSIONS "13."
+
 static const Catalog citus_tables = {"pg_catalog",
 									 "pg_dist_partition",
 									 "pg_dist_partition_logical_relid_index",
@@ -18,6 +28,8 @@ static const Catalog citus_tables = {"pg_catalog",
 									 {"logicalrelid"}};
 static const Catalog citus_shards = {
 	"pg_catalog", "pg_dist_shard", "pg_dist_shard_shardid_index", F_INT8EQ, {"shardid"}};
+static const Catalog extensions = {
+	"pg_catalog", "pg_extension", "pg_extension_name_index", F_NAMEEQ, {"extname"}};
 
 bool
 citus_is_installed(void)
@@ -25,33 +37,24 @@ citus_is_installed(void)
 	return OidIsValid(catalog_table(&citus_tables));
 }
 
-void
-citus_disown_view(Oid view)
+static CatalogRow
+find_table(Oid table)
 {
-	if (citus_is_installed())
-		CATALOG_SQL(
-			"DELETE FROM pg_dist_object WHERE classid = 'pg_class'::regclass AND objid = $1",
-			SQL_OID(view));
+	return catalog_find(&citus_tables, ObjectIdGetDatum(table), 0);
 }
 
-int64
-citus_name_suffix(const char *name)
+bool
+citus_manages(Oid table)
 {
-	const char *separator = strrchr(name, '_');
-	size_t		digits = separator == NULL ? 0 : strspn(separator + 1, "0123456789");
-
-	/* Any number of 18 digits fits in an int64. */
-	if (digits == 0 || digits > 18 || separator[digits + 1] != '\0')
-		return -1;
-	return pg_strtoint64(separator + 1);
+	return find_table(table).tuple != NULL;
 }
 
 /* Nothing but its name ties a shard to its table. */
-static bool
-is_shard(const FormData_pg_class *relation)
+bool
+citus_is_shard(Oid relation)
 {
-	const char *name = NameStr(relation->relname);
-	int64		shard_id = citus_name_suffix(name);
+	const char *name = get_rel_name(relation);
+	int64		shard_id = name != NULL ? citus_name_suffix(name) : -1;
 	CatalogRow	shard;
 	Oid			table;
 	const char *table_name;
@@ -63,40 +66,173 @@ is_shard(const FormData_pg_class *relation)
 		return false;
 	table = DatumGetObjectId(catalog_value(shard, "logicalrelid"));
 	table_name = get_rel_name(table);
-	return table_name != NULL && get_rel_namespace(table) == relation->relnamespace &&
+	return table_name != NULL && get_rel_namespace(table) == get_rel_namespace(relation) &&
 		   strncmp(name, table_name, Min(strlen(table_name), CITUS_KEPT_NAME_BYTES)) == 0;
 }
 
-static const char *
-citus_kind(const FormData_pg_class *relation)
+static char *
+installed_version(void)
 {
-	CatalogRow table = catalog_find(&citus_tables, ObjectIdGetDatum(relation->oid), 0);
+	NameData name;
 
-	if (!OidIsValid(table.table))
-		return NULL;
-	if (table.tuple == NULL)
-		return is_shard(relation) ? "a shard of a Citus table" : NULL;
+	namestrcpy(&name, "citus");
+	return TextDatumGetCString(
+		catalog_value(catalog_find(&extensions, NameGetDatum(&name), 0), "extversion"));
+}
+
+static const char *
+engine_refusal(CatalogRow table)
+{
+	const char *version = installed_version();
+	char		method;
+	char		replication;
+
+	if (strncmp(version, KNOWN_VERSIONS, strlen(KNOWN_VERSIONS)) != 0)
+		return psprintf("a table of Citus %s, a version that sqm does not know", version);
+	method = DatumGetChar(catalog_value(table, "partmethod"));
+	replication = DatumGetChar(catalog_value(table, "repmodel"));
 
 	/* Of tables without a distribution column, only reference tables commit in two phases. */
-	if (DatumGetChar(catalog_value(table, "partmethod")) != 'n')
-		return "a distributed table of Citus";
-	if (DatumGetChar(catalog_value(table, "repmodel")) == 't')
+	if (method == 'n' && replication == 't')
 		return "a reference table of Citus";
-	if (DatumGetInt32(catalog_value(table, "colocationid")) != 0)
-		return "a distributed table of Citus";
-	return "a local table that Citus manages";
+	if (method != 'n' && method != 'h')
+		return "a table that Citus distributes by range or by appending";
+	return replication != 's' ? "a table of Citus whose shards can have replicas" : NULL;
+}
+
+const char *
+citus_refusal(Oid table)
+{
+	const char *refusal = engine_refusal(find_table(table));
+	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+
+	if (tuple == NULL)
+		return refusal;
+	if (refusal == NULL)
+		refusal = ordinary_kind.refusal((Form_pg_class) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
+	return refusal;
+}
+
+/* Local tables have the number 0. A table that Citus does not manage has -1. */
+static int32
+colocation_of(Oid table)
+{
+	CatalogRow row = find_table(table);
+
+	return row.tuple != NULL ? DatumGetInt32(catalog_value(row, "colocationid")) : -1;
+}
+
+bool
+citus_keeps_local(Oid table)
+{
+	return colocation_of(table) == 0;
+}
+
+bool
+citus_colocates(Oid table, Oid other)
+{
+	int32 colocation = colocation_of(table);
+
+	return colocation >= 0 && colocation == colocation_of(other);
+}
+
+bool
+citus_has_just_changed(Oid table)
+{
+	HeapTuple row = find_table(table).tuple;
+
+	return row != NULL && TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+}
+
+AttrNumber
+citus_distribution_column(Oid table)
+{
+	CatalogRow row = find_table(table);
+
+	if (DatumGetChar(catalog_value(row, "partmethod")) == 'n')
+		return InvalidAttrNumber;
+	return castNode(Var, stringToNode(TextDatumGetCString(catalog_value(row, "partkey"))))
+		->varattno;
+}
+
+Oid
+citus_acting_role(Oid owner)
+{
+	return has_privs_of_role(GetUserId(), owner) ? GetUserId() : owner;
+}
+
+List *
+citus_sql(Oid owner, const char *sql)
+{
+	SavedRole saved = role_assume(citus_acting_role(owner));
+	List	 *rows;
+
+	set_local_option("citus.multi_shard_modify_mode", "sequential");
+	set_local_option("citus.enable_ddl_propagation", "on");
+	set_local_option("client_min_messages", "warning");
+	rows = user_sql(sql);
+	role_restore(saved);
+	return rows;
+}
+
+/* A shard may lack what its table has. */
+void
+citus_drop_trigger(Oid table, const char *name)
+{
+	char *sql;
+
+	if (get_rel_name(table) == NULL || !OidIsValid(get_trigger_oid(table, name, true)))
+		return;
+	sql = psprintf("DROP TRIGGER IF EXISTS %s ON %s", quote_identifier(name),
+				   qualified_relation_name(table));
+	if (citus_manages(table))
+		citus_sql(relation_owner(table), sql);
+	else
+		catalog_sql(sql, NULL, 0);
+}
+
+void
+citus_disown_view(Oid view)
+{
+	if (citus_is_installed())
+		CATALOG_SQL(
+			"DELETE FROM pg_dist_object WHERE classid = 'pg_class'::regclass AND objid = $1",
+			SQL_OID(view));
+}
+
+char *
+citus_wakening_constant(void)
+{
+	return psprintf("%s::%s.sqm_sketch",
+					quote_literal_cstr(TextDatumGetCString(first_value(
+						linitial(catalog_sql("SELECT @.sqm_agg(0::float8)::text", NULL, 0))))),
+					quote_identifier(get_namespace_name(extension_schema())));
 }
 
 static bool
 citus_claims(const FormData_pg_class *relation)
 {
-	return citus_kind(relation) != NULL;
+	return citus_manages(relation->oid);
 }
 
+static const char *
+citus_kind(const FormData_pg_class *relation)
+{
+	const char *refusal = citus_refusal(relation->oid);
+
+	if (refusal != NULL)
+		return refusal;
+	return citus_keeps_local(relation->oid) ? "a local table that Citus manages"
+											: "a distributed table of Citus";
+}
+
+/* Citus has copied them to the shards, and to the table on each node. */
 static void
 drop_triggers(int64 stream_id, Oid relation)
 {
-	ordinary_kind.drop_triggers(stream_id, relation);
+	citus_drop_trigger(relation, psprintf(CAPTURE_TRIGGER_PREFIX "%lld", (long long) stream_id));
+	citus_drop_trigger(relation, psprintf(TRUNCATE_TRIGGER_PREFIX "%lld", (long long) stream_id));
 }
 
 const SourceKind distributed_kind = {

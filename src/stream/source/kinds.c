@@ -116,6 +116,15 @@ relation_is_being_written(Oid oid)
 	return is_open;
 }
 
+/* The rows of a table of Citus are followed on its shards, each by a stream that only sqm makes. */
+static const char *
+new_source_refusal(Oid source, Oid table)
+{
+	if (citus_manages(source) && citus_manages(table))
+		return citus_refusal(table);
+	return citus_is_shard(table) ? "a shard of a Citus table" : member_refusal(source, table);
+}
+
 static void
 check_new_source(Oid source)
 {
@@ -123,7 +132,7 @@ check_new_source(Oid source)
 
 	if (!has_privs_of_role(GetUserId(), relation_owner(source)))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(source));
-	kind = relation_refusal(source);
+	kind = new_source_refusal(source, source);
 	if (kind != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("source cannot be \"%s\", which is %s", get_rel_name(source), kind),
@@ -143,7 +152,7 @@ lock_new_source(Oid source, LOCKMODE mode)
 	check_new_source(source);
 	foreach (cell, find_all_inheritors(source, mode, NULL))
 	{
-		const char *kind = member_refusal(source, lfirst_oid(cell));
+		const char *kind = new_source_refusal(source, lfirst_oid(cell));
 
 		/* A statement that has begun to write would not fire the new triggers. */
 		if (relation_is_being_written(lfirst_oid(cell)))

@@ -152,9 +152,7 @@ filter_text(Node *filter, Oid source)
 	SavedRole saved = role_assume(GetUserId());
 	char	 *text;
 
-	set_local_option("datestyle", "ISO");
-	set_local_option("intervalstyle", "postgres");
-	set_local_option("extra_float_digits", "3");
+	pin_output_formats();
 	text =
 		deparse_expression(filter, deparse_context_for(get_rel_name(source), source), false, false);
 	role_restore(saved);

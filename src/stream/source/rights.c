@@ -81,8 +81,25 @@ stream_check_criteria(const Stream *stream, const Criteria *criteria)
 	stream_check_columns(stream, 1U << criteria->measure, criteria->group_by | criteria->matched);
 }
 
+bool
+stream_allows_criteria(const Stream *stream, const Criteria *criteria)
+{
+	return reason_to_refuse(stream, 1U << criteria->measure,
+							criteria->group_by | criteria->matched) == NULL;
+}
+
 void
 stream_check_owner(const Stream *stream)
+{
+	if (stream->shard != NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("a shard of stream \"%s\" cannot be changed on its own", stream->name),
+				errhint("Change the stream on the coordinator."));
+	stream_check_shard_owner(stream);
+}
+
+void
+stream_check_shard_owner(const Stream *stream)
 {
 	if (!has_privs_of_role(GetUserId(), stream->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

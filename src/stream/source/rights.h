@@ -15,7 +15,11 @@
 extern void stream_check_columns(const Stream *stream, uint32 measures, bits8 dimensions);
 extern void stream_check_reader(const Stream *stream);
 extern void stream_check_criteria(const Stream *stream, const Criteria *criteria);
+extern bool stream_allows_criteria(const Stream *stream, const Criteria *criteria);
+
+/* The first refuses a shard's stream, which only its coordinator changes. */
 extern void stream_check_owner(const Stream *stream);
+extern void stream_check_shard_owner(const Stream *stream);
 
 /* NULL unless the current user owns or may read it. */
 extern Stream *visible_stream(int64 id);

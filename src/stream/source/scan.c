@@ -243,8 +243,8 @@ execute(SourcePlan plan, Receiver *receiver)
 	PopActiveSnapshot();
 }
 
-void
-source_scan(SourceScan *scan)
+static void
+scan_rows(SourceScan *scan)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm source scan", ALLOCSET_DEFAULT_SIZES);
@@ -296,6 +296,16 @@ source_scan(SourceScan *scan)
 	role_restore(saved);
 	MemoryContextSwitchTo(receiver.caller);
 	MemoryContextDelete(memory);
+}
+
+/* The rows of a distributed stream are its shards' to read. */
+void
+source_scan(SourceScan *scan)
+{
+	if (stream_is_distributed(scan->stream))
+		scan->finished = true;
+	else
+		scan_rows(scan);
 }
 
 void

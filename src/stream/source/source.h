@@ -18,6 +18,7 @@
 #include "stream/source/columns.h"
 #include "stream/source/coverage.h"
 #include "stream/source/definition_view.h"
+#include "stream/source/distributed.h"
 #include "stream/source/engines.h"
 #include "stream/source/fields.h"
 #include "stream/source/gaps.h"

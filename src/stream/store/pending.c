@@ -48,20 +48,26 @@ typedef struct PendingScan
 	void		  *context;
 } PendingScan;
 
+PendingRow
+pending_from_row(const int64 *numbers, const bytea *pack)
+{
+	return (PendingRow){
+		.window = numbers[QUEUE_WINDOW],
+		.last_layer = numbers[PENDING_LAST_LAYER],
+		.revises = numbers[PENDING_REVISES],
+		.skipped = numbers[PENDING_SKIPPED],
+		.pack = (const uint8 *) VARDATA(pack),
+		.length = VARSIZE(pack) - VARHDRSZ,
+	};
+}
+
 static bool
 visit_pending(void *context, TableCursor *cursor)
 {
 	const PendingScan *scan = context;
-	bytea			  *pack = cursor_payload(cursor);
+	PendingRow		   row = pending_from_row(cursor->numbers, cursor_payload(cursor));
 
-	scan->visit(scan->context, &(PendingRow){
-								   .window = cursor->numbers[QUEUE_WINDOW],
-								   .last_layer = cursor->numbers[PENDING_LAST_LAYER],
-								   .revises = cursor->numbers[PENDING_REVISES],
-								   .skipped = cursor->numbers[PENDING_SKIPPED],
-								   .pack = (const uint8 *) VARDATA(pack),
-								   .length = VARSIZE(pack) - VARHDRSZ,
-							   });
+	scan->visit(scan->context, &row);
 	return true;
 }
 

@@ -24,6 +24,9 @@ typedef void (*PendingVisitor)(void *context, const PendingRow *row);
 typedef void (*InvalidationVisitor)(void *context, WindowRange windows, const CellId *cells,
 									size_t count);
 
+/* The numbers are the row's bigint columns. */
+extern PendingRow pending_from_row(const int64 *numbers, const bytea *pack);
+
 extern void pending_append(const Stream *stream, const PendingRow *row);
 extern void invalidations_append(const Stream *stream, WindowRange windows, const CellId *cells,
 								 size_t count);

@@ -198,6 +198,15 @@ places_add_run(Places *places, const CellRun *run)
 		number_places(cell, run, true, numbers);
 }
 
+int
+places_add(Places *places, CellId id, SourcePoint position)
+{
+	CellPlaces *cell = places_of(places, id);
+	int			number = find_place(cell, position);
+
+	return number > 0 || cell->is_crowded ? number : add_place(cell, position);
+}
+
 static void
 store_cell(const Places *places, CellId id, const CellPlaces *cell)
 {

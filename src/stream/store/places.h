@@ -28,6 +28,9 @@ extern bool places_of_run(Places *places, const CellRun *run, uint8 *numbers);
 
 /* Take in the positions of one cell's readings. places_save() stores what that changed. */
 extern void places_add_run(Places *places, const CellRun *run);
+
+/* The same for one position. Returns its number, or 0 if the cell is crowded. */
+extern int	places_add(Places *places, CellId cell, SourcePoint position);
 extern void places_save(Places *places);
 extern void places_delete(const Stream *stream);
 

@@ -227,7 +227,7 @@ scan_begin(StoreTable table, int64 store, WindowRange keys)
 	QueueScan scan = {.table = table,
 					  .store = store,
 					  .last_window = keys.end - 1,
-					  .cursor = cursor_open_keys(table, QUEUE_ID + 2)};
+					  .cursor = cursor_open_keys(table, store, QUEUE_ID + 2)};
 
 	walk_from(&scan, keys.first);
 	return scan;
