@@ -59,7 +59,6 @@ drop_databases() {
 trap drop_databases EXIT
 
 check_pages template1 manual_readme README.md
-check_pages template1 manual_plain docs/plain-sql.md
 
 # When the worker happens to run would change the last digits of the recipes' answers.
 cat docs/tutorial.md - >"$work/tutorial.md" <<'END'
@@ -73,10 +72,11 @@ check_pages template1 manual_tutorial "$work/tutorial.md" docs/recipes.md
 # The other pages take the tutorial's tables, which its first section makes.
 sed '/^## 2/,$d' docs/tutorial.md >"$work/tables.md"
 check_pages template1 manual_tables "$work/tables.md"
-check_pages manual_tables manual_sketches docs/{sketches,guarantee,grid,migrating,planning,sampling,allocation}.md
+check_pages manual_tables manual_sketches docs/{sketches,grid,planning,sampling,allocation}.md
 check_pages manual_tables manual_streams docs/{streams,alerts}.md
 
-# The page on operations takes the stream that the page on streams begins with.
+# These take the stream that the page on streams begins with.
 sed '/^## /,$d' docs/streams.md >"$work/stream.md"
+check_pages manual_tables manual_plain "$work/stream.md" docs/{plain-sql,tuning}.md
 check_pages manual_tables manual_operations "$work/stream.md" docs/operations.md
 check_pages manual_tables manual_changing "$work/stream.md" docs/changing.md
