@@ -19,7 +19,7 @@
 #define SUPPORTED_KINDS                                                                            \
 	"A stream follows only plain and partitioned tables in the heap, and hypertables."
 
-/* The first that claims a relation has it. */
+/* The first that claims a relation has it, or else the last. */
 static const SourceKind *const kinds[] = {&hypertable_kind, &distributed_kind, &ordinary_kind};
 
 static const SourceKind *
@@ -31,7 +31,7 @@ find_kind(Oid relation, const char **refusal)
 	*refusal = NULL;
 	if (tuple == NULL)
 		return &ordinary_kind;
-	while (*kind != &ordinary_kind && !(*kind)->claims((Form_pg_class) GETSTRUCT(tuple)))
+	while (kind < kinds + lengthof(kinds) - 1 && !(*kind)->claims((Form_pg_class) GETSTRUCT(tuple)))
 		kind++;
 	*refusal = (*kind)->refusal((Form_pg_class) GETSTRUCT(tuple));
 	ReleaseSysCache(tuple);
