@@ -199,6 +199,20 @@ ALTER TABLE parts DETACH PARTITION early;
 CALL sqm_reshape_stream('speeds', 10, '2 minutes');
 ALTER TABLE parts ATTACH PARTITION early FOR VALUES FROM ('2024-01-01 00:00Z') TO ('2024-01-01 02:00Z');
 SELECT oracle.audit('speeds', 'truth', 1), (SELECT count(*) FROM sqm_health);
+-- So it is when late rows have put some of its readings in the new shape, whose cells lie across the old.
+INSERT INTO parts SELECT * FROM oracle.readings(2401, 2700, span => '2 hours');
+INSERT INTO truth SELECT * FROM oracle.readings(2401, 2700, span => '2 hours');
+ALTER TABLE parts DETACH PARTITION early;
+CALL sqm_reshape_stream('speeds', 7);
+ALTER TABLE parts ATTACH PARTITION early FOR VALUES FROM ('2024-01-01 00:00Z') TO ('2024-01-01 02:00Z');
+SELECT oracle.audit('speeds', 'truth', 1), (SELECT count(*) FROM sqm_health), (SELECT count(*) FROM _sqm_shapes);
+-- One with a row that no shape holds is told from it.
+BEGIN;
+ALTER TABLE parts DETACH PARTITION early;
+INSERT INTO early VALUES (0, '2024-01-01 00:05Z', 'POINT(5 5)', 9000, 'bus');
+ALTER TABLE parts ATTACH PARTITION early FOR VALUES FROM ('2024-01-01 00:00Z') TO ('2024-01-01 02:00Z');
+COMMIT;
+SELECT problem, period FROM sqm_health;
 DROP TABLE late;
 DELETE FROM truth WHERE ts >= '2024-01-01 02:00Z';
 SELECT oracle.audit('speeds', 'truth', 1);

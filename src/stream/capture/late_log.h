@@ -53,13 +53,14 @@ extern uint64 reading_fingerprint(const Stream *stream, const Reading *reading);
 typedef void (*LateVisitor)(void *context, const LateEntry *entry, int64 position);
 extern void late_log_visit(LateLog *log, LateVisitor visit, void *context);
 
-extern int64 count_readings(const SketchMap *sketches);
-
-/* weigh_former.c: the first adds to "readings". The second adds to what was "found" elsewhere. */
+/*
+ * weigh_former.c: the first adds to "readings". The second adds to "held" all that may belong to a
+ * key, and returns whether some readings of its time were stored without its measure.
+ */
 typedef struct FormerLeaf FormerLeaf;
 
-extern List	 *former_leaves_read(const Stream *stream, WindowRange windows, int64 *readings);
-extern Subset former_leaves_compare(List *leaves, const MapEntry *late, Subset found);
+extern List *former_leaves_read(const Stream *stream, WindowRange windows, int64 *readings);
+extern bool	 former_leaves_gather(List *leaves, const MapKey *late, Sketch *held);
 
 /* Give the writer the readings that count. With "reports", record and warn of the others. */
 extern void late_log_weigh(LateLog *log, Writer *writer, bool reports);

@@ -232,19 +232,40 @@ read_held(const Stream *stream, WindowRange leaf)
 	return held.sketches;
 }
 
+/* A key's readings may be spread over the shapes, so it is compared with all of them together. */
+static Subset
+subset_of_all_shapes(const MapEntry *late, const MapEntry *same_key, List *former_leaves)
+{
+	Sketch *all = sketch_create(SKETCH_MIN_EPSILON);
+	bool	lacks_measure = former_leaves_gather(former_leaves, &late->key, all);
+	Subset	subset;
+
+	if (same_key != NULL)
+		sketch_merge(all, same_key->sketch);
+	subset = sketch_count(all) > 0 ? sketch_subset(late->sketch, all) : (Subset){0};
+	sketch_free(all);
+
+	/* An added measure tells nothing of whether its row is new. */
+	subset.is_possible |= lacks_measure;
+	return subset;
+}
+
 static int64
 compare_with_held(const MapEntry *late, const SketchMap *held, List *former_leaves)
 {
 	MapEntry *same_key =
 		map_find(held, &(MapKey){.cell = late->key.cell, .label = late->key.label});
-	Subset subset = same_key ? sketch_subset(late->sketch, same_key->sketch) : (Subset){0};
+	Subset subset = {0};
 
-	subset = former_leaves_compare(former_leaves, late, subset);
+	if (former_leaves != NIL)
+		subset = subset_of_all_shapes(late, same_key, former_leaves);
+	else if (same_key != NULL)
+		subset = sketch_subset(late->sketch, same_key->sketch);
 	return (subset.is_possible ? 0 : HAS_NEW_READINGS) | (subset.shares_value ? SHARES_VALUES : 0) |
 		   (subset.shares_rare_value ? SHARES_RARE_VALUE : 0);
 }
 
-int64
+static int64
 count_readings(const SketchMap *sketches)
 {
 	MapEntry **entries = map_sorted(sketches);

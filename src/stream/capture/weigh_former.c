@@ -9,50 +9,64 @@ struct FormerLeaf
 {
 	const FormerShape *shape;
 	SketchMap		  *sketches;
+	int64			   readings;
 	TagBuffer		   tags;
 };
 
-static MapKey
-shared_key(FormerLeaf *leaf, CellId cell, double cell_size, const Tags *tags)
+/* A cell can lie across four of the larger ones, unless one size is a multiple of the other. */
+#define MAX_SHARED_KEYS 4
+
+static int
+shared_keys(FormerLeaf *leaf, CellId cell, double cell_size, const Tags *tags, MapKey *keys)
 {
 	const Stream *former = &leaf->shape->stream;
 	CellRange	  cells = regrid(cells_of_square(0, cell), cell_size,
 								 Max(former->cell_size, former->successor->cell_size));
+	Label		  label = tags_encode(former->successor->arity, tags->measure, tags->labels,
+									  shared_dimensions(leaf->shape), &leaf->tags);
+	int			  count = 0;
 
-	return (MapKey){.cell = cell_at(cells.min_column, cells.min_row),
-					.label = tags_encode(former->successor->arity, tags->measure, tags->labels,
-										 shared_dimensions(leaf->shape), &leaf->tags)};
+	for (int32 column = cells.min_column; column <= cells.max_column; column++)
+		for (int32 row = cells.min_row; row <= cells.max_row && count < MAX_SHARED_KEYS; row++)
+			keys[count++] = (MapKey){.cell = cell_at(column, row), .label = label};
+	return count;
 }
 
-/* NULL for a measure that the stream no longer has. */
-static Sketch *
-sketch_of(FormerLeaf *leaf, CellId cell, Label stored)
+/* There are none for a measure that the stream no longer has. */
+static int
+keys_of_stored(FormerLeaf *leaf, CellId cell, Label stored, MapKey *keys)
 {
-	Tags   tags;
-	MapKey key;
+	Tags tags;
 
-	if (!tags_from_former(leaf->shape, stored, &tags))
-		return NULL;
-	key = shared_key(leaf, cell, leaf->shape->stream.cell_size, &tags);
-	return map_sketch(leaf->sketches, &key);
-}
-
-static void
-take_entry(void *leaf, WindowRange windows, const PackEntry *entry)
-{
-	Sketch *sketch = sketch_of(leaf, entry->cell, entry->label);
-
-	if (sketch != NULL)
-		sketch_merge_encoded(sketch, entry->sketch, entry->sketch_length);
+	return tags_from_former(leaf->shape, stored, &tags)
+			   ? shared_keys(leaf, cell, leaf->shape->stream.cell_size, &tags, keys)
+			   : 0;
 }
 
 static void
-take_value(void *leaf, int64 window, CellId cell, Label tags, double value)
+take_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	Sketch *sketch = sketch_of(leaf, cell, tags);
+	FormerLeaf *leaf = context;
+	MapKey		keys[MAX_SHARED_KEYS];
+	int			count = keys_of_stored(leaf, entry->cell, entry->label, keys);
 
-	if (sketch != NULL)
-		sketch_add(sketch, value);
+	for (int i = 0; i < count; i++)
+		sketch_merge_encoded(map_sketch(leaf->sketches, &keys[i]), entry->sketch,
+							 entry->sketch_length);
+	leaf->readings +=
+		count > 0 ? sketch_encoded_count(entry->sketch, entry->sketch_length, &(SketchLoss){0}) : 0;
+}
+
+static void
+take_value(void *context, int64 window, CellId cell, Label tags, double value)
+{
+	FormerLeaf *leaf = context;
+	MapKey		keys[MAX_SHARED_KEYS];
+	int			count = keys_of_stored(leaf, cell, tags, keys);
+
+	for (int i = 0; i < count; i++)
+		sketch_add(map_sketch(leaf->sketches, &keys[i]), value);
+	leaf->readings += count > 0;
 }
 
 static bool
@@ -75,35 +89,32 @@ former_leaves_read(const Stream *stream, WindowRange windows, int64 *readings)
 		former_read(shape,
 					(Descent){.visit_entry = take_entry, .visit_run = take_run, .context = leaf},
 					leaves_in_shape(stream, windows, &shape->stream));
-		*readings += count_readings(leaf->sketches);
+		*readings += leaf->readings;
 		leaves = lappend(leaves, leaf);
 	}
 	return leaves;
 }
 
-Subset
-former_leaves_compare(List *leaves, const MapEntry *late, Subset found)
+bool
+former_leaves_gather(List *leaves, const MapKey *late, Sketch *held)
 {
+	bool lacks_measure = false;
+
 	foreach_ptr (FormerLeaf, leaf, leaves)
 	{
 		const Stream *stream = leaf->shape->stream.successor;
 		Tags		  tags;
-		MapKey		  key;
-		MapEntry	 *held;
-		Subset		  subset = {0};
+		MapKey		  keys[MAX_SHARED_KEYS];
 
-		tags_decode(stream->arity, late->key.label, &tags);
-		key = shared_key(leaf, late->key.cell, stream->cell_size, &tags);
-		held = map_find(leaf->sketches, &key);
-		if (held != NULL)
-			subset = sketch_subset(late->sketch, held->sketch);
+		tags_decode(stream->arity, late->label, &tags);
+		for (int i = shared_keys(leaf, late->cell, stream->cell_size, &tags, keys); i-- > 0;)
+		{
+			const MapEntry *entry = map_find(leaf->sketches, &keys[i]);
 
-		/* An added measure tells nothing of whether its row is new. */
-		found.is_possible |=
-			subset.is_possible ||
-			(map_size(leaf->sketches) > 0 && !(shared_measures(leaf->shape) >> tags.measure & 1));
-		found.shares_value |= subset.shares_value;
-		found.shares_rare_value |= subset.shares_rare_value;
+			if (entry != NULL)
+				sketch_merge(held, entry->sketch);
+		}
+		lacks_measure |= leaf->readings > 0 && !(shared_measures(leaf->shape) >> tags.measure & 1);
 	}
-	return found;
+	return lacks_measure;
 }
