@@ -176,7 +176,9 @@ age_stream(Maintenance *work, bool may_seal)
 					   block_around(step_limit(work, aged, NULL) - 1, stream->coarse_width).end);
 
 	aged = (WindowRange){stream->sealed_before, due_horizon(stream, work->now, stream->seal_after)};
-	if (dirty_is_empty(&work->put_off) && may_seal)
+	if (!dirty_is_empty(&work->put_off))
+		aged.end = Min(aged.end, work->put_off.ranges[0].first);
+	if (may_seal)
 		seal_before(work, step_limit(work, aged, stream));
 	expire_before(work, due_horizon(stream, work->now, stream->retention));
 	foreach_ptr (Maintenance, former, work->formers)

@@ -153,16 +153,16 @@ is_all_dirty(const Stream *stream, const DirtySet *dirty)
 static int64
 settle(Maintenance *work, const char *activity)
 {
-	Stream	  *stream = work->stream;
-	DirtySet   dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
-	int64	   from = step_begin(work, &dirty);
-	SkipCounts skipped = {0};
+	Stream	   *stream = work->stream;
+	DirtySet	dirty = read_invalidated(stream, ALL_WINDOWS, NULL);
+	WindowRange step = step_begin(work, &dirty);
+	SkipCounts	skipped = {0};
 
 	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
 		invalidations_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
 	invalidations_clear(stream);
 	drain_pending(work, &dirty);
-	put_off_ranges(work, &dirty, from);
+	put_off_ranges(work, &dirty, step);
 	if (!dirty_is_empty(&dirty))
 	{
 		skipped = rebuild_dirty(work, &dirty, activity);

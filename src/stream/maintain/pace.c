@@ -3,10 +3,14 @@
  *
  * A step rebuilds the newest part of the dirty ranges, since that is what monitors read, and
  * invalidates the rest again. So after a cancel or a crash, what is left to do is what is dirty.
+ * Windows that are about to be sealed come before those, since their rows may be dropped then.
  */
 #include "postgres.h"
 
 #include "stream/maintain/steps.h"
+
+/* Far longer than a step takes, so that the seal does not catch up with the work. */
+#define SEAL_LEAD USECS_PER_HOUR
 
 bool
 step_counts_skipped_rows(const Maintenance *work)
@@ -36,7 +40,37 @@ survey(Maintenance *work, const DirtySet *dirty)
 		problem_clear(work->stream, PROBLEM_ROWS_SKIPPED);
 }
 
-int64
+/* A first backfill may have years that are due at once, and has no readings of them to lose. */
+static bool
+seal_is_near(const Maintenance *work, const DirtySet *dirty)
+{
+	const Stream *stream = work->stream;
+
+	return stream->seal_after != NULL && strcmp(work->backfill->task, TASK_BACKFILL) != 0 &&
+		   stream_window_start(stream, dirty->ranges[0].first) <
+			   instant_of_age(work->now + SEAL_LEAD, stream->seal_after);
+}
+
+/* Up to the next cut that divides what is dirty, from one end or the other. */
+static WindowRange
+next_step(Maintenance *work, const DirtySet *dirty)
+{
+	Backfill *backfill = work->backfill;
+	bool	  takes_oldest = seal_is_near(work, dirty);
+
+	while (backfill->cut_count-- > 0)
+	{
+		int64 next = takes_oldest ? *backfill->cuts++ : backfill->cuts[backfill->cut_count];
+		int64 cut = stream_leaf(work->stream, next).first;
+
+		if (cut > dirty->ranges[0].first && cut < dirty->ranges[dirty->range_count - 1].end)
+			return takes_oldest ? windows_before(cut) : windows_from(cut);
+	}
+	backfill->cut_count = 0;
+	return ALL_WINDOWS;
+}
+
+WindowRange
 step_begin(Maintenance *work, DirtySet *dirty)
 {
 	Backfill *backfill = work->backfill = backfill_find(work->stream);
@@ -49,37 +83,39 @@ step_begin(Maintenance *work, DirtySet *dirty)
 	}
 
 	if (work->pace == PACE_ALL || dirty->range_count == 0 || extension_awaits_update())
-		return BEFORE_ALL_WINDOWS;
+		return ALL_WINDOWS;
 	if (work->pace == PACE_NO_BACKFILL || (backfill != NULL && backfill->lacks_triggers))
-		return backfill != NULL ? AFTER_ALL_WINDOWS : BEFORE_ALL_WINDOWS;
+		return backfill != NULL ? windows_from(AFTER_ALL_WINDOWS) : ALL_WINDOWS;
 
 	if (backfill == NULL || backfill->cuts == NULL)
 		survey(work, dirty);
-	for (backfill = work->backfill; backfill != NULL && backfill->cut_count > 0;)
-	{
-		int64 cut = stream_leaf(work->stream, backfill->cuts[--backfill->cut_count]).first;
+	if (work->backfill == NULL || work->backfill->cuts == NULL)
+		return ALL_WINDOWS;
+	return next_step(work, dirty);
+}
 
-		if (cut < dirty->ranges[dirty->range_count - 1].end)
-			return cut;
-	}
-	return BEFORE_ALL_WINDOWS;
+static void
+put_off(Maintenance *work, WindowRange windows)
+{
+	if (range_is_empty(windows))
+		return;
+	dirty_add_range(&work->put_off, windows);
+	invalidations_append(work->stream, windows, NULL, 0);
 }
 
 void
-put_off_ranges(Maintenance *work, DirtySet *dirty, int64 before)
+put_off_ranges(Maintenance *work, DirtySet *dirty, WindowRange step)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < dirty->range_count; i++)
 	{
-		WindowRange older = range_intersection(dirty->ranges[i], windows_before(before));
-		WindowRange newer = range_intersection(dirty->ranges[i], windows_from(before));
+		WindowRange taken = range_intersection(dirty->ranges[i], step);
 
-		dirty_add_range(&work->put_off, older);
-		if (!range_is_empty(older))
-			invalidations_append(work->stream, older, NULL, 0);
-		if (!range_is_empty(newer))
-			dirty->ranges[kept++] = newer;
+		put_off(work, range_intersection(dirty->ranges[i], windows_before(step.first)));
+		put_off(work, range_intersection(dirty->ranges[i], windows_from(step.end)));
+		if (!range_is_empty(taken))
+			dirty->ranges[kept++] = taken;
 	}
 	dirty->range_count = kept;
 }

@@ -70,8 +70,15 @@ roll_up_history(Maintenance *work, Rollups *rollups)
 	LeafBatch	  batch = batch_begin(work, rollups);
 
 	/* What was put off is erased before anyone reads it. */
-	if (work->put_off.range_count > 0 && work->put_off.ranges[0].first <= in_source.first)
-		in_source.first = work->put_off.ranges[0].end;
+	for (size_t i = 0; i < work->put_off.range_count; i++)
+	{
+		WindowRange dirty = work->put_off.ranges[i];
+
+		if (dirty.first <= in_source.first)
+			in_source.first = Max(in_source.first, dirty.end);
+		else if (dirty.end >= in_source.end)
+			in_source.end = Min(in_source.end, dirty.first);
+	}
 
 	if (range_is_empty(in_source) || rollups_area(rollups) == NULL)
 		take_stored(&batch, ALL_WINDOWS);

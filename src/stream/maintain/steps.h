@@ -68,10 +68,10 @@ extern LeafBatch batch_begin(Maintenance *work, Rollups *rollups);
 extern MemoryContext batch_enter(LeafBatch *batch);
 extern void			 batch_end(LeafBatch *batch);
 
-/* pace.c: the first returns the window before which the second is to leave ranges dirty. */
-extern int64 step_begin(Maintenance *work, DirtySet *dirty);
-extern void	 put_off_ranges(Maintenance *work, DirtySet *dirty, int64 before);
-extern void	 step_end(Maintenance *work);
+/* pace.c: the first returns the windows outside of which the second is to leave ranges dirty. */
+extern WindowRange step_begin(Maintenance *work, DirtySet *dirty);
+extern void		   put_off_ranges(Maintenance *work, DirtySet *dirty, WindowRange step);
+extern void		   step_end(Maintenance *work);
 
 /* Whether the steps, between them, read every unsealed row. */
 extern bool step_counts_skipped_rows(const Maintenance *work);
