@@ -45,6 +45,10 @@ SELECT try(s, 20000) FROM sqm_suggest_stream('plane') s;
 CREATE TABLE one AS SELECT timestamptz '2024-01-01Z' AS ts, ST_Point(151.2, -33.9)::geography AS geom, 1 AS value;
 SELECT cell_size, srid, readings FROM sqm_suggest_stream('one');
 
+-- Plain columns in metres.
+CREATE TABLE metres AS SELECT ts, 600000 + 100 * ST_X(geom) AS east, 3300000 + 100 * ST_Y(geom) AS north, value FROM plane;
+SELECT try(s, 20000) FROM sqm_suggest_stream('metres', x_column => 'east', y_column => 'north') s;
+
 CREATE VIEW no_table AS TABLE plane;
 CREATE ROLE regress_stranger;
 SELECT oracle.refusal('SELECT sqm_suggest_stream(' || arguments || ')')

@@ -105,8 +105,14 @@ choose_srid(const Readings *readings, int32 source_srid)
 	Spread across = spread_of(readings->xs, readings->count);
 	Spread up = spread_of(readings->ys, readings->count);
 
-	if (source_srid == 0 || !srid_is_in_degrees(source_srid) || across.width > UTM_ZONE_DEGREES ||
-		up.width > UTM_ZONE_DEGREES || fabs(up.median) > UTM_MOST_LATITUDE ||
+	if (source_srid == 0 || !srid_is_in_degrees(source_srid))
+		return source_srid;
+
+	/* Plain columns are taken for degrees, but these cannot be. */
+	if (fabs(up.median) > FULL_CIRCLE / 4.0 || fabs(across.median) > FULL_CIRCLE)
+		return 0;
+	if (across.width > UTM_ZONE_DEGREES || up.width > UTM_ZONE_DEGREES ||
+		fabs(up.median) > UTM_MOST_LATITUDE ||
 		!(across.median >= -FULL_CIRCLE / 2.0 && across.median < FULL_CIRCLE / 2.0))
 		return source_srid;
 	return (up.median < 0 ? UTM_SOUTH_SRIDS : UTM_NORTH_SRIDS) + 1 +

@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "stream/source/hypertable.h"
 #include "stream/source/hypertable_chunks.h"
+#include "stream/source/kinds.h"
 #include "stream/source/layout.h"
 #include "stream/source/ordinary.h"
 
@@ -119,6 +120,16 @@ hypertable_chunk(const Stream *stream, Oid relation)
 	List *chunks = read_chunks(stream, relation);
 
 	return chunks != NIL ? linitial(chunks) : NULL;
+}
+
+bool
+has_compressed_chunks(Oid source)
+{
+	return is_hypertable(source) && relation_refusal(source) == NULL &&
+		   CATALOG_SQL(
+			   "SELECT FROM pg_inherits JOIN _timescaledb_catalog.compression_settings "
+			   "ON relid = inhrelid WHERE inhparent = $1 AND compress_relid IS NOT NULL LIMIT 1",
+			   SQL_OID(source)) != NIL;
 }
 
 static int

@@ -46,6 +46,9 @@ extern bool chunks_have_changed(const Stream *stream, WindowRange windows);
  */
 extern bool partial_chunks_have_changed(void);
 
+/* False for any table but a hypertable of a known release. */
+extern bool has_compressed_chunks(Oid source);
+
 /* The age at which a policy drops rows that the stream's settings mean to outlive, or NULL. */
 extern const char *retention_before_seal(const Stream *stream);
 

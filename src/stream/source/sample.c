@@ -1,4 +1,4 @@
-/* Sampling a table by its pages. */
+/* Sampling a table by its pages, or where it must by its rows. */
 #include "postgres.h"
 
 #include <float.h>
@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
+#include "stream/source/hypertable_chunks.h"
 #include "stream/source/row.h"
 #include "stream/source/sample.h"
 
@@ -17,27 +18,46 @@
 #define TELLING_ROWS 5000
 #define LEAST_SHARE 1e-6
 
-static char *
-sampled_table(Oid source, double share)
+/* TimescaleDB ignores TABLESAMPLE for compressed rows, so there each row is read, and most dropped.
+ */
+char *
+sampling_clause(Oid source, char *const columns[SOURCE_COLUMNS], double share)
 {
-	return psprintf("%s TABLESAMPLE pg_catalog.system (%.9g) REPEATABLE (0)",
-					qualified_relation_name(source), 100 * share);
+	if (share >= 1)
+		return "WHERE true";
+	if (!has_compressed_chunks(source))
+		return psprintf("TABLESAMPLE pg_catalog.system (%.9g) REPEATABLE (0) WHERE true",
+						100 * share);
+	return psprintf("WHERE pg_catalog.hash_record(ROW(%s, %s, %s)) OPERATOR(pg_catalog.<) %.0f",
+					quote_identifier(columns[COLUMN_TIME]), quote_identifier(columns[COLUMN_VALUE]),
+					columns[COLUMN_GEOM] != NULL
+						? psprintf("%s::pg_catalog.bytea", quote_identifier(columns[COLUMN_GEOM]))
+						: quote_identifier(columns[COLUMN_X]),
+					PG_INT32_MIN + share * PG_UINT32_MAX);
 }
 
-/* Statistics may be missing or stale, so ever larger samples are counted. */
-static double
-choose_share(Oid source)
+static char *
+sampled_table(Oid source, char *const columns[SOURCE_COLUMNS], double share)
 {
-	double share = LEAST_SHARE / 10;
-	double rows = 0;
+	return psprintf("%s %s", qualified_relation_name(source),
+					sampling_clause(source, columns, share));
+}
 
-	while (rows < TELLING_ROWS && share < 1)
+/* Statistics may be missing or stale, so ever larger samples are counted, where those are cheap. */
+static double
+choose_share(Oid source, char *const columns[SOURCE_COLUMNS])
+{
+	double share = has_compressed_chunks(source) ? 1 : LEAST_SHARE;
+
+	for (;;)
 	{
+		double rows = (double) DatumGetInt64(first_value(linitial(
+			user_sql(psprintf("SELECT count(*) FROM %s", sampled_table(source, columns, share))))));
+
+		if (rows >= TELLING_ROWS || share >= 1)
+			return Min(1, share * SAMPLE_ROWS / Max(rows, 1));
 		share = Min(1, share * 10);
-		rows = (double) DatumGetInt64(first_value(
-			linitial(user_sql(psprintf("SELECT count(*) FROM %s", sampled_table(source, share))))));
 	}
-	return Min(1, share * SAMPLE_ROWS / Max(rows, 1));
 }
 
 /* Fills in the layout and a list of the columns, and returns their shape. */
@@ -81,10 +101,10 @@ source_sample(const Stream *stream, char *const columns[SOURCE_COLUMNS], double 
 	Readings	   *readings = readings_create(0, plain.arity.measures, plain.arity.dimensions);
 	Reading			reading;
 
-	*share = choose_share(stream->source);
+	*share = choose_share(stream->source, columns);
 	foreach_ptr (const SqlRow, row,
 				 user_sql(psprintf("SELECT %s FROM %s ORDER BY %s", list->data,
-								   sampled_table(stream->source, *share),
+								   sampled_table(stream->source, columns, *share),
 								   quote_identifier(columns[COLUMN_TIME]))))
 	{
 		CHECK_FOR_INTERRUPTS();

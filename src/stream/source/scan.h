@@ -27,7 +27,7 @@ typedef struct SourceScan
 	double		  max_cost; /* if set, a dearer plan is not run, and the scan is not finished */
 	const char	 *activity; /* if set, progress is reported under this name */
 
-	double		   sampled_share; /* of the pages, if it is above zero */
+	double		   sampled_share; /* of the rows, if it is above zero */
 	bool		   only_plans;
 	ReadingVisitor visit;
 	void		  *context;

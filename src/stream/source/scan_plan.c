@@ -12,6 +12,7 @@
 
 #include "api/geometry/postgis.h"
 #include "stream/source/guard.h"
+#include "stream/source/sample.h"
 #include "stream/source/scan_plan.h"
 
 #define MAX_PERIODS 32
@@ -122,8 +123,11 @@ begin_query(ScanQuery *query)
 	appendStringInfo(&query->sql, " FROM %s",
 					 qualified_relation_name(OidIsValid(scan->relation) ? scan->relation : source));
 	if (scan->sampled_share > 0)
-		appendStringInfo(&query->sql, " TABLESAMPLE SYSTEM (%g)", 100 * scan->sampled_share);
-	appendStringInfo(&query->sql, " WHERE (%s", scan->period_count == 0 ? "true" : "false");
+		appendStringInfo(&query->sql, " %s AND",
+						 sampling_clause(source, query->layout->names, scan->sampled_share));
+	else
+		appendStringInfoString(&query->sql, " WHERE");
+	appendStringInfo(&query->sql, " (%s", scan->period_count == 0 ? "true" : "false");
 	for (size_t first = 0; first < scan->period_count; first += group)
 	{
 		size_t last = Min(first + group, scan->period_count) - 1;

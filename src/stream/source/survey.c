@@ -4,13 +4,13 @@
 #include <math.h>
 
 #include "access/htup_details.h"
-#include "access/table.h"
+#include "access/relation.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "core/sketch/sketch.h"
+#include "stream/source/hypertable_chunks.h"
 #include "stream/source/scan.h"
 #include "stream/source/survey.h"
 
@@ -19,6 +19,9 @@
 
 /* A sample is of whole pages, whose rows are mostly of one time. This makes some fifty. */
 #define SAMPLED_ROWS_PER_STEP 5000
+
+/* The most that a tuple of a compressed chunk holds. */
+#define ROWS_PER_BATCH 1000
 
 int step_rows = 1000000;
 
@@ -51,21 +54,30 @@ source_step_rows(const Stream *stream, WindowRange step)
 }
 
 static double
+most_tuples(Oid table)
+{
+	Relation relation = OidIsValid(table) ? try_relation_open(table, AccessShareLock) : NULL;
+	double	 pages = 0;
+
+	if (relation == NULL)
+		return 0;
+	if (relation->rd_rel->relkind == RELKIND_RELATION)
+		pages = RelationGetNumberOfBlocks(relation);
+	relation_close(relation, NoLock);
+	return pages * MaxHeapTuplesPerPage;
+}
+
+static double
 most_rows(const Stream *stream, const DirtySet *dirty)
 {
-	double pages = 0;
+	double rows = 0;
 
-	foreach_ptr (const SourceRelation, table, source_relations(stream))
-		if (table->coverage != COVERAGE_LEFT &&
-			get_rel_relkind(table->relation) == RELKIND_RELATION &&
-			dirty_touches(dirty, table->windows))
-		{
-			Relation relation = table_open(table->relation, AccessShareLock);
-
-			pages += RelationGetNumberOfBlocks(relation);
-			table_close(relation, NoLock);
-		}
-	return pages * MaxHeapTuplesPerPage;
+	foreach_ptr (const SourceRelation, table,
+				 has_compressed_chunks(stream->source) ? hypertable_relations(stream)
+													   : source_relations(stream))
+		if (table->coverage != COVERAGE_LEFT && dirty_touches(dirty, table->windows))
+			rows += most_tuples(table->relation) + ROWS_PER_BATCH * most_tuples(table->compressed);
+	return rows;
 }
 
 typedef struct Sample
