@@ -20,6 +20,7 @@ RETURN ARRAY(SELECT (generate_series(1, count), 0.1, ARRAY(SELECT generate_serie
 CREATE FUNCTION pg_temp.one_monitor_too_many() RETURNS regclass LANGUAGE sql AS $$
     INSERT INTO _sqm_monitors
     SELECT n, n, stream, view, layer, region, span, phis, bound FROM _sqm_monitors, generate_series(2, 10000) n;
+    UPDATE _sqm_streams SET last_layer = 10000 WHERE name = 'pings';
     SELECT sqm_create_monitor('m', 'pings', NULL, '1 s');
 $$;
 

@@ -157,8 +157,11 @@ check_release() {
 	[[ $(run_sql -Atc "SELECT detail_bytes > 0 FROM sqm_streams WHERE name = 'speeds'") == t ]] || fail "There is no detail."
 	answers >"$SCRATCH/detailed"
 	is_true detailed
-	verdict=$(run_sql -At -f test/plain_sql.sql -c "SELECT oracle.judge('readings', 'label')" | tail -n 1)
-	[[ $verdict == '(stream'*',)' ]] || fail "Plain SQL gave $verdict."
+
+	# One row has no position, which matters only without a region.
+	verdict=$(run_sql -At -f test/plain_sql.sql -c "SELECT oracle.judge('readings WHERE value < 1000'),
+		oracle.judge('readings WHERE value < 1000 AND ST_Intersects(geom, oracle.park())', 'label')" | tail -n 1)
+	[[ $verdict == *'have no position'*',)|(stream'*',)' ]] || fail "Plain SQL gave $verdict."
 
 	echo "Updating after writes under the new library."
 	new_site stored

@@ -42,8 +42,8 @@ sub copy_database
 	return;
 }
 
-# Ten readings in each of two hours, to the table and to the stream without one. Values never
-# repeat, since a late one that did would be in doubt.
+# Ten readings in each of two hours, to the table and to the stream without one. A late batch
+# would be in doubt if it had the values or the size of what its purged hour holds.
 my $hundreds = 0;
 
 sub add
@@ -91,7 +91,7 @@ $node->safe_psql(
 	SELECT sqm_create_stream('s', 10, '1 hour', 'r', label_column => 'label');
 	SELECT sqm_create_stream('fed', 10, '1 hour');
 	SELECT sqm_create_monitor('m', 's', ST_MakeEnvelope(0, 0, 14.5, 5), '1 hour', label => $zurich)});
-add('latin', $zurich);
+add('latin', $_) for $zurich, q{'Bern'};
 $node->safe_psql('latin',
 	q{SELECT sqm_seal('s', '2024-01-01 01:00Z'); DELETE FROM r WHERE ts < '2024-01-01 01:00Z'});
 add('latin', $zurich);
