@@ -8,10 +8,13 @@ LOAD 'sqm';
 -- An object belongs to the first topic whose pattern matches its name, less "sqm_" or "sqm.".
 CREATE TEMP TABLE topics (place serial, title text, page text, pattern text);
 INSERT INTO topics (title, page, pattern) VALUES
-    ('Sketches', 'sketches.md', '^(sketch|agg|merge|from_array|compact|quantile.*|rank.*|error|count|'
+    ('Sketches', 'sketches.md', '^(sketch|agg|merge|from_array|compact|quantile.*|rank.*|error|count.*|answers|'
                                 'min|max|.*mean|epsilon|inspect|histogram.*|simd|\|\||=|<>)$'),
     ('Cells and windows', 'grid.md', '^(cell|cell_geometry|cover|window)$'),
-    ('Streams', 'streams.md', 'stream|^(ingest|query|answer|(region|cells)_sketch|heatmap|seal|set_detail|suggestion)$'),
+    ('Plain SQL', 'plain-sql.md', 'stream_scan|declined'),
+    ('Changing a stream', 'changing.md', 'reshape|progress|lock_wait|step_rows'),
+    ('Streams', 'streams.md', 'stream|^(ingest|query|answer|(region|cells)_sketch|sketches|.*map|tile|everywhere|'
+                              'seal|set_detail|suggestion)$'),
     ('Monitors', 'streams.md#monitors', 'monitor'),
     ('Alerts', 'alerts.md', 'alert'),
     ('Maintenance', 'worker.md', 'worker|maintain'),
@@ -79,7 +82,8 @@ FROM pg_class c JOIN members m ON (m.tableoid, m.oid) = (c.tableoid, c.oid)
 UNION ALL
 SELECT name, 'Setting',
        format('%s = %L  -- %s', name, boot_val || coalesce(unit, ''),
-              coalesce(array_to_string(enumvals, ', '), concat_ws(' ', min_val, 'to', max_val, unit))),
+              CASE vartype WHEN 'bool' THEN 'on, off' WHEN 'enum' THEN array_to_string(enumvals, ', ')
+                           ELSE concat_ws(' ', min_val, 'to', max_val, unit) END),
        concat_ws(' ', short_desc, extra_desc)
 FROM pg_settings WHERE name LIKE 'sqm.%';
 
