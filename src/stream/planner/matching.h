@@ -57,9 +57,8 @@ extern void match_columns(Matching *matching, List *targets, Node *having);
 /* OUTPUT_JOINED unless it has the name of one of sqm's. */
 extern OutputKind aggregate_kind_by_name(const Aggref *aggregate);
 
-/* worth.c: the rows that a scan fetches through indexes, or -1 if it uses none. */
-extern double rows_by_index(const Path *path);
-extern bool	  index_finds_few_rows(const RelOptInfo *source);
-extern void	  check_worth(Matching *matching);
+/* worth.c */
+extern bool index_finds_few_rows(const RelOptInfo *source);
+extern void check_worth(Matching *matching);
 
 #endif

@@ -14,6 +14,9 @@
 #define FEW_ROWS 300
 #define READINGS_PER_ROW 200
 
+/* The rows that a scan fetches through indexes, or -1 if it uses none. */
+static double rows_by_index(const Path *path);
+
 static double
 rows_of_all(const List *paths)
 {
@@ -30,7 +33,7 @@ rows_of_all(const List *paths)
 	return has_index ? rows : -1;
 }
 
-double
+static double
 rows_by_index(const Path *path)
 {
 	Selectivity share;
@@ -59,6 +62,15 @@ rows_by_index(const Path *path)
 	}
 }
 
+/* PostGIS guesses far too few for the index condition of ST_Contains, though not for the result. */
+static double
+rows_fetched(const RelOptInfo *source)
+{
+	double rows = rows_by_index(source->cheapest_total_path);
+
+	return rows < 0 ? rows : Max(rows, source->rows);
+}
+
 static bool
 has_parameter(Node *node, void *unused)
 {
@@ -78,7 +90,7 @@ has_hidden_operand(const List *restrictions)
 bool
 index_finds_few_rows(const RelOptInfo *source)
 {
-	double rows = rows_by_index(source->cheapest_total_path);
+	double rows = rows_fetched(source);
 
 	return rows >= 0 && rows < FEW_ROWS && !has_hidden_operand(source->baserestrictinfo);
 }
@@ -87,7 +99,7 @@ void
 check_worth(Matching *matching)
 {
 	const RelOptInfo *source = matching->source;
-	double			  rows = rows_by_index(source->cheapest_total_path);
+	double			  rows = rows_fetched(source);
 	double			  readings;
 
 	if (rows < 0 || matching->shape.join_use == JOIN_USE_EACH_ROW)

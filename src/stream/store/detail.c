@@ -18,6 +18,8 @@ enum
 /* A seek first looks only this many cells ahead, which in dense detail is enough. */
 #define FIRST_REACH 4
 
+#define REMEMBERED_CELLS 256
+
 /* A dense cell's chunk of this size is left alone, or each new reading would rewrite them all. */
 #define FULL_CHUNK_BYTES (CHUNK_MAX_BYTES / 2)
 
@@ -82,7 +84,26 @@ typedef struct DetailScan
 	bool			  has_rows;	   /* the latest window had some */
 	int				  rows;		   /* that the latest seek has given */
 	int				  empty_seeks; /* less those that were not */
+
+	/* Most windows are cut into the same rows, and finding a next cell may walk over many. */
+	CellId asked[REMEMBERED_CELLS];
+	CellId next[REMEMBERED_CELLS];
+	bool   is_known[REMEMBERED_CELLS];
 } DetailScan;
+
+static CellId
+next_wanted(DetailScan *scan, CellId from)
+{
+	size_t slot = ((uint32) cell_column(from) * 37 + (uint32) cell_row(from)) % REMEMBERED_CELLS;
+
+	if (!scan->is_known[slot] || scan->asked[slot] != from)
+	{
+		scan->next[slot] = filter_next(scan->filter, from);
+		scan->asked[slot] = from;
+		scan->is_known[slot] = true;
+	}
+	return scan->next[slot];
+}
 
 /* Returns the last cell that it reaches. */
 static CellId
@@ -121,7 +142,7 @@ scan_run(DetailScan *scan, CellId wanted)
 		if (scan->rows++ == 0 && reached != BEYOND_ALL_CELLS)
 			scan->empty_seeks--;
 		if (wanted < row[DETAIL_FIRST_CELL])
-			wanted = filter_next(scan->filter, row[DETAIL_FIRST_CELL]);
+			wanted = next_wanted(scan, row[DETAIL_FIRST_CELL]);
 		if (wanted == BEYOND_ALL_CELLS)
 			return true;
 		if (wanted <= row[DETAIL_LAST_CELL])
@@ -130,7 +151,7 @@ scan_run(DetailScan *scan, CellId wanted)
 				return false;
 
 			/* The next row can start with this one's last cell. */
-			wanted = filter_next(scan->filter, row[DETAIL_LAST_CELL]);
+			wanted = next_wanted(scan, row[DETAIL_LAST_CELL]);
 			if (wanted == BEYOND_ALL_CELLS)
 				return true;
 			if (wanted <= reached)
