@@ -1075,13 +1075,14 @@ CREATE FUNCTION _sqm_shard_survey(store oid, patience int) RETURNS bigint[]
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_survey';
 COMMENT ON FUNCTION _sqm_shard_survey IS 'Internal: what a shard needs of maintenance, and which monitors it has.';
 
-CREATE FUNCTION _sqm_shard_work(store oid, definition text, sealed_from bigint, task text, monitors text)
+CREATE FUNCTION _sqm_shard_work(store oid, definition text, sealed_from bigint, purged_first bigint,
+    purged_end bigint, task text, monitors text)
 RETURNS text LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_work';
 COMMENT ON FUNCTION _sqm_shard_work IS
     'Internal: maintains a shard as far as its coordinator has come, and hands over its problems.';
 
-CREATE FUNCTION _sqm_shard_reload(store oid, definition text, sealed_from bigint, first_window bigint,
-    end_window bigint, force boolean)
+CREATE FUNCTION _sqm_shard_reload(store oid, definition text, sealed_from bigint, purged_first bigint,
+    purged_end bigint, first_window bigint, end_window bigint, force boolean)
 RETURNS bigint[] LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sqm_shard_reload';
 COMMENT ON FUNCTION _sqm_shard_reload IS 'Internal: one shard''s part of sqm_reload.';
 

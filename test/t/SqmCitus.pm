@@ -62,11 +62,15 @@ sub start_cluster
 	return ($node, @workers);
 }
 
-# SQL that adds rows to "readings", and to "truth", which also keeps those that are purged.
+# SQL that adds rows to "readings", and to "truth", which also keeps those that are purged. A shard
+# doubts late rows in purged time, so the rows can begin at a later minute.
 sub write_readings
 {
-	my ($first_id, $last_id) = @_;
+	my ($first_id, $last_id, $from_minute) = @_;
 	my $rows = "SELECT * FROM oracle.readings($first_id, $last_id)";
+
+	$rows = "SELECT * FROM oracle.readings($first_id, $last_id, timestamptz '2024-01-01 00:00Z' + '$from_minute minutes',
+		interval '4 hours' - '$from_minute minutes')" if $from_minute;
 
 	return "INSERT INTO truth $rows; INSERT INTO readings $rows;";
 }

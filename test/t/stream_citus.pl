@@ -13,8 +13,8 @@ my ($node, @workers) = start_cluster('citus', 'citus', 'citus, sqm');
 sub sql { my ($statements) = @_; return $node->safe_psql('postgres', $statements); }
 sub holds { my ($name) = @_; local $Test::Builder::Level = $Test::Builder::Level + 1; return history_holds($node, $name); }
 
-my $count = 0;
-sub more_readings { my ($rows) = @_; $count += $rows; return write_readings($count - $rows + 1, $count); }
+my ($count, $purged_minutes) = (0, 0);
+sub more_readings { my ($rows) = @_; $count += $rows; return write_readings($count - $rows + 1, $count, $purged_minutes); }
 
 load_oracle($node);
 sql(q{
@@ -160,6 +160,7 @@ sql(q{
 	SELECT sqm_seal('speeds', '2024-01-01 02:00Z');
 	DELETE FROM readings WHERE ts < '2024-01-01 00:30Z' OR ts BETWEEN '2024-01-01 01:00Z' AND '2024-01-01 01:30Z';
 });
+$purged_minutes = 100;
 holds('sealed history outlives its rows');
 
 sub first_shard
@@ -237,6 +238,7 @@ sql(split_statement('block_writes') . q{; SELECT isolate_tenant_to_new_shard('re
 holds('a blocking split, and a tenant of its own');
 plain_sql_holds('plain SQL has none of the purged rows, or of another shard');
 sql(q{SELECT sqm_seal('speeds', '2024-01-01 02:30Z'); DELETE FROM readings WHERE ts BETWEEN '2024-01-01 02:00Z' AND '2024-01-01 02:20Z'});
+$purged_minutes = 150;
 holds('and a seal straight after them');
 group_holds('which leaves a group exact');
 is(sql('TABLE sqm_health'), '', 'sqm_health has nothing to say');

@@ -63,7 +63,7 @@ sub converts
 	my ($status, undef, $messages) = $node->psql('postgres', "SET client_min_messages = warning; $conversion");
 
 	is("$status $messages", '0 ', $conversion);
-	sql(write_readings($count + 1, $count + 60));
+	sql(write_readings($count + 1, $count + 60, $minutes - 20));
 	$count += 60;
 	history_holds($node, 'keeps the stream');
 	$minutes += 10;
@@ -93,8 +93,7 @@ converts(qq{$load SELECT undistribute_table('readings'); SELECT create_distribut
 converts(q{SELECT sqm_set_source('speeds', NULL); SELECT undistribute_table('readings');
 	SELECT create_distributed_table('readings', 'id'); SELECT sqm_set_source('speeds', 'readings')});
 
-# Some late rows have the values of purged ones, by chance.
-is(sql(q{SELECT has_table_privilege('viewer', 'park', 'SELECT'), ARRAY(SELECT h FROM sqm_health h WHERE problem <> 'sealed_rows_repeated'),
+is(sql(q{SELECT has_table_privilege('viewer', 'park', 'SELECT'), ARRAY(SELECT h FROM sqm_health h),
 		(SELECT count(*) FROM pg_class WHERE relname ~ '^_sqm_store_\d+$')}), 't|{}|1',
 	'with its grants, no problem and one store table');
 
@@ -108,7 +107,7 @@ $node->safe_psql('restored', 'CREATE EXTENSION citus');
 $node->command_ok([ @restore, '--section=pre-data' ], 'the schema is restored');
 $node->safe_psql('restored', q{SELECT create_distributed_table('readings', 'id')});
 $node->command_ok([ @restore, '--section=data', '--section=post-data' ], 'and the rest, into a distributed table');
-$node->safe_psql('restored', q{CALL sqm_maintain('speeds');} . write_readings(5001, 5050));
+$node->safe_psql('restored', q{CALL sqm_maintain('speeds');} . write_readings(5001, 5050, $minutes - 20));
 history_holds($node, 'where maintenance lays the stream out again', 'restored');
 
 sql(q{SELECT undistribute_table('readings'); CREATE TRIGGER other BEFORE UPDATE ON readings FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()});

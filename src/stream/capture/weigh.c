@@ -6,7 +6,8 @@
  *    ignores. So are all the rest, if exactly as many were removed.
  * 3. Where the stream holds nothing, the rest count.
  * 4. Elsewhere only plain inserts do. If they look like readings that were purged
- *    before, they count as "extra", so the error is true whichever they are.
+ *    before, they count as "extra", so the error is true whichever they are. So do all
+ *    in purged time that a shard cannot compare, because another node has their history.
  */
 #include "postgres.h"
 
@@ -18,6 +19,7 @@
 #include "stream/capture/follow_hypertable.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
+#include "stream/catalog/shard_purges.h"
 
 /* A few readings can share a common value with those held by chance. */
 #define TELLING_READINGS 16
@@ -29,6 +31,7 @@ enum
 	HAS_NEW_READINGS = 2,
 	SHARES_VALUES = 4,
 	SHARES_RARE_VALUE = 8,
+	MAY_BE_HELD_ELSEWHERE = 16,
 };
 
 typedef struct Weighing
@@ -307,7 +310,7 @@ judge_batch(Weighing *weighing)
 
 		/* Another shard, or the coordinator, may hold what this one lacks. */
 		if (weighing->stream->shard != NULL && key->window < weighing->stream->shard->own_from)
-			verdict->count |= LEAF_IS_HELD;
+			verdict->count |= LEAF_IS_HELD | MAY_BE_HELD_ELSEWHERE;
 		MemoryContextSwitchTo(caller);
 	}
 	host_free(entries);
@@ -341,7 +344,8 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 static bool
 looks_repeated(int64 verdict, int64 arrived, int64 held)
 {
-	return (verdict & SHARES_RARE_VALUE) || (arrived > 1 && arrived == held) ||
+	return (verdict & (SHARES_RARE_VALUE | MAY_BE_HELD_ELSEWHERE)) ||
+		   (arrived > 1 && arrived == held) ||
 		   ((verdict & SHARES_VALUES) && arrived >= TELLING_READINGS);
 }
 
@@ -385,6 +389,52 @@ carry_out(void *context, const LateEntry *entry, int64 position)
 		weighing->has_archive = true;
 }
 
+/* A dump need not say what was purged. */
+static bool
+knows_purges(const Stream *stream)
+{
+	return !stream_is_restored(stream) && (stream->shard == NULL || shard_knows_purges(stream));
+}
+
+/* For windows in which the source has no row. Nothing is pending when a stream gets a source. */
+static void
+record_emptied(const Stream *stream, WindowRange windows)
+{
+	if (range_is_empty(windows))
+		return;
+	if (!former_shapes_hold(stream, stream_period(stream, windows)))
+		windows.first = first_stored_window(stream, windows);
+	problem_record_range(stream, PROBLEM_PURGED, windows, 0);
+}
+
+/*
+ * A coordinator weighs only the whole of a new source. Its shards will doubt every late row in
+ * purged time, so that is narrowed to the leaves whose readings the source does not have.
+ */
+static void
+narrow_purged(const Weighing *weighing)
+{
+	const Stream *stream = weighing->stream;
+	MapEntry	**leaves = map_sorted(weighing->verdicts);
+	WindowRange	  rest = stream_sealed_windows(stream);
+	WindowRange	  differing = NO_WINDOWS;
+
+	problem_clear(stream, PROBLEM_PURGED);
+	for (size_t i = 0; i < map_size(weighing->verdicts); i++)
+	{
+		WindowRange leaf = stream_leaf(stream, leaves[i]->key.window);
+		int64		arrived = map_find(weighing->arrived, &leaves[i]->key)->count;
+		int64		held = map_find(weighing->held, &(MapKey){.window = leaf.first})->count;
+
+		record_emptied(stream, (WindowRange){rest.first, leaf.first});
+		if (held > 0 && (arrived != held || (leaves[i]->count & HAS_NEW_READINGS)))
+			differing = range_span(differing, leaf);
+		rest.first = leaf.end;
+	}
+	record_emptied(stream, rest);
+	problem_record_range(stream, PROBLEM_PURGED, differing, 0);
+}
+
 static void
 weigh_additions(Weighing *weighing)
 {
@@ -393,9 +443,8 @@ weigh_additions(Weighing *weighing)
 	weighing->is_matched = HOST_ARRAY_ZERO(bool, log->state.added.end - log->state.added.first);
 	match_with_removed(weighing);
 
-	/* A dump need not say what was purged. */
 	weighing->purged =
-		stream_is_restored(weighing->stream) ? ALL_WINDOWS : purged_windows(weighing->stream);
+		knows_purges(weighing->stream) ? purged_windows(weighing->stream) : ALL_WINDOWS;
 	if (weighing->unmatched_added > 0)
 		weighing->purged = range_span(weighing->purged, chunks_in_doubt(weighing->stream));
 	weighing->verdicts = map_create(weighing->stream->epsilon);
@@ -407,6 +456,8 @@ weigh_additions(Weighing *weighing)
 	if (weighing->batch != NULL)
 		judge_batch(weighing);
 	late_log_visit(log, carry_out, weighing);
+	if (weighing->reports && stream_is_distributed(weighing->stream))
+		narrow_purged(weighing);
 	if (weighing->has_archive && weighing->reports)
 		warn_of_archive(weighing->stream);
 }

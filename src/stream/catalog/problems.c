@@ -4,6 +4,7 @@
 #include "utils/array.h"
 
 #include "stream/catalog/problems.h"
+#include "stream/catalog/shard_purges.h"
 #include "stream/catalog/shard_stream.h"
 
 const char *const problem_codes[] = {
@@ -38,6 +39,8 @@ problem_record(const Stream *stream, Problem problem, const DirtySet *windows, i
 	{
 		Period period = stream_period(stream, windows->ranges[i]);
 
+		if (stream->shard != NULL && problem == PROBLEM_PURGED)
+			shard_note_purge(stream, windows->ranges[i]);
 		accumArrayResult(starts, TimestampTzGetDatum(period.start), false, TIMESTAMPTZOID,
 						 CurrentMemoryContext);
 		accumArrayResult(ends, TimestampTzGetDatum(period.end), false, TIMESTAMPTZOID,
@@ -97,7 +100,7 @@ purged_windows(const Stream *stream)
 				 ? NO_WINDOWS
 				 : (WindowRange){stream_window_at(stream, DatumGetTimestampTz(hull->values[0])),
 								 stream_window_at(stream, DatumGetTimestampTz(hull->values[1]))};
-	return stream->shard != NULL ? range_span(purged, stream->shard->purged) : purged;
+	return stream->shard != NULL ? range_span(purged, shard_purged_windows(stream)) : purged;
 }
 
 void
@@ -105,6 +108,8 @@ problems_condense(const Stream *stream)
 {
 	if (extension_awaits_update())
 		return;
+	if (stream->shard != NULL)
+		shard_condense_purges(stream);
 	CATALOG_SQL("WITH old AS ("
 				"    DELETE FROM @._sqm_problems WHERE stream = $1 AND problem IN ("
 				"        SELECT problem FROM @._sqm_problems WHERE stream = $1 "

@@ -3,6 +3,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
@@ -194,13 +195,21 @@ shard_store_record(int64 stream_id)
 		SQL_INT8(stream_id), SQL_OID(shard_store(stream_id)));
 }
 
+/* A split attaches the new shard's partitions in the transaction that records its placement. */
 bool
 shard_is_in_service(int64 stream_id)
 {
-	return latest_rows(
-			   "SELECT FROM @._sqm_shards WHERE stream = $1 AND (store IS NOT NULL OR shard IN "
-			   "(SELECT shardid FROM pg_dist_placement JOIN pg_dist_local_group USING (groupid)))",
-			   stream_id, InvalidOid) != NIL;
+	List *rows = latest_rows(
+		"SELECT p.xmin, store IS NOT NULL AS has_store FROM @._sqm_shards LEFT JOIN pg_dist_placement p "
+		"ON shardid = shard AND groupid IN (SELECT groupid FROM pg_dist_local_group) WHERE stream = $1",
+		stream_id, InvalidOid);
+	const SqlRow *row = rows != NIL ? linitial(rows) : NULL;
+
+	if (row == NULL)
+		return false;
+	return DatumGetBool(row_value(row, "has_store")) ||
+		   (!row_is_null(row, "xmin") &&
+			!TransactionIdIsCurrentTransactionId(DatumGetTransactionId(first_value(row))));
 }
 
 static bool
@@ -240,24 +249,30 @@ shard_store_open(Oid store, LOCKMODE mode)
 	return table;
 }
 
+Datum
+shard_row_key(const TableCursor *cursor)
+{
+	TupleDesc		  columns = RelationGetDescr(cursor->table);
+	Form_pg_attribute column = TupleDescAttr(columns, SHARD_KEY);
+	bool			  is_null;
+	Datum			  key = heap_getattr(cursor->tuple, SHARD_KEY + 1, columns, &is_null);
+
+	return column->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(key))
+								: datumCopy(key, column->attbyval, column->attlen);
+}
+
 const Datum *
 shard_store_key(Oid store)
 {
 	TableCursor cursor;
 	Datum	   *key = NULL;
 
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	cursor = cursor_open_shard(store, (int64[]){SHARD_STATE, PG_INT64_MIN}, 2);
 	if (cursor_next(&cursor))
 	{
-		TupleDesc		  columns = RelationGetDescr(cursor.table);
-		Form_pg_attribute column = TupleDescAttr(columns, SHARD_KEY);
-		bool			  is_null;
-
 		key = palloc(sizeof(Datum));
-		*key = heap_getattr(cursor.tuple, SHARD_KEY + 1, columns, &is_null);
-		*key = column->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(*key))
-									: datumCopy(*key, column->attbyval, column->attlen);
+		*key = shard_row_key(&cursor);
 	}
 	cursor_close(&cursor);
 	PopActiveSnapshot();

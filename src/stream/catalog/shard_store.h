@@ -24,7 +24,9 @@ typedef enum ShardRowKind
 	SHARD_INVALIDATION,
 	SHARD_BLOCK,
 	SHARD_DETAIL,
-	SHARD_SKIPS, /* it has skipped rows, of which only the node keeps a record */
+	SHARD_SKIPS,   /* it has skipped rows, of which only the node keeps a record */
+	SHARD_WITNESS, /* these two are of shard_purges.h, and have keys of their own */
+	SHARD_PURGE,
 } ShardRowKind;
 
 /* The columns, from 0: the kind and five more numbers, and then these. */
@@ -80,6 +82,9 @@ extern Relation shard_store_open(Oid store, LOCKMODE mode);
 extern bool shard_store_append(Oid store, const int64 *numbers, int count, const void *payload);
 extern void shard_store_append_with_key(Oid store, const int64 *numbers, int count,
 										const void *payload, Datum key);
+
+/* A copy of the key of the cursor's row. */
+extern Datum shard_row_key(const TableCursor *cursor);
 
 /* NULL if the store has no state row. */
 extern const Datum *shard_store_key(Oid store);

@@ -16,8 +16,7 @@
 #define STATE_FIELDS(stream)                                                                       \
 	{                                                                                              \
 		&(stream)->sealed_before, &(stream)->coarsened_before, &(stream)->expired_before,          \
-			&(stream)->tiered_before, &(stream)->detail_from, &(stream)->shard->own_from,          \
-			&(stream)->shard->purged.first, &(stream)->shard->purged.end                           \
+			&(stream)->tiered_before, &(stream)->detail_from, &(stream)->shard->own_from           \
 	}
 
 static TableCursor
@@ -87,8 +86,7 @@ shard_state_load(Stream *stream)
 	*state = (ShardState){.shard = links != NIL ? row_int8(linitial(links), "shard") : 0,
 						  .is_blank = true,
 						  .is_stale = true,
-						  .own_from = AFTER_ALL_WINDOWS,
-						  .purged = NO_WINDOWS};
+						  .own_from = AFTER_ALL_WINDOWS};
 
 	if (strrchr(stream->name, ',') != NULL)
 		*strrchr(stream->name, ',') = '\0';
@@ -106,6 +104,10 @@ shard_state_load(Stream *stream)
 		shard_state_parse(stream, cursor.numbers, cursor_payload(&cursor));
 		state->is_stale = state->is_blank || cursor.numbers[STATE_SOURCE_SHARD] != state->shard ||
 						  (has_moved && (!state->is_followed || has_skipped_rows(store)));
+
+		/* The heir of a split cannot tell its own history from that of the other new shards. */
+		if (cursor.numbers[STATE_SOURCE_SHARD] != state->shard)
+			state->own_from = Max(state->own_from, stream->sealed_before);
 	}
 	cursor_close(&cursor);
 }
@@ -215,8 +217,11 @@ stream_from_definition(const char *definition, SourceColumns *columns)
 void
 shard_stream_link(const Stream *stream, int64 parent, int64 shard)
 {
-	CATALOG_SQL("UPDATE @._sqm_streams SET label_encoding = pg_encoding_to_char($2) WHERE id = $1",
-				SQL_INT8(stream->id), SQL_INT4(stream->label_encoding));
+	/* A blank shard has only this seal, by which its writers tell late rows and purges. */
+	CATALOG_SQL("UPDATE @._sqm_streams SET label_encoding = pg_encoding_to_char($2), "
+				"sealed_before = nullif($3, $4) WHERE id = $1",
+				SQL_INT8(stream->id), SQL_INT4(stream->label_encoding),
+				SQL_INT8(stream->sealed_before), SQL_INT8(BEFORE_ALL_WINDOWS));
 	CATALOG_SQL("INSERT INTO @._sqm_shards (stream, parent, shard) VALUES ($1, $2, $3)",
 				SQL_INT8(stream->id), SQL_INT8(parent), SQL_INT8(shard));
 }
@@ -323,7 +328,7 @@ shard_total_query(const Stream *stream, const char *column)
 					totals[chosen].kinds[1], totals[chosen].kinds[2]);
 }
 
-/* What was purged is in the state, and each rebuild finds the skipped rows anew. */
+/* What was purged is in the store, and each rebuild finds the skipped rows anew. */
 Datum
 shard_problems_take(const Stream *stream)
 {

@@ -13,12 +13,11 @@
 /* What a shard's state row says, besides the stream's horizons. */
 struct ShardState
 {
-	int64		shard;
-	bool		is_blank; /* there is no state row, or one that only a writer or a planter made */
-	bool		is_stale; /* the store does not stand for the shard's unsealed rows */
-	bool		is_followed; /* all triggers fired when it was last maintained */
-	int64		own_from;	 /* the history of its rows in earlier windows may be kept elsewhere */
-	WindowRange purged;
+	int64 shard;
+	bool  is_blank;	   /* there is no state row, or one that only a writer or a planter made */
+	bool  is_stale;	   /* the store does not stand for the shard's unsealed rows */
+	bool  is_followed; /* all triggers fired when it was last maintained */
+	int64 own_from;	   /* the history of its rows in earlier windows may be kept elsewhere */
 };
 
 /* Complete a shard's stream, whose state is in its store because that is what Citus moves. */

@@ -13,6 +13,8 @@ enum
 	ARG_STORE,
 	ARG_DEFINITION,
 	ARG_SEALED_FROM,
+	ARG_PURGED_FIRST,
+	ARG_PURGED_END,
 	ARG_TASK,
 	ARG_MONITORS,
 };
@@ -43,11 +45,14 @@ sqm_shard_survey(PG_FUNCTION_ARGS)
 {
 	Stream			*stream = find_stream_of_store(PG_GETARG_OID(ARG_STORE));
 	ArrayBuildState *reply;
+	WindowRange		 purged;
 
 	if (stream == NULL)
 		return numbers_datum(add_number(NULL, SHARD_HAS_NO_STREAM));
 	stream_check_shard_owner(stream);
 	reply = add_number(NULL, shard_survey(stream, PG_GETARG_INT32(1)));
+	purged = purged_windows(stream);
+	add_number(add_number(reply, purged.first), purged.end);
 	foreach_ptr (const ShardMonitor, monitor, shard_monitors_stored(stream))
 		add_number(reply, monitor->hash);
 	return numbers_datum(reply);
@@ -76,6 +81,14 @@ wanted_stream(FunctionCallInfo fcinfo)
 							  &(SourceColumns){0});
 }
 
+static Stream *
+take_up(FunctionCallInfo fcinfo, Stream *stream, const Stream *wanted)
+{
+	return shard_take_up(stream, wanted, window_argument(fcinfo, ARG_SEALED_FROM),
+						 (WindowRange){window_argument(fcinfo, ARG_PURGED_FIRST),
+									   window_argument(fcinfo, ARG_PURGED_END)});
+}
+
 PG_FUNCTION_INFO_V1(sqm_shard_work);
 
 Datum
@@ -97,7 +110,7 @@ sqm_shard_work(PG_FUNCTION_ARGS)
 		PG_RETURN_TEXT_P(cstring_to_text("[]"));
 	}
 	saved = role_assume(stream->owner);
-	stream = shard_take_up(stream, wanted, window_argument(fcinfo, ARG_SEALED_FROM));
+	stream = take_up(fcinfo, stream, wanted);
 	PushActiveSnapshot(GetLatestSnapshot());
 	shard_do_task(stream, task, wanted, TextDatumGetCString(PG_GETARG_DATUM(ARG_MONITORS)));
 	problems = shard_problems_take(stream);
@@ -111,8 +124,7 @@ PG_FUNCTION_INFO_V1(sqm_shard_reload);
 Datum
 sqm_shard_reload(PG_FUNCTION_ARGS)
 {
-	Stream	   *stream = shard_take_up(own_shard(fcinfo), wanted_stream(fcinfo),
-									   window_argument(fcinfo, ARG_SEALED_FROM));
+	Stream	   *stream = take_up(fcinfo, own_shard(fcinfo), wanted_stream(fcinfo));
 	WindowRange windows = {window_argument(fcinfo, ARG_FIRST_WINDOW),
 						   window_argument(fcinfo, ARG_END_WINDOW)};
 	Reloaded	reloaded =

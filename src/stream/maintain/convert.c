@@ -453,7 +453,10 @@ convert_leaves(Maintenance *work, Maintenance *former, WindowRange leaves)
 
 	cached_stream_choose_form(writer_cache(conversion.writer), true);
 	read_arrivals(&conversion, leaves);
-	if (!range_is_empty(sketched) && OidIsValid(work->stream->source))
+
+	/* If the source was distributed meanwhile, its rows are out of reach. */
+	if (!range_is_empty(sketched) && OidIsValid(work->stream->source) &&
+		!stream_is_distributed(work->stream))
 		convert_sketches(&conversion, sketched);
 	else
 		dirty_add_range(&conversion.kept, sketched);
@@ -508,8 +511,7 @@ convert_step(Maintenance *work, Maintenance *former)
 
 	former->pace = PACE_STEP;
 	leaves.end = step_limit(former, leaves, work->stream);
-	/* If the source was distributed meanwhile, its rows are out of reach, and the rest stays. */
-	if (!range_is_empty(leaves) && !stream_is_distributed(work->stream))
+	if (!range_is_empty(leaves))
 		convert_leaves(work, former, leaves);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);

@@ -61,9 +61,17 @@ distribute_stream(Stream *stream, bool backfills)
 	marker_create(stream);
 	shards_flush(stream);
 
-	/* Only here is all the history with which the source's sealed rows can be compared. */
+	/*
+	 * Only here is all the history with which the source's sealed rows can be compared. It is taken
+	 * as purged, until weighing them shows where it is not.
+	 */
 	PushActiveSnapshot(GetLatestSnapshot());
 	late_add_chunk(&undistributed, InvalidOid, ALL_WINDOWS, ARRIVAL_NEW_SOURCE);
+	problem_clear(stream, PROBLEM_PURGED);
+	if (has_sealed_history(stream))
+		problem_record_range(stream, PROBLEM_PURGED, stream_sealed_windows(stream), 0);
+	late_flush(stream->id);
+	shards_plant_witnesses(stream, purged_windows(stream));
 	PopActiveSnapshot();
 	if (backfills)
 		settle_stream(stream);

@@ -5,6 +5,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+#include "stream/catalog/shard_purges.h"
 #include "stream/maintain/shards.h"
 #include "stream/maintain/steps.h"
 
@@ -26,6 +27,15 @@ may_have_rows(const Stream *stream)
 	return found;
 }
 
+/* Only the node has these, so they should be handed over before the shard next moves. */
+static bool
+has_uncollected_problems(const Stream *stream)
+{
+	return (problems_during(stream, ALL_TIME) &
+			(1 << PROBLEM_SEALED_ROWS_CHANGED | 1 << PROBLEM_SEALED_ROWS_UNCOUNTED |
+			 1 << PROBLEM_SEALED_ROWS_REPEATED)) != 0;
+}
+
 int
 shard_survey(const Stream *stream, Patience patience)
 {
@@ -38,7 +48,8 @@ shard_survey(const Stream *stream, Patience patience)
 		flags |= SHARD_MAY_NOT_SEAL;
 	if (shard_store_key(shard_store(stream->id)) == NULL
 			? may_have_rows(stream)
-			: stream->shard->is_stale || stream_needs_maintenance(stream))
+			: stream->shard->is_stale || stream_needs_maintenance(stream) ||
+				  has_uncollected_problems(stream))
 		flags |= SHARD_HAS_WORK;
 	return flags;
 }
@@ -51,7 +62,7 @@ intervals_differ(const Interval *a, const Interval *b)
 
 /* What a blank shard has captured for windows before the seal are late rows. */
 Stream *
-shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from)
+shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from, WindowRange purged)
 {
 	ShardState *state;
 	bool		has_new_detail;
@@ -74,8 +85,10 @@ shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from)
 		const char *activity = state->is_blank ? ACTIVITY_BACKFILL : "rebuild";
 
 		if (state->is_blank)
-			stream->sealed_before = Max(stream->sealed_before, sealed_from);
-		state->own_from = stream->sealed_before;
+		{
+			state->own_from = stream->sealed_before = Max(stream->sealed_before, sealed_from);
+			shard_inherit_purges(stream, purged);
+		}
 		state->is_blank = state->is_stale = false;
 		rebuild_stream(stream, activity);
 	}
@@ -155,7 +168,6 @@ shard_do_task(Stream *stream, ShardTask task, const Stream *wanted, const char *
 	if (task == SHARD_FORGET_SKIPPED)
 		problem_clear(stream, PROBLEM_ROWS_SKIPPED);
 	age_like(&work, wanted);
-	stream->shard->purged = purged_windows(stream);
 	stream->shard->is_followed = unfollowed_relations(stream) == NIL;
 	stream->maintained_at = GetCurrentTimestamp();
 	end_work(&work);

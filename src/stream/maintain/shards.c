@@ -9,12 +9,14 @@
 const char *const shard_tasks[] = {"flush",		  "maintain",		"rebuild",
 								   "fill_detail", "forget_skipped", NULL};
 
-/* A shard replies with its flags, and then the hashes of its monitors. */
+/* A shard replies with its flags and the range of its purged windows, and then the hashes of its
+ * monitors. */
 typedef struct ShardSurvey
 {
-	int		   flags;
-	int		   shards;
-	SketchMap *monitors; /* by hash, how many shards have it */
+	int			flags;
+	int			shards;
+	WindowRange purged;
+	SketchMap  *monitors; /* by hash, how many shards have it */
 } ShardSurvey;
 
 static ShardCall
@@ -26,7 +28,7 @@ owners_call(const Stream *stream, const char *function, const SqlArgument *argum
 static ShardSurvey
 sum_up(const Stream *stream, List *replies)
 {
-	ShardSurvey survey = {0, list_length(replies), map_create(stream->epsilon)};
+	ShardSurvey survey = {0, list_length(replies), NO_WINDOWS, map_create(stream->epsilon)};
 
 	foreach_ptr (const ShardReply, reply, replies)
 	{
@@ -34,7 +36,9 @@ sum_up(const Stream *stream, List *replies)
 		const int64 *numbers = int8_elements(DatumGetArrayTypeP(reply->value), "survey", &count);
 
 		survey.flags |= count > 0 ? (int) numbers[0] : SHARD_HAS_NO_STREAM;
-		for (int i = 1; i < count; i++)
+		if (count > 2)
+			survey.purged = range_span(survey.purged, (WindowRange){numbers[1], numbers[2]});
+		for (int i = 3; i < count; i++)
 			map_entry(survey.monitors, &(MapKey){.window = numbers[i]})->count++;
 	}
 	return survey;
@@ -92,8 +96,13 @@ shards_need_maintenance(const Stream *stream)
 	return (int) map_size(survey.monitors) > list_length(wanted);
 }
 
-/* Returns the hashes of the monitors that need not be sent. */
-static SqlArgument
+typedef struct Preparation
+{
+	SqlArgument known_hashes; /* of the monitors that need not be sent */
+	WindowRange purged;		  /* on any shard, or before there were these */
+} Preparation;
+
+static Preparation
 prepare_shards(const Stream *stream, bool is_sealing)
 {
 	SqlArgument argument = SQL_INT4(WAIT_NOT);
@@ -108,14 +117,18 @@ prepare_shards(const Stream *stream, bool is_sealing)
 	count = known_hashes(&survey, &hashes);
 	if (lacking)
 		shards_plant_states(stream, is_sealing);
-	return array_argument(INT8OID, hashes, lacking ? 0 : count);
+	return (Preparation){array_argument(INT8OID, hashes, lacking ? 0 : count),
+						 range_span(survey.purged, purged_windows(stream))};
 }
 
 static List *
-send_task(const Stream *stream, ShardTask task, int64 sealed_from, const char *monitors)
+send_task(const Stream *stream, ShardTask task, int64 sealed_from, WindowRange purged,
+		  const char *monitors)
 {
 	SqlArgument arguments[] = {{TEXTOID, CStringGetTextDatum(stream_definition(stream)), false},
 							   SQL_INT8(sealed_from),
+							   SQL_INT8(purged.first),
+							   SQL_INT8(purged.end),
 							   SQL_TEXT(shard_tasks[task]),
 							   SQL_TEXT(monitors)};
 	ShardCall	call = owners_call(stream, "_sqm_shard_work", arguments, lengthof(arguments));
@@ -126,10 +139,11 @@ send_task(const Stream *stream, ShardTask task, int64 sealed_from, const char *m
 void
 shards_catch_up(const Stream *stream, ShardTask task, int64 sealed_from)
 {
-	char *monitors =
-		monitors_for_shards(stream, prepare_shards(stream, stream->sealed_before != sealed_from));
+	Preparation prepared = prepare_shards(stream, stream->sealed_before != sealed_from);
+	char	   *monitors = monitors_for_shards(stream, prepared.known_hashes);
 
-	foreach_ptr (const ShardReply, reply, send_task(stream, task, sealed_from, monitors))
+	foreach_ptr (const ShardReply, reply,
+				 send_task(stream, task, sealed_from, prepared.purged, monitors))
 		shard_problems_accept(stream, reply->value);
 	marker_refresh(stream);
 }
@@ -138,7 +152,7 @@ void
 shards_flush(const Stream *stream)
 {
 	shards_begin_writing(stream);
-	send_task(stream, SHARD_FLUSH, stream->sealed_before, "[]");
+	send_task(stream, SHARD_FLUSH, stream->sealed_before, NO_WINDOWS, "[]");
 }
 
 /* A shard replies with its two counts, and then each leaf's start, end and flags. */
@@ -157,23 +171,32 @@ add_reloaded(Reloaded *all, const ShardReply *reply)
 			numbers[i + 2];
 }
 
-/* A leaf's history may be on one shard and its rows on others, so only all together tell. */
-Reloaded
-reload_distributed(Stream *stream, WindowRange leaves, bool is_forced)
+static List *
+send_reload(const Stream *stream, WindowRange leaves, bool is_forced)
 {
+	WindowRange purged = prepare_shards(stream, false).purged;
 	SqlArgument arguments[] = {{TEXTOID, CStringGetTextDatum(stream_definition(stream)), false},
 							   SQL_INT8(stream->sealed_before),
+							   SQL_INT8(purged.first),
+							   SQL_INT8(purged.end),
 							   SQL_INT8(leaves.first),
 							   SQL_INT8(leaves.end),
 							   SQL_BOOL(is_forced)};
 	ShardCall	call = owners_call(stream, "_sqm_shard_reload", arguments, lengthof(arguments));
-	List	   *replies;
-	Reloaded	all;
+
+	return shards_call(stream, &call, NULL);
+}
+
+/* A leaf's history may be on one shard and its rows on others, so only all together tell. */
+Reloaded
+reload_distributed(Stream *stream, WindowRange leaves, bool is_forced)
+{
+	List	*replies;
+	Reloaded all;
 
 	check_source_is_supported(stream);
 	PushActiveSnapshot(GetLatestSnapshot());
-	prepare_shards(stream, false);
-	replies = shards_call(stream, &call, NULL);
+	replies = send_reload(stream, leaves, is_forced);
 	PopActiveSnapshot();
 	all = reload_leaves(stream, leaves, is_forced);
 	foreach_ptr (const ShardReply, reply, replies)

@@ -61,7 +61,8 @@ extern Reloaded reload_distributed(Stream *stream, WindowRange leaves, bool is_f
 
 /* shard_work.c, on a shard. "wanted" is the coordinator's stream, and the monitors are JSON. */
 extern int	   shard_survey(const Stream *stream, Patience patience);
-extern Stream *shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from);
+extern Stream *shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from,
+							 WindowRange purged);
 extern void	   shard_do_task(Stream *stream, ShardTask task, const Stream *wanted,
 							 const char *monitors);
 

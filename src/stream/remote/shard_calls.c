@@ -14,6 +14,9 @@
 #define KEYS_PER_SHARD 64
 #define MAX_KEYS PG_INT16_MAX
 
+/* Enough that a shard can be halved a few times, and each part is still likely to have one. */
+#define WITNESSES_PER_SHARD 32
+
 static const char *
 own_schema(void)
 {
@@ -57,7 +60,7 @@ unanswered_shards(const Stream *stream, List *replies)
 
 	foreach_ptr (const ShardReply, reply, replies)
 		shards[count++] = Int64GetDatum(reply->shard);
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	rows = CATALOG_SQL(
 		"SELECT shardid, logicalrelid IS NULL AS is_gone FROM unnest($2) shardid "
 		"FULL JOIN (SELECT * FROM pg_dist_shard WHERE logicalrelid = $1) s USING (shardid) "
@@ -119,7 +122,7 @@ find_placement(const Stream *stream, int64 shard)
 {
 	List *rows;
 
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(latest_snapshot());
 	rows = CATALOG_SQL(
 		"SELECT shard_name(own.logicalrelid, own.shardid, false) AS store, source.shardid AS source_shard, "
 		"       shard_name(source.logicalrelid, source.shardid, false) AS source, nodename, nodeport "
@@ -299,6 +302,29 @@ shards_plant_states(const Stream *stream, bool is_sealing)
 	if (rows->len > 0)
 		user_sql(psprintf("INSERT INTO %s VALUES %s", qualified_relation_name(stream->store_table),
 						  rows->data));
+	role_restore(saved);
+}
+
+void
+shards_plant_witnesses(const Stream *stream, WindowRange purged)
+{
+	Oid			type = get_atttype(stream->store_table, SHARD_KEY + 1);
+	const char *series = key_series(type);
+	SavedRole	saved;
+	List	   *rows;
+
+	if (series == NULL || citus_distribution_column(stream->source) == InvalidAttrNumber)
+		return;
+	saved = begin_calls(citus_acting_role(stream->owner));
+	set_local_option("citus.multi_shard_modify_mode", "sequential");
+	rows = user_sql(psprintf(
+		"SELECT string_agg(format('(%d, %lld, %lld, %%s, 0, 0, %%L, %%L)', i, '', key), ', ') "
+		"FROM generate_series(1, (SELECT least(%d * count(*), %d)::int FROM pg_dist_shard "
+		"                         WHERE logicalrelid = %u::regclass)) i, CAST(%s AS %s) key",
+		SHARD_WITNESS, (long long) purged.first, (long long) purged.end, WITNESSES_PER_SHARD,
+		MAX_KEYS, stream->store_table, series, format_type_with_typemod(type, -1)));
+	user_sql(psprintf("INSERT INTO %s VALUES %s", qualified_relation_name(stream->store_table),
+					  TextDatumGetCString(first_value(linitial(rows)))));
 	role_restore(saved);
 }
 

@@ -38,6 +38,9 @@ extern void shards_begin_writing(const Stream *stream);
 /* Give a state row to each shard that lacks one, unless it is empty and no key leads to it. */
 extern void shards_plant_states(const Stream *stream, bool is_sealing);
 
+/* See catalog/shard_purges.h. Only for a new store table, whose source's writers are locked out. */
+extern void shards_plant_witnesses(const Stream *stream, WindowRange purged);
+
 /* The current user, if that may read the criteria's columns, and otherwise the stream's owner. */
 extern Oid shard_reader(const Stream *stream, const Criteria *criteria);
 
