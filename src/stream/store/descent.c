@@ -9,6 +9,11 @@
 /* An area of up to this many cells asks about each one's places, before it looks for detail. */
 #define FEW_CELLS 64
 
+/* The detail of each window has much the same cells, so a read of many remembers their relations.
+ */
+#define MANY_WINDOWS 4
+#define REMEMBERED_CELLS 2048
+
 /* One layer over some windows, and what the layers above it have left to it there. */
 typedef struct Stage
 {
@@ -186,6 +191,33 @@ list_cells_with_detail(Stage *stage, CellId cells[FEW_CELLS], size_t *count)
 	return true;
 }
 
+typedef struct KnownCells
+{
+	Stage *stage;
+	uint8  relations[REMEMBERED_CELLS]; /* each is one more than the relation, or 0 */
+	CellId cells[REMEMBERED_CELLS];
+} KnownCells;
+
+static CellRelation
+relate_to_known(void *context, CellId cell)
+{
+	KnownCells *known = context;
+	uint32		at = ((uint32) cell_column(cell) * 45 + (uint32) cell_row(cell)) % REMEMBERED_CELLS;
+
+	if (known->relations[at] == 0 || known->cells[at] != cell)
+	{
+		known->relations[at] = (uint8) (relate_to_leaves(known->stage, cell) + 1);
+		known->cells[at] = cell;
+	}
+	return known->relations[at] - 1;
+}
+
+static CellId
+next_of_known(void *known, CellId from)
+{
+	return next_of_stage(((KnownCells *) known)->stage, from);
+}
+
 static void
 read_leaves(Stage *stage, WindowRange leaves)
 {
@@ -198,11 +230,19 @@ read_leaves(Stage *stage, WindowRange leaves)
 	CellId	   cells[FEW_CELLS];
 	CellList   list = {cells, 0};
 	FewCells   few = {stage, filter_of_list(&list)};
+	KnownCells known;
 
 	leaves_read(&blocks, descent->stream, CELL_LAYER, leaves);
 	if (leaves.end > descent->stream->detail_from &&
 		list_cells_with_detail(stage, cells, &list.count))
 		detail.filter = (CellFilter){relate_to_few, next_of_few, &few};
+	else if (descent->area != NULL && leaves.end > descent->stream->detail_from &&
+			 leaves.first + MANY_WINDOWS <= leaves.end)
+	{
+		known.stage = stage;
+		memset(known.relations, 0, sizeof(known.relations));
+		detail.filter = (CellFilter){relate_to_known, next_of_known, &known};
+	}
 	detail_read(&detail, leaves);
 	descent->cost += blocks.cost + detail.cost;
 	descent->is_stopped = detail.is_stopped;
