@@ -153,24 +153,9 @@ is_unfit_for_labels(Node *node, void *matching)
 {
 	if (node == NULL || !is_of_source(matching, node))
 		return false;
-	switch (nodeTag(node))
-	{
-		case T_List:
-		case T_Var:
-		case T_RelabelType:
-		case T_BoolExpr:
-		case T_BooleanTest:
-		case T_NullTest:
-		case T_CoalesceExpr:
-		case T_FuncExpr:
-		case T_OpExpr:
-		case T_DistinctExpr:
-		case T_ScalarArrayOpExpr:
-			return check_functions_in_node(node, is_not_builtin_and_immutable, NULL) ||
-				   expression_tree_walker(node, is_unfit_for_labels, matching);
-		default:
-			return true;
-	}
+	return !runs_only_its_functions(node) ||
+		   check_functions_in_node(node, is_not_builtin_and_immutable, NULL) ||
+		   expression_tree_walker(node, is_unfit_for_labels, matching);
 }
 
 static bool

@@ -95,3 +95,26 @@ run_computation(void (*step)(void *), void *argument)
 	PG_END_TRY();
 	return succeeded;
 }
+
+bool
+runs_only_its_functions(const Node *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_List:
+		case T_Var:
+		case T_Const:
+		case T_RelabelType:
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_NullTest:
+		case T_CoalesceExpr:
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_ScalarArrayOpExpr:
+			return true;
+		default:
+			return false;
+	}
+}

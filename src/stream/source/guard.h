@@ -2,6 +2,8 @@
 #ifndef SQM_STREAM_SOURCE_GUARD_H
 #define SQM_STREAM_SOURCE_GUARD_H
 
+#include "nodes/nodes.h"
+
 /*
  * Run the step as a role, in a subtransaction. Returns its error, or NULL.
  * Cancels, and faults that lie with the server rather than the data, go through.
@@ -22,5 +24,8 @@ extern bool is_fault_of_definition(const ErrorData *error);
  * regress/stream_skipped fails such transforms on each version, where a leak would warn at commit.
  */
 extern bool run_computation(void (*step)(void *), void *argument);
+
+/* Whether check_functions_in_node() shows all the code that one node of an expression runs. */
+extern bool runs_only_its_functions(const Node *node);
 
 #endif

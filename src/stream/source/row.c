@@ -90,25 +90,9 @@ needs_guard(Node *node, void *unused)
 {
 	if (node == NULL)
 		return false;
-	switch (nodeTag(node))
-	{
-		case T_List:
-		case T_Var:
-		case T_Const:
-		case T_RelabelType:
-		case T_BoolExpr:
-		case T_BooleanTest:
-		case T_NullTest:
-		case T_CoalesceExpr:
-		case T_FuncExpr:
-		case T_OpExpr:
-		case T_DistinctExpr:
-		case T_ScalarArrayOpExpr:
-			return check_functions_in_node(node, is_not_leakproof, NULL) ||
-				   expression_tree_walker(node, needs_guard, NULL);
-		default:
-			return true;
-	}
+	return !runs_only_its_functions(node) ||
+		   check_functions_in_node(node, is_not_leakproof, NULL) ||
+		   expression_tree_walker(node, needs_guard, NULL);
 }
 
 static void
