@@ -19,10 +19,11 @@ pack_layout_is_fixed(void)
 	};
 	PackWriter pack = {0};
 
-	pack_append(&pack,
-				&(PackEntry){-2, cell_at(1, -2), NO_LABEL, (const uint8_t *) "a", 1, false, 0});
-	pack_append(&pack,
-				&(PackEntry){0, cell_at(1, 1), {"x", 1}, (const uint8_t *) "bc", 2, false, 0});
+	pack_append(&pack, &(PackEntry){-2, cell_at(1, -2), NO_LABEL, (const uint8_t *) "a", 1, false,
+									0, 0, false});
+	pack_append(
+		&pack,
+		&(PackEntry){0, cell_at(1, 1), {"x", 1}, (const uint8_t *) "bc", 2, false, 0, 0, false});
 	CHECK(pack.length == sizeof(expected), "%zu bytes", pack.length);
 	CHECK(memcmp(pack.bytes, expected, sizeof(expected)) == 0, "other bytes");
 
@@ -47,10 +48,10 @@ checksum_layout_is_fixed(void)
 	PackWriter pack = {0};
 	PackReader reader = pack_open(expected, sizeof(expected));
 
-	pack_append(&pack,
-				&(PackEntry){0, cell_at(0, 0), NO_LABEL, (const uint8_t *) "a", 1, false, 0});
+	pack_append(&pack, &(PackEntry){0, cell_at(0, 0), NO_LABEL, (const uint8_t *) "a", 1, false, 0,
+									0, false});
 	pack_append(&pack, &(PackEntry){0, cell_at(1, 0), NO_LABEL, (const uint8_t *) "b", 1, true,
-									0x0102030405060708});
+									0x0102030405060708, 0, false});
 	CHECK(pack.length == sizeof(expected) && memcmp(pack.bytes, expected, pack.length) == 0,
 		  "other bytes");
 	CHECK(!pack_next(&reader)->has_checksum, "a checksum too many");
