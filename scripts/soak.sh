@@ -68,6 +68,10 @@ check_log() {
 	fi
 }
 
+# glibc would otherwise keep as much as a process has ever freed at once, and a reshape takes more as
+# history grows. Memory that is not freed still shows.
+export MALLOC_MMAP_THRESHOLD_=131072 MALLOC_TRIM_THRESHOLD_=131072
+
 start_sqm "shared_preload_libraries = sqm" "sqm.worker_interval = 500ms" "max_prepared_transactions = 4" \
 	"deadlock_timeout = 100ms" "autovacuum_naptime = 5s" "checkpoint_timeout = 30s" \
 	"log_checkpoints = off" "max_parallel_workers_per_gather = 0" "sqm.step_rows = 1500"
