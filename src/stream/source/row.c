@@ -317,6 +317,9 @@ transform_point(void *argument)
 #define PROJ_COORDINATE_ERRORS 2048
 #define OLD_PROJ_MISSING_GRID (-38)
 
+/* It has that bit, but some releases give it for a missing file. */
+#define PROJ_NO_OPERATION 2051
+
 static bool
 is_fault_of_point(const ErrorData *error)
 {
@@ -326,7 +329,8 @@ is_fault_of_point(const ErrorData *error)
 	if (strncmp(error->message, "transform: ", strlen("transform: ")) != 0 || last == NULL)
 		return false;
 	code = strtol(last + 1, NULL, 10);
-	return code < 0 ? code != OLD_PROJ_MISSING_GRID : (code & PROJ_COORDINATE_ERRORS) != 0;
+	return code < 0 ? code != OLD_PROJ_MISSING_GRID
+					: (code & PROJ_COORDINATE_ERRORS) != 0 && code != PROJ_NO_OPERATION;
 }
 
 typedef struct SridCheck
