@@ -118,3 +118,26 @@ runs_only_its_functions(const Node *node)
 			return false;
 	}
 }
+
+/*
+ * PostGIS gives every failure the same SQLSTATE, but ends its untranslated message with PROJ's
+ * code. From PROJ 8 on, one bit of that blames the coordinates. Before, all codes were negative.
+ */
+#define PROJ_COORDINATE_ERRORS 2048
+#define OLD_PROJ_MISSING_GRID (-38)
+
+/* It has that bit, but some releases give it for a missing file. */
+#define PROJ_NO_OPERATION 2051
+
+bool
+is_fault_of_point(const ErrorData *error)
+{
+	const char *last = strrchr(error->message, '(');
+	long		code;
+
+	if (strncmp(error->message, "transform: ", strlen("transform: ")) != 0 || last == NULL)
+		return false;
+	code = strtol(last + 1, NULL, 10);
+	return code < 0 ? code != OLD_PROJ_MISSING_GRID
+					: (code & PROJ_COORDINATE_ERRORS) != 0 && code != PROJ_NO_OPERATION;
+}

@@ -13,6 +13,9 @@ extern ErrorData *run_guarded(Oid role, void (*step)(void *), void *argument);
 /* Whether an error tells of a missing object or right, and so nothing of the row. */
 extern bool is_fault_of_definition(const ErrorData *error);
 
+/* Whether an error of ST_Transform is surely the point's, and not the projection's. */
+extern bool is_fault_of_point(const ErrorData *error);
+
 /*
  * For a step that only computes, and so holds nothing that a rollback would have
  * to release. False if the data made it fail. This costs a tenth as much.

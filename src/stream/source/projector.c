@@ -10,10 +10,6 @@
 #include "stream/source/projector.h"
 #include "stream/source/guard.h"
 
-/* PROJ's classes of error, which PostGIS puts in brackets at the end of its message. */
-#define PROJ_ERR_COORD_TRANSFM 2048
-#define PROJ_ERR_OTHER 4096
-
 struct Projector
 {
 	Oid			  owner;
@@ -48,17 +44,6 @@ move_point(void *argument)
 
 	if (!geometry_point_xy(geometry_transform(point, move->to_srid), &move->x, &move->y))
 		move->x = NAN;
-}
-
-/* Before version 8, PROJ's codes are negative and have no classes. */
-static bool
-is_fault_of_point(const ErrorData *error)
-{
-	const char *bracket = strrchr(error->message, '(');
-	long		code = bracket != NULL ? strtol(bracket + 1, NULL, 10) : 0;
-
-	return strncmp(error->message, "transform: ", strlen("transform: ")) == 0 &&
-		   (code < 0 || (code >= PROJ_ERR_COORD_TRANSFM && code < PROJ_ERR_OTHER));
 }
 
 static bool
