@@ -10,9 +10,10 @@
 
 #include "api/geometry/postgis.h"
 #include "stream/source/guard.h"
-#include "stream/source/row.h"
-#include "stream/source/zone.h"
 #include "stream/source/label.h"
+#include "stream/source/row.h"
+#include "stream/source/transform.h"
+#include "stream/source/zone.h"
 
 struct RowReader
 {
@@ -21,8 +22,7 @@ struct RowReader
 	Oid			  types[SOURCE_COLUMNS];
 	int			  last_column;
 	bool		  is_geography;
-	int32		  column_srid; /* 0 if each row has its own */
-	int32		  loaded_srid; /* the last that was transformed from */
+	GridTransform transform;
 	Zone		  zone;
 	int64		  window; /* the latest row's, which most rows share */
 	TimestampTz	  window_start;
@@ -155,7 +155,8 @@ row_reader_create(const Stream *stream, const Layout *layout, TupleDesc shape)
 		reader->types[role] = layout->types[role];
 	}
 	reader->is_geography = layout->types[COLUMN_GEOM] == geography_type();
-	reader->column_srid = layout_srid(layout, stream);
+	reader->transform =
+		(GridTransform){.stream = stream, .column_srid = layout_srid(layout, stream)};
 	if (stream->timezone != NULL)
 		reader->zone = zone_named(stream->timezone);
 	for (int d = 0; d < stream->arity.dimensions; d++)
@@ -192,7 +193,7 @@ row_reader_is_reusable(const RowReader *reader)
 void
 row_reader_restart(RowReader *reader)
 {
-	reader->loaded_srid = 0;
+	reader->transform.loaded_srid = 0;
 	reader->fault = NULL;
 }
 
@@ -211,12 +212,6 @@ run_for_row(RowReader *reader, void (*step)(void *), void *argument)
 	if (error == NULL)
 		return ROW_READ;
 	return is_fault_of_definition(error) ? blame_definition(reader, error) : ROW_SKIPPED;
-}
-
-static inline RowOutcome
-read_if(bool is_usable)
-{
-	return is_usable ? ROW_READ : ROW_SKIPPED;
 }
 
 static void
@@ -296,92 +291,6 @@ take_time(const RowReader *reader, const TupleTableSlot *row, TimestampTz *time)
 	return true;
 }
 
-typedef struct Transform
-{
-	Datum point;
-	int32 srid;
-} Transform;
-
-static void
-transform_point(void *argument)
-{
-	Transform *transform = argument;
-
-	transform->point = geometry_transform(transform->point, transform->srid);
-}
-
-typedef struct SridCheck
-{
-	const RowReader *reader;
-	int32			 row_srid;
-	bool			 row_srid_exists;
-} SridCheck;
-
-static bool
-srid_exists(int32 srid)
-{
-	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1",
-								quote_identifier(get_namespace_name(postgis_schema()))),
-					   SQL_INT4(srid)) != NIL;
-}
-
-static void
-check_srids(void *argument)
-{
-	SridCheck *check = argument;
-	int32	   declared[] = {check->reader->stream->srid, check->reader->column_srid};
-
-	for (size_t i = 0; i < lengthof(declared); i++)
-		if (declared[i] != 0 && !srid_exists(declared[i]))
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-					errmsg("srid %d is not in spatial_ref_sys", declared[i]));
-	check->row_srid_exists = srid_exists(check->row_srid);
-}
-
-static bool met_broken_projection = false;
-
-bool
-process_met_broken_projection(void)
-{
-	return met_broken_projection;
-}
-
-/* A skipped row is lost for good, so only what is surely its own fault skips it. */
-static RowOutcome
-transform_guarded(RowReader *reader, Transform *transform, int32 srid)
-{
-	ErrorData *error = run_guarded(reader->stream->owner, transform_point, transform);
-	SridCheck  check = {.reader = reader, .row_srid = srid};
-	ErrorData *lacking;
-
-	if (error == NULL)
-		return ROW_READ;
-	if (is_fault_of_point(error))
-		return ROW_SKIPPED;
-	lacking = run_guarded(reader->stream->owner, check_srids, &check);
-	if (lacking != NULL)
-		return blame_definition(reader, lacking);
-	if (!check.row_srid_exists)
-		return ROW_SKIPPED;
-	met_broken_projection |= error->sqlerrcode == ERRCODE_INTERNAL_ERROR;
-	return blame_definition(reader, error);
-}
-
-/* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
-static RowOutcome
-transform_to_grid(RowReader *reader, Datum point, int32 srid, Reading *reading)
-{
-	Transform  transform = {point, reader->stream->srid};
-	RowOutcome outcome = srid == reader->loaded_srid && run_computation(transform_point, &transform)
-							 ? ROW_READ
-							 : transform_guarded(reader, &transform, srid);
-
-	if (outcome != ROW_READ)
-		return outcome;
-	reader->loaded_srid = srid;
-	return read_if(geometry_point_xy(transform.point, &reading->x, &reading->y));
-}
-
 static inline RowOutcome
 skip(Reading *reading, SkipCause cause)
 {
@@ -394,8 +303,7 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 {
 	int32	   grid_srid = reader->stream->srid;
 	int32	   srid = LONGITUDE_LATITUDE_SRID;
-	Datum	   point = 0;
-	RowOutcome outcome;
+	ErrorData *fault;
 
 	if (reader->positions[COLUMN_GEOM] < 0)
 	{
@@ -405,12 +313,12 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 	}
 	else
 	{
+		Datum point;
+
 		if (!take_datum(reader, row, COLUMN_GEOM, &point))
 			return skip(reading, SKIP_NO_POSITION);
-		if (stored_point_xy(point, &reading->x, &reading->y, &srid) &&
-			(srid != 0 || !reader->is_geography))
-			point = 0;
-		else
+		if (!stored_point_xy(point, &reading->x, &reading->y, &srid) ||
+			(srid == 0 && reader->is_geography))
 		{
 			point = reader->is_geography ? geometry_from_geography(point)
 										 : PointerGetDatum(PG_DETOAST_DATUM(point));
@@ -425,11 +333,11 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
 		return ROW_READ;
 	reading->source = (SourcePoint){reading->x, reading->y, srid};
-	if (may_defer && srid == reader->loaded_srid && reading->present != 0)
+	if (may_defer && srid == reader->transform.loaded_srid && reading->present != 0)
 		return ROW_UNLOCATED;
-	outcome =
-		transform_to_grid(reader, geometry_point(reading->x, reading->y, srid), srid, reading);
-	return outcome == ROW_SKIPPED ? skip(reading, SKIP_NO_TRANSFORM) : outcome;
+	if (position_to_grid(&reader->transform, srid, &reading->x, &reading->y, &fault))
+		return ROW_READ;
+	return fault != NULL ? blame_definition(reader, fault) : skip(reading, SKIP_NO_TRANSFORM);
 }
 
 static char *
@@ -530,38 +438,6 @@ RowOutcome
 row_read_deferring(RowReader *reader, TupleTableSlot *row, WindowRange windows, Reading *reading)
 {
 	return read_row(reader, row, windows, reading);
-}
-
-typedef struct Transforms
-{
-	double *xs;
-	double *ys;
-	size_t	count;
-	int32	from_srid;
-	int32	to_srid;
-} Transforms;
-
-static void
-transform_points(void *argument)
-{
-	const Transforms *points = argument;
-
-	points_transform(points->xs, points->ys, points->count, points->from_srid, points->to_srid);
-}
-
-/* Halving finds the few that fail. */
-void
-positions_to_grid(const Stream *stream, int32 srid, double *xs, double *ys, size_t count)
-{
-	if (run_computation(transform_points, &(Transforms){xs, ys, count, srid, stream->srid}))
-		return;
-	if (count == 1)
-	{
-		xs[0] = NAN;
-		return;
-	}
-	positions_to_grid(stream, srid, xs, ys, count / 2);
-	positions_to_grid(stream, srid, xs + count / 2, ys + count / 2, count - count / 2);
 }
 
 ErrorData *

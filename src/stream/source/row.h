@@ -72,19 +72,13 @@ extern RowOutcome row_read(RowReader *reader, TupleTableSlot *row, Reading *read
 
 /*
  * The same, but a row in one of the windows may be left without x, y and a cell, once its
- * projection has worked for another. positions_to_grid() then does many at once, and gives NaN
- * where it fails.
+ * projection has worked for another. positions_to_grid() then does many at once.
  */
 extern RowOutcome row_read_deferring(RowReader *reader, TupleTableSlot *row, WindowRange windows,
 									 Reading *reading);
-extern void		  positions_to_grid(const Stream *stream, int32 srid, double *xs, double *ys,
-									size_t count);
 
 /* Why a row was ROW_UNKNOWN. It lasts as long as what row_read() allocated. */
 extern ErrorData *row_reader_fault(const RowReader *reader);
-
-/* PostGIS keeps a projection that lacked a file, broken, for the life of the process. */
-extern bool process_met_broken_projection(void);
 
 extern bool is_number_type(Oid type);
 extern bool is_label_type(Oid type);

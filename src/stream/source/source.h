@@ -39,6 +39,7 @@
 #include "stream/source/scan.h"
 #include "stream/source/skipped.h"
 #include "stream/source/survey.h"
+#include "stream/source/transform.h"
 #include "stream/source/zone.h"
 #include "stream/catalog/catalog.h"
 
