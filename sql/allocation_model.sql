@@ -16,7 +16,11 @@ SELECT max(abs((sqm_allocation_score(complexity, deadline, relevance, load, spee
              - (sqm_allocation_score(complexity, deadline, relevance, load, speed, model)).score)) < 0.001 AS same
 FROM trials, retrained;
 
--- The golden values of version 1. docs/formats/allocation-model.md works these scores out.
+-- The golden values of version 1, worked out from docs/formats/allocation-model.md. Load has triangular
+-- sets at 0 and 1, of widths 0.5 and 1, whose rules conclude 0.75 and 0.25, +- 0.125. At a load of 0.25
+-- they fire from 0.5 to 0.75 and from 0 to 0.25, and give 2/3, within 11/24 to 7/8. The decision value
+-- is 1 for the linear kernel and 2 exp(-1/16) for the Gaussian, so the opinions are 0.75 and 0.826317,
+-- and the scores 0.7 and 0.730527.
 CREATE TABLE golden (kernel text, model sqm_allocation_model);
 \copy golden FROM 'test/vectors/allocation_models.tsv'
 SELECT kernel, score::numeric(7, 6), low::numeric(7, 6), high::numeric(7, 6)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Allocation: the quality of its choices, open loop and closed loop, and the cost of scoring.
-# The load traces are read from the folder SQM_DATA, where it has them.
+# The load traces are read from the folder SQM_DATA, where it has them. Each has a header.
 set -euo pipefail
 
 here=$(dirname "$0")

@@ -1,3 +1,6 @@
+-- COPY into tables with a stream, beside a bare one. An empty WHEN condition or a transition table
+-- costs less than a row trigger, but neither would meet the target with the stream's own work, and
+-- neither sees inserts in order with deletes, as moves of sealed rows need.
 CREATE TABLE bare (LIKE large);
 CREATE TABLE triggered (LIKE large);
 CREATE TABLE streamed (LIKE large);

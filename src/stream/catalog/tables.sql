@@ -1,5 +1,5 @@
 -- requires: stream/catalog/relation_type.sql
--- Only the library reads and writes these tables. docs/formats/stream.md explains them.
+-- Only the library reads and writes these tables. catalog.h and store/store.h explain them.
 
 CREATE TABLE _sqm_streams (
     id bigint PRIMARY KEY,

@@ -9,6 +9,25 @@
  *
  * To add a kind of source, fill in a SourceKind (kind.h) and list it in kinds.c. Its relations
  * must be in pg_inherits, and carry the two triggers that catalog/relations.c looks for.
+ *
+ * Each relation has triggers of its own, since inherited ones would not serve plain inheritance,
+ * TRUNCATE or the order of a parallel restore.
+ *
+ * A filter that is not leakproof runs in a subtransaction, as does a statement's first transform,
+ * which loads the projection. An error about the row skips it. One about a missing object or right
+ * makes the window dirty, so that readers meet it too.
+ *
+ * The races that the locks settle:
+ *
+ * - Two maintainers, or a rewrite that hides rows: lock first, and only then take the snapshot.
+ * - A writer's snapshot lacks a new stream or monitor: creating triggers waits for writers, the
+ *   backfill has a later snapshot, and writers read definitions with the latest.
+ * - Pending sketches lack a new monitor's border: creation drains them first, and writers keep
+ *   positions meanwhile. Each row names the newest monitor it knew, or else its border is doubtful.
+ * - A reshape renumbers windows: writers and DDL read the shape after taking the writer's lock. An
+ *   older snapshot reads the old store, and unsealed windows from the source if it has written.
+ * - A change commits after its window was sealed: maintenance waits a second for open changes, or
+ *   puts sealing off, and sqm_seal waits them out. Later ones are ignored, with their new versions.
  */
 #ifndef SQM_STREAM_SOURCE_SOURCE_H
 #define SQM_STREAM_SOURCE_SOURCE_H

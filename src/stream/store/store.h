@@ -13,6 +13,22 @@
  * reading is in just one of pending, detail and a leaf block of cells: maintenance moves it in one
  * transaction. Every other block repeats those, and descent.h takes one or the other.
  * Writers only append. Rows are deleted or changed only under STREAM_MAINTAIN_LOCK or more.
+ *
+ * In the tables (docs/formats/stream.md has the packs):
+ *
+ * - A pending row whose "revises" is below sealed_before holds new versions of sealed readings, and
+ *   is void. An invalidation with NULL cells is of all cells.
+ * - The id of either has the sign bit, 31 bits of its transaction, 14 of a clock that ticks every
+ *   16 seconds, and 18 of a counter. _sqm_drained has the ranges of ids that are left in queue 0
+ *   (pending) or 1, and holds while transaction ids share all but 31 bits with -negated_xmax.
+ * - A block's last row has last_cell 2^63 - 1. One that was not worth building is an empty row,
+ *   whose retry_after is the bytes that must arrive before it is tried again. A piece has 2^32
+ *   added to its layer, and its id as last_cell.
+ * - A rollup is at cell 0, or at each slot of a group. 0.1.0 kept monitors' borders in blocks too,
+ *   which maintenance deletes.
+ * - Detail with SRID 0 is in the grid's. A place is a signed SRID and two float8.
+ *
+ * Squares start at the first tier, since a merge costs as much as adding hundreds of readings.
  */
 #ifndef SQM_STREAM_STORE_STORE_H
 #define SQM_STREAM_STORE_STORE_H
