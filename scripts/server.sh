@@ -69,6 +69,8 @@ stage_postgres() {
 		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --sharedir)"
 		rebase_path "$root$folder/postgres" "$root" "$("$PG_CONFIG" --pkglibdir)"
 	fi
+	# As activating a conda environment does. Not every build finds PROJ's database without it.
+	[[ ! -d ${folder%/bin}/share/proj ]] || export PROJ_DATA=${folder%/bin}/share/proj
 	((EUID != 0)) || chown nobody "$SCRATCH"
 	export PATH=$root$folder:$PATH PGHOST=$SCRATCH PGUSER=postgres SCRATCH
 }

@@ -36,7 +36,14 @@ is(insert(100, 9), '', 'with the file, rows are read');
 is(insert(7, 40), '', 'a point off the file is only skipped');
 is($node->safe_psql('postgres', "$count, skipped FROM sqm_streams"), '100|7', 'and counted as such');
 
+# This one needs the file only for a region.
+$node->safe_psql('postgres', q{SELECT sqm_create_stream('degrees', 0.1, '1 hour', 'r')});
+my $in_region = q{SELECT sqm_count(sqm_region_sketch('degrees', ST_MakeEnvelope(4e5, 5e6, 6e5, 6e6, 900001), '(,)'))};
+is($node->safe_psql('postgres', $in_region), 100, 'points off the file are outside a region');
+
 rename $file, "$file.away" or die "cannot rename: $!";
+fails_like($node, $in_region, qr/cannot transform from SRID 4326 to SRID 900001/, 'a region needs its file');
+$node->safe_psql('postgres', q{SELECT sqm_drop_stream('degrees')});
 like(insert(900, 9), qr/WARNING: +stream "s" cannot read the rows written/, 'without it, a write warns');
 fails_like($node, $_, qr/stream "s" cannot read its source/, "refused: $_")
   for $count, 'CALL sqm_maintain(\'s\')', q{SELECT sqm_seal('s', '2024-02-01Z')};

@@ -126,7 +126,7 @@ runs_only_its_functions(const Node *node)
 #define PROJ_COORDINATE_ERRORS 2048
 #define OLD_PROJ_MISSING_GRID (-38)
 
-/* It has that bit, but some releases give it for a missing file. */
+/* It has that bit, but a PROJ that cannot find its database gives it for a missing file too. */
 #define PROJ_NO_OPERATION 2051
 
 bool
