@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 export PG_CONFIG
 
-SCRIPTED = test lint fuzz soak bench demo demo-cluster psql reference dist deb
+SCRIPTED = test test-release lint fuzz soak bench demo demo-cluster psql reference dist deb
 
 .DEFAULT_GOAL := all
 .PHONY: $(SCRIPTED)

@@ -30,9 +30,10 @@ as_server_user() {
 remove_scratch() {
 	local pid_file
 
+	# After Ctrl-C, a TAP test may be stopping and removing its own servers meanwhile.
 	while IFS= read -r pid_file; do
-		as_server_user pg_ctl -s -D "${pid_file%/*}" -m immediate stop || true
-	done < <(find "$SCRATCH" -name postmaster.pid)
+		as_server_user pg_ctl -s -D "${pid_file%/*}" -m immediate stop 2>/dev/null || true
+	done < <(find "$SCRATCH" -name postmaster.pid 2>/dev/null)
 	rm -rf "$SCRATCH"
 }
 
@@ -97,14 +98,19 @@ start_server() {
 	}
 }
 
-# start_sqm [SETTING=VALUE ...]: one server, with sqm in the database that psql opens.
+# start_sqm_server NAME PORT [SETTING=VALUE ...]: the same, with sqm in the database that psql opens.
+start_sqm_server() {
+	start_server "$@"
+	export PGPORT=$2 PGDATABASE=sqm
+	createdb sqm
+	run_sql -c 'CREATE EXTENSION postgis' -c 'CREATE EXTENSION sqm'
+}
+
+# start_sqm [SETTING=VALUE ...]: from the sources to one such server.
 start_sqm() {
 	stage_postgres
 	install_staged .
-	start_server main 5432 "$@"
-	export PGPORT=5432 PGDATABASE=sqm
-	createdb sqm
-	run_sql -c 'CREATE EXTENSION postgis' -c 'CREATE EXTENSION sqm'
+	start_sqm_server main 5432 "$@"
 }
 
 run_sql() {

@@ -1,128 +1,83 @@
 #!/usr/bin/env bash
-# make test: every test, or those whose "suite/name" matches the regular expression in ONLY.
+# make test: every test but the release suite's, or all whose "suite/name" matches the regular
+# expression in ONLY. JOBS of them run at a time, by default one for each core.
+# Arguments name the suites to choose from.
 set -euo pipefail
 source "$(dirname "$0")/server.sh"
 
+declare -A files=(
+	[release]='test/release/*.sh'
+	[tap]='test/t/*.pl'
+	[script]='test/scripts/*.sh'
+	[unit]='test/unit/*_test.c'
+	[regress]='sql/*.sql'
+	[isolation]='test/specs/*.spec'
+	[fuzz]='test/fuzz/*_fuzz.c'
+)
 logs=build/test
-passed=0
-failed=0
-skipped=0
+lanes=${JOBS:-$(nproc)}
+(($#)) || set -- ${ONLY:+release} tap script unit regress isolation fuzz
 
-# check SUITE NAME: run one test, and show its output only if it fails.
-# A test that does not apply says why, and exits with 77.
-check() {
-	local log=$logs/$1-$2.log started=$SECONDS status=0
+# chosen_tests SUITE...
+chosen_tests() {
+	local suite file name
 
-	"run_$1" "$2" >"$log" 2>&1 || status=$?
-	if ((status == 77)); then
-		skipped=$((skipped + 1))
-		printf 'skipped %s: %s\n' "$1/$2" "$(tail -n 1 "$log")"
-	elif ((status == 0)); then
-		passed=$((passed + 1))
-		printf 'ok      %-44s %3d s\n' "$1/$2" $((SECONDS - started))
-	else
-		failed=$((failed + 1))
-		printf 'FAILED  %s (%s)\n' "$1/$2" "$log"
-		head -n 150 "$log"
-	fi
-}
-
-# suite SUITE FOLDER SUFFIX
-suite() {
-	local file name
-
-	for file in "$2"/*"$3"; do
-		name=$(basename "$file" "$3")
-		if [[ -e $file && $1/$name =~ ${ONLY:-.} ]]; then
-			check "$1" "$name"
-		fi
+	for suite in "$@"; do
+		for file in ${files[$suite]}; do
+			name=$suite/$(basename "$file" "${files[$suite]#*\*}")
+			[[ ! -e $file || ! $name =~ ${ONLY:-.} ]] || echo "$name"
+		done
 	done
 }
 
-run_unit() {
-	build "build/unit/$1" && "build/unit/$1"
+# So that no core idles while the last test runs. The rest keep their order, slowest suite first.
+longest_first() {
+	awk '{ print /citus|upgrade|deb$/ ? 1 : /workload|timescaledb/ ? 2 : 3, $0 }' |
+		sort -s -k 1,1 | cut -d ' ' -f 2
 }
 
-# A short run from the seeds alone. "make fuzz" is the long one.
-run_fuzz() {
-	local corpus=$logs/fuzz-$1
-
-	build "build/fuzz/$1" && mkdir "$corpus" &&
-		SEED_FOLDER=$corpus "build/fuzz/$1" -seed=1 -runs=20000 -verbosity=0 \
-			-artifact_prefix="$corpus-" "$corpus"
+count() {
+	grep -cx "$1" "$SCRATCH/outcomes" || true
 }
 
-# compare_output DRIVER FOLDER NAME: run a pg_regress driver in a database of the test's own.
-compare_output() {
-	local status=0
-
-	createdb -T sqm "regress_$3"
-	"$drivers/$1" --use-existing --dbname="regress_$3" --bindir= --inputdir="$2" \
-		--outputdir="$logs" "$3" || { status=1 && cat "$logs/regression.diffs"; }
-	run_sql -d postgres -c "DROP DATABASE \"regress_$3\" WITH (FORCE)" && return "$status"
-}
-
-run_regress() {
-	compare_output regress/pg_regress . "$1"
-}
-
-run_isolation() {
-	compare_output isolation/pg_isolation_regress test "$1"
-}
-
-# TAP tests start servers of their own, so they run as the server's user, from a copy.
-run_tap() {
-	local folder=$SCRATCH/tap-$1 status=0
-
-	as_server_user mkdir "$folder"
-	as_server_user env -C "$folder" -u PG_CONFIG TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
-		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$drivers/regress/pg_regress" \
-		prove -I "$tap_modules" -I "$SCRATCH/t" "$SCRATCH/t/$1.pl" | tee "$folder.out" || status=1
-	[[ ! -d $folder/tmp_check/log ]] || cp -RT "$folder/tmp_check/log" "$logs/tap-$1"
-	# To prove, "plan skip_all" is a success.
-	if ((status == 0)) && grep -qx 'Result: NOTESTS' "$folder.out"; then
-		sed -n 's/.* skipped: //p' "$folder.out"
-		return 77
-	fi
-	return "$status"
-}
-
-run_release() {
-	"test/release/$1.sh"
-}
-
-run_script() {
-	"test/scripts/$1.sh"
-}
+if [[ ! $lanes =~ ^[1-9][0-9]*$ ]]; then
+	echo "ERROR:  JOBS must be a positive whole number, not \"$lanes\"" >&2
+	exit 1
+fi
+tests=$(chosen_tests "$@" | longest_first)
 
 # All at the start, so that sudo does not ask for a password halfway.
-need_packages libipc-run-perl gdal-bin git build-essential debhelper
-need_server_packages postgresql-%-repack
+need_packages libipc-run-perl gdal-bin
+[[ $tests != *release/* ]] || need_packages git build-essential debhelper
+need_server_packages postgresql-%-repack postgresql-%-partman
 need_fuzz_packages
-need_server_packages postgresql-%-partman
-start_sqm "max_prepared_transactions = 4"
-drivers=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
-tap_modules=$drivers/perl
-if [[ ! -d $tap_modules ]]; then
+stage_postgres
+DRIVERS=$(dirname "$("$PG_CONFIG" --pgxs)")/../test
+TAP_MODULES=$DRIVERS/perl
+if [[ ! -d $TAP_MODULES ]]; then
 	# Some builds ship none. Debian's drive any version.
-	need_packages postgresql-client
-	tap_modules=$(printf '%s\n' /usr/lib/postgresql/*/lib/pgxs/src/test/perl | tail -n 1)
+	debian_modules='/usr/lib/postgresql/*/lib/pgxs/src/test/perl'
+	compgen -G "$debian_modules" >/dev/null || need_packages postgresql-client
+	TAP_MODULES=$(compgen -G "$debian_modules" | sort | tail -n 1)
 fi
+
+# Two runs of make would write the same objects, so nothing is left for a test to build.
+install_staged .
+mapfile -t programs < <(grep -E '^(unit|fuzz)/' <<<"$tests")
+((${#programs[@]} == 0)) || build "${programs[@]/#/build/}"
+
 rm -rf "$logs"
-mkdir -p "$logs"
-if [[ -d test/t ]]; then
-	cp -R test/t test/*.sql "$SCRATCH"
-	chmod -R a+rX "$SCRATCH/t" "$SCRATCH"/*.sql
-fi
+mkdir -p "$logs/results"
+cp -R test/t test/*.sql "$SCRATCH"
+chmod -R a+rX "$SCRATCH/t" "$SCRATCH"/*.sql
+as_server_user mkdir ports
+: >"$SCRATCH/outcomes"
 
-suite unit test/unit _test.c
-suite fuzz test/fuzz _fuzz.c
-suite regress sql .sql
-suite isolation test/specs .spec
-suite tap test/t .pl
-suite script test/scripts .sh
-suite release test/release .sh
+# Ctrl-C ends xargs at once, but tee stays until the last test has gone. Then the servers are removed.
+export DRIVERS TAP_MODULES
+xargs -r -n 1 -P "$lanes" --process-slot-var=LANE scripts/test-one.sh "$logs" <<<"$tests" | tee -i
 
-cp "$SCRATCH/main.log" "$logs/server.log"
+find "$SCRATCH" -maxdepth 1 -name 'lane*.log' -exec cat {} + >"$logs/server.log"
+passed=$(count passed) failed=$(count failed) skipped=$(count skipped)
 echo "$passed passed, $failed failed, $skipped skipped"
 ((failed == 0 && passed + skipped > 0))
