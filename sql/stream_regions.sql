@@ -180,3 +180,19 @@ SELECT oracle.judge(sketch, ARRAY(SELECT value FROM edge WHERE ts <@ during AND 
                                   ORDER BY value), 1), sqm_inspect(sketch) ->> 'missing'
 FROM sqm_monitors, unnest(ARRAY[oracle.hours(0, 1), oracle.hours(1, 4)]) during, sqm_monitor_sketch(name, during) sketch
 WHERE name = 'own';
+
+-- From ITRF to a datum that drifts with its plate, PostGIS puts a line's vertex 120 m from where it
+-- puts a point. However a row comes in, it must be in the point's cell, where a delete looks for it.
+CREATE TABLE drifting (id int, ts timestamptz, geom geometry(Point, 9000), value float8);
+CREATE VIEW melbourne AS SELECT id, ts, ST_SetSRID(geom, 9000), value FROM scattered(300, 144.9, -37.9, 145, -37.8);
+INSERT INTO drifting SELECT * FROM melbourne WHERE id <= 100;
+SELECT sqm_create_stream('drifting', 100, '4 hours', 'drifting', srid => 7855);
+INSERT INTO drifting SELECT * FROM melbourne WHERE id > 100;
+DELETE FROM drifting WHERE id % 10 = 0;
+CREATE VIEW misplaced AS
+SELECT count(*) AS cells, count(*) FILTER (WHERE readings IS DISTINCT FROM exact) AS misplaced
+FROM sqm_heatmap('drifting', '(,)', 0.5)
+FULL JOIN (SELECT sqm_cell(ST_Transform(geom, 7855), 100) AS cell, count(*) AS exact FROM drifting GROUP BY 1) e USING (cell);
+SELECT cells > 200, misplaced FROM misplaced;
+CALL sqm_maintain('drifting');
+SELECT cells > 200, misplaced FROM misplaced;

@@ -11,7 +11,6 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
-#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
@@ -66,6 +65,7 @@ static struct
 	Oid			  schema;
 	Oid			  geometry;
 	Oid			  geography;
+	bool		  is_found[POSTGIS_FUNCTION_COUNT];
 	FmgrInfo	  functions[POSTGIS_FUNCTION_COUNT];
 } postgis;
 
@@ -116,7 +116,13 @@ find_postgis(void)
 			AllocSetContextCreate(TopMemoryContext, "sqm PostGIS functions", ALLOCSET_SMALL_SIZES);
 		CacheRegisterSyscacheCallback(PROCOID, on_function_change, 0);
 	}
-	memset(postgis.functions, 0, sizeof(postgis.functions));
+
+	/* A caller may hold one of these while it works out the arguments, so each stays callable. */
+	for (int function = 0; function < POSTGIS_FUNCTION_COUNT; function++)
+	{
+		postgis.is_found[function] = false;
+		postgis.functions[function].fn_extra = NULL;
+	}
 	MemoryContextReset(postgis.memory);
 	postgis.schema = find_schema();
 	postgis.geometry = find_type("geometry");
@@ -155,8 +161,11 @@ postgis_function(PostgisFunction function)
 	FmgrInfo *info = &postgis.functions[function];
 
 	find_postgis();
-	if (unlikely(!OidIsValid(info->fn_oid)))
+	if (unlikely(!postgis.is_found[function]))
+	{
 		fmgr_info_cxt(find_function(function), info, postgis.memory);
+		postgis.is_found[function] = true;
+	}
 	return info;
 }
 
@@ -307,7 +316,7 @@ typedef struct StoredPoint
 
 #define STORED_BOX_OR_MORE_FLAGS 0x14
 #define WKB_POINT 1
-#define WKB_LINESTRING 2
+#define WKB_MULTIPOINT 4
 
 bool
 stored_point_xy(Datum datum, double *x, double *y, int32 *srid)
@@ -328,41 +337,47 @@ stored_point_xy(Datum datum, double *x, double *y, int32 *srid)
 	return isfinite(*x) && isfinite(*y);
 }
 
-/* They travel as a line, in this machine's WKB. A line needs two points, so the first comes again.
+/* The members of a stored multipoint come last in it, after its box if it has one. */
+typedef struct StoredMember
+{
+	uint32 type;
+	uint32 count;
+	double x;
+	double y;
+} StoredMember;
+
+/*
+ * They travel as a multipoint. A line would be quicker, but PostGIS gives PROJ another epoch for
+ * its vertices than for a point, and between ITRF and a national datum that is up to 120 m.
  */
 void
 points_transform(double *xs, double *ys, size_t count, int32 from_srid, int32 to_srid)
 {
-	uint32		   head[] = {WKB_LINESTRING, (uint32) count + 1};
-	char		   order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
-	StringInfoData wkb;
-	Datum		   line;
-	const char	  *moved;
+	size_t		  members_size = count * sizeof(StoredMember);
+	size_t		  size = VARHDRSZ + sizeof(StoredPoint) + members_size;
+	char		 *stored = palloc(size);
+	StoredPoint	 *head = (StoredPoint *) VARDATA(stored);
+	StoredMember *members = (StoredMember *) (stored + size - members_size);
 
-	initStringInfo(&wkb);
-	appendStringInfoSpaces(&wkb, VARHDRSZ);
-	appendStringInfoChar(&wkb, order);
-	appendBinaryStringInfo(&wkb, (const char *) head, sizeof(head));
-	for (size_t i = 0; i <= count; i++)
-		appendBinaryStringInfo(&wkb, (const char *) (double[]){xs[i % count], ys[i % count]},
-							   2 * sizeof(double));
-	SET_VARSIZE(wkb.data, wkb.len);
-	line = geometry_with_srid(
-		FunctionCall1(postgis_function(ST_GEOM_FROM_WKB), PointerGetDatum(wkb.data)), from_srid);
-	moved = VARDATA(DatumGetPointer(
-				FunctionCall1(postgis_function(ST_AS_BINARY), geometry_transform(line, to_srid)))) +
-			1 + sizeof(head);
-	for (size_t i = 0; i < count; i++, moved += 2 * sizeof(double))
+	SET_VARSIZE(stored, size);
+	memcpy(head, VARDATA(DatumGetPointer(geometry_point(0, 0, from_srid))), sizeof(StoredPoint));
+	head->type = WKB_MULTIPOINT;
+	head->count = count;
+	for (size_t i = 0; i < count; i++)
+		members[i] = (StoredMember){WKB_POINT, 1, xs[i], ys[i]};
+
+	stored = DatumGetPointer(geometry_transform(PointerGetDatum(stored), to_srid));
+	members = (StoredMember *) (stored + VARSIZE(stored) - members_size);
+	for (size_t i = 0; i < count; i++)
 	{
-		memcpy(&xs[i], moved, sizeof(double));
-		memcpy(&ys[i], moved + sizeof(double), sizeof(double));
+		xs[i] = members[i].x;
+		ys[i] = members[i].y;
 	}
 }
 
 bool
 geometry_point_xy(Datum geometry, double *x, double *y)
 {
-
 	Datum plain;
 	bool  found;
 
