@@ -2,45 +2,21 @@
 use strict;
 use warnings FATAL => 'all';
 
-use SqmTest qw(need_extension start_node install_sqm fails_like);
+use SqmCitus qw(start_cluster);
+use SqmTest qw(fails_like);
 use Test::More;
 
-need_extension('citus');
-
-sub start_citus
-{
-	my ($name, $libraries) = @_;
-	my $node = start_node(
-		$name,
-		bare => 1,
-		settings => [
-			"shared_preload_libraries = '$libraries'",
-			'citus.enable_statistics_collection = off',
-			q{citus.node_conninfo = 'sslmode=disable'},
-			q{citus.local_hostname = '} . $ENV{PGHOST} . q{'},
-			'citus.shard_count = 8'
-		]);
-
-	$node->safe_psql('postgres', 'CREATE EXTENSION citus');
-	return $node;
-}
-
 # One worker calls the aggregates directly, and the other starts each session in Citus's wrapper.
-my $node = start_citus('coordinator', 'citus');
-my @workers = (start_citus('preloaded', 'citus, sqm'), start_citus('plain', 'citus'));
+my ($node, @workers) = start_cluster('citus', 'citus, sqm', 'citus');
 
 sub sql { my ($statements) = @_; return $node->safe_psql('postgres', $statements); }
-
-sql(sprintf q{SELECT citus_set_coordinator_host('%s', %d)}, $node->host, $node->port);
-sql(sprintf q{SELECT citus_add_node('%s', %d)}, $_->host, $_->port) for @workers;
-install_sqm($node, 'postgres');
 
 # A value is its own rank. A team has 20 rows, so its answers are exact.
 sql(q{
 	CREATE TABLE here AS
 	SELECT n AS id, n::float8 AS x, n % 5000 AS team FROM generate_series(1, 100000) n ORDER BY hashint4(n + 1);
 	CREATE TABLE spread (LIKE here);
-	SELECT create_distributed_table('spread', 'id');
+	SELECT create_distributed_table('spread', 'id', shard_count => 8);
 	INSERT INTO spread SELECT * FROM here;
 });
 
@@ -116,6 +92,21 @@ is( sql(q{PREPARE asked AS SELECT sqm_quantile(x, $1) FROM spread WHERE team = $
 	'a prepared statement');
 is($workers[0]->safe_psql('postgres', 'SELECT sqm_quantile(x, 0.5) FROM spread WHERE team = 0'),
 	50000, 'asked of a worker');
+
+# Each is the first statement of its session.
+my $auto_explain = q{LOAD 'auto_explain'; SET auto_explain.log_analyze = on; SET auto_explain.log_min_duration = '1h';};
+for my $case (
+	[ 'SELECT sqm_quantile(x, 0.5) FROM spread WHERE team = 0', 50000 ],
+	[ 'SELECT sqm_count(sqm_merge(sqm_from_array(ARRAY[x]))) FROM spread WHERE team = 0', 20 ],
+	[ 'SELECT count(*), sqm_count(sqm_agg(x)), team FROM spread WHERE team < 2 GROUP BY team ORDER BY team', "20|20|0\n20|20|1" ],
+	[ 'SELECT team FROM spread WHERE team < 3 GROUP BY team HAVING sqm_quantile(x, 0) = 2', 2 ],
+	[ 'SELECT count(*) FROM spread WHERE x <= (SELECT sqm_quantile(x, 0) FROM spread WHERE team = 7)', 7 ])
+{
+	my ($query, $answer) = @$case;
+
+	like(sql("EXPLAIN ANALYZE $query"), qr/Node: .*\n.*Aggregate .*actual time/, "EXPLAIN ANALYZE $query");
+	is(sql("$auto_explain $query"), $answer, 'and its answer under auto_explain');
+}
 
 fails_like($node, 'SELECT sqm_quantile(x, 2) FROM spread', qr/phi must be between/, 'a bad phi');
 fails_like($node, 'SELECT sqm_quantile(x, NULL) FROM spread', qr/phi must not be NULL/, 'no phi');

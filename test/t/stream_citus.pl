@@ -77,6 +77,10 @@ is( differences(
 		q{SELECT 20 * floor(ST_X(geom) / 20), 20 * floor(ST_Y(geom) / 20), count(*) FROM truth GROUP BY 1, 2}),
 	'0|t', 'a map');
 
+is( sql(q{LOAD 'auto_explain'; SET auto_explain.log_analyze = on; SET auto_explain.log_nested_statements = on;
+		SET auto_explain.log_min_duration = '1h'; SELECT sqm_count(sqm_region_sketch('speeds', NULL, '(,)'))}),
+	2000, 'a question under auto_explain');
+
 sql('BEGIN; ' . more_readings(200) . q{
 	UPDATE readings SET value = value + 1 WHERE id % 7 = 0; UPDATE truth SET value = value + 1 WHERE id % 7 = 0;
 	SAVEPOINT before; DELETE FROM readings; ROLLBACK TO before; RELEASE before;

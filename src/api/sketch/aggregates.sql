@@ -4,7 +4,7 @@ CREATE FUNCTION _sqm_aggregate_support(internal)
 RETURNS internal LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'sqm_aggregate_support';
 COMMENT ON FUNCTION _sqm_aggregate_support(internal) IS
-'Has the library loaded while a query with sqm_agg, sqm_quantile or sqm_quantiles is planned.';
+'Has the library loaded while a query with one of the aggregates is planned.';
 
 CREATE FUNCTION _sqm_state_combine(_sqm_state, _sqm_state)
 RETURNS _sqm_state LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE

@@ -1,7 +1,7 @@
--- requires: api/sketch/type.sql
+-- requires: api/sketch/aggregates.sql
 
 CREATE FUNCTION _sqm_merge_step(sqm_sketch, sqm_sketch)
-RETURNS sqm_sketch LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+RETURNS sqm_sketch LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT _sqm_aggregate_support
 AS 'MODULE_PATHNAME', 'sqm_merge_step';
 COMMENT ON FUNCTION _sqm_merge_step(sqm_sketch, sqm_sketch) IS
 'Merges a sketch, or another state, into the state of sqm_merge.';

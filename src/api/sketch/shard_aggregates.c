@@ -42,6 +42,14 @@ wrapped_aggregate(const Aggref *call, const char *wrapper)
 	return DatumGetObjectId(((Const *) first)->constvalue);
 }
 
+bool
+is_function_of_sqm(Oid function)
+{
+	Oid extension = getExtensionOfObject(ProcedureRelationId, function);
+
+	return OidIsValid(extension) && extension == get_extension_oid("sqm", true);
+}
+
 /* sqm's twin of an aggregate, for exactly these types of arguments, or InvalidOid. */
 static Oid
 twin_of(Oid aggregate, List *types)
@@ -51,7 +59,6 @@ twin_of(Oid aggregate, List *types)
 	NameData   twin_name;
 	Oid		   schema;
 	Oid		   twin;
-	Oid		   extension;
 
 	if (name == NULL || strncmp(name, "sqm_", 4) != 0)
 		return InvalidOid;
@@ -67,8 +74,7 @@ twin_of(Oid aggregate, List *types)
 						   PointerGetDatum(signature), ObjectIdGetDatum(schema));
 
 	/* Anyone who may create in that schema could give a function such a name. */
-	extension = getExtensionOfObject(ProcedureRelationId, twin);
-	return OidIsValid(extension) && extension == get_extension_oid("sqm", true) ? twin : InvalidOid;
+	return is_function_of_sqm(twin) ? twin : InvalidOid;
 }
 
 static Expr *
@@ -122,4 +128,5 @@ shard_aggregates_register_hook(void)
 		return;
 	next_planner = planner_hook;
 	planner_hook = plan_query;
+	citus_explain_register_hook();
 }

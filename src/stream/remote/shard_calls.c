@@ -47,6 +47,9 @@ begin_calls(Oid role)
 
 	/* A query that joins a stream with a reference table runs as a task on a local shard. */
 	set_local_option("citus.allow_nested_distributed_execution", "on");
+
+	/* Under auto_explain, Citus would ask for a composite in binary and then parse it as text. */
+	set_local_option("citus.enable_binary_protocol", "off");
 	return saved;
 }
 
