@@ -14,8 +14,8 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "core/merge_sort.h"
 #include "core/sketch/subset.h"
+#include "core/storage/fingerprints.h"
 #include "stream/capture/follow_hypertable.h"
 #include "stream/capture/footprint.h"
 #include "stream/capture/late_log.h"
@@ -41,12 +41,10 @@ typedef struct Weighing
 	const Stream *stream;
 	bool		  reports;
 
-	uint64 *removed; /* sorted */
-	int64  *taken;	 /* at the first of equal fingerprints, how many of them were matched */
-	int64	removed_count;
-	int64	unmatched_removed;
-	int64	unmatched_added;
-	bool   *is_matched; /* by position */
+	Fingerprints removed;
+	int64		 unmatched_removed;
+	int64		 unmatched_added;
+	bool		*is_matched; /* by position */
 
 	WindowRange	  purged;
 	MemoryContext batch_memory;
@@ -57,49 +55,13 @@ typedef struct Weighing
 	bool		  has_archive;
 } Weighing;
 
-static int
-compare_fingerprints(const void *a, const void *b)
-{
-	return (*(const uint64 *) a > *(const uint64 *) b) -
-		   (*(const uint64 *) a < *(const uint64 *) b);
-}
-
-static int64
-first_at_least(const Weighing *weighing, uint64 fingerprint)
-{
-	int64 low = 0;
-
-	for (int64 high = weighing->removed_count; low < high;)
-	{
-		int64 middle = low + (high - low) / 2;
-
-		if (weighing->removed[middle] < fingerprint)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* Use up a removed reading whose fingerprint differs at most in the ignored bits. */
 static bool
 take_removed(Weighing *weighing, uint64 fingerprint, uint64 ignored)
 {
-	for (int64 at = first_at_least(weighing, fingerprint & ~ignored);
-		 at < weighing->removed_count && weighing->removed[at] <= (fingerprint | ignored);)
-	{
-		int64 next = at + weighing->taken[at];
+	bool is_taken = fingerprints_take(&weighing->removed, fingerprint, ignored);
 
-		if (next == weighing->removed_count || weighing->removed[next] != weighing->removed[at])
-		{
-			at = next;
-			continue;
-		}
-		weighing->taken[at]++;
-		weighing->unmatched_removed--;
-		return true;
-	}
-	return false;
+	weighing->unmatched_removed -= is_taken;
+	return is_taken;
 }
 
 static void
@@ -157,14 +119,11 @@ static void
 match_with_removed(Weighing *weighing)
 {
 	LateLog *log = weighing->log;
-	int64	 count = log->state.removed.end - log->state.removed.first;
 
-	weighing->removed = memcpy(HOST_ARRAY(uint64, count), log->removed + log->state.removed.first,
-							   sizeof(uint64) * count);
-	weighing->taken = HOST_ARRAY_ZERO(int64, count);
-	weighing->removed_count = count;
-	merge_sort(weighing->removed, count, sizeof(uint64), compare_fingerprints);
-	if (count > 0)
+	for (int64 i = log->state.removed.first; i < log->state.removed.end; i++)
+		fingerprints_add(&weighing->removed, log->removed[i]);
+	fingerprints_rewind(&weighing->removed);
+	if (weighing->removed.count > 0)
 		late_log_visit(log, match_moved, weighing);
 	late_log_visit(log, match_changed, weighing);
 	if (weighing->unmatched_added > 0 && weighing->unmatched_added == weighing->unmatched_removed)

@@ -17,19 +17,10 @@
 #include "utils/memutils.h"
 
 #include "core/grid/regrid.h"
-#include "core/merge_sort.h"
+#include "core/storage/fingerprints.h"
 #include "core/storage/ledger.h"
 #include "stream/maintain/steps.h"
 #include "stream/source/projector.h"
-
-/* The fingerprints of some readings, each of which can be taken once. */
-typedef struct Tally
-{
-	uint64 *fingerprints;
-	uint32 *taken; /* at the first of equal ones; NULL until they are sorted */
-	size_t	count;
-	size_t	capacity;
-} Tally;
 
 typedef struct Conversion Conversion;
 typedef void (*Taker)(Conversion *conversion, const Reading *reading);
@@ -45,13 +36,13 @@ struct Conversion
 	Projector		  *projector;
 	TagBuffer		   tags;
 
-	DirtySet kept;	/* the former leaves that stay */
-	int64	 count; /* of the readings with detail */
-	Ledger	 ledger;
-	Tally	 arrivals;
-	Tally	 held;
-	uint64	 pass; /* one of several, if "held" would not fit in memory */
-	uint64	 passes;
+	DirtySet	 kept;	/* the former leaves that stay */
+	int64		 count; /* of the readings with detail */
+	Ledger		 ledger;
+	Fingerprints arrivals;
+	Fingerprints held;
+	uint64		 pass; /* one of several, if "held" would not fit in memory */
+	uint64		 passes;
 
 	/* Of the read or scan that is running. */
 	const ColumnMap *columns;
@@ -74,57 +65,6 @@ fingerprint(const Stream *stream, const Reading *reading, uint32 measures, bits8
 			hash = hash_bytes_extended((const uint8 *) reading->labels[d].text,
 									   (int) reading->labels[d].length, hash + d);
 	return hash;
-}
-
-static void
-tally_add(Tally *tally, uint64 added)
-{
-	if (tally->count == tally->capacity)
-	{
-		tally->capacity = Max(2 * tally->capacity, 1024);
-		tally->fingerprints =
-			tally->count == 0 ? HOST_ARRAY(uint64, tally->capacity)
-							  : host_realloc(tally->fingerprints, tally->capacity * sizeof(uint64));
-	}
-	tally->fingerprints[tally->count++] = added;
-}
-
-static int
-compare_fingerprints(const void *a, const void *b)
-{
-	return (*(const uint64 *) a > *(const uint64 *) b) -
-		   (*(const uint64 *) a < *(const uint64 *) b);
-}
-
-/* From here on, all of them are there to be taken. */
-static void
-tally_rewind(Tally *tally)
-{
-	if (tally->taken == NULL && tally->count > 0)
-		merge_sort(tally->fingerprints, tally->count, sizeof(uint64), compare_fingerprints);
-	host_free(tally->taken);
-	tally->taken = HOST_ARRAY_ZERO(uint32, tally->count);
-}
-
-static bool
-tally_take(Tally *tally, uint64 wanted)
-{
-	size_t low = 0;
-
-	for (size_t high = tally->count; low < high;)
-	{
-		size_t middle = low + (high - low) / 2;
-
-		if (tally->fingerprints[middle] < wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == tally->count || low + tally->taken[low] == tally->count ||
-		tally->fingerprints[low + tally->taken[low]] != wanted)
-		return false;
-	tally->taken[low]++;
-	return true;
 }
 
 /* It has its position as detail keeps it, and as yet no cell. */
@@ -196,7 +136,7 @@ whole_fingerprint(const Conversion *conversion, const Reading *reading)
 static void
 note_arrival(Conversion *conversion, const Reading *reading)
 {
-	tally_add(&conversion->arrivals, whole_fingerprint(conversion, reading));
+	fingerprints_add(&conversion->arrivals, whole_fingerprint(conversion, reading));
 }
 
 static void
@@ -222,7 +162,7 @@ take_row(void *context, const Reading *reading)
 
 	if (range_holds(conversion->leaves, window) && !dirty_has(&conversion->kept, window, 0) &&
 		!(conversion->arrivals.count > 0 &&
-		  tally_take(&conversion->arrivals, whole_fingerprint(conversion, reading))))
+		  fingerprints_take(&conversion->arrivals, whole_fingerprint(conversion, reading), 0)))
 		conversion->take(conversion, reading);
 	return true;
 }
@@ -234,7 +174,7 @@ scan_source(Conversion *conversion, WindowRange leaves, Taker take)
 
 	conversion->leaves = leaves;
 	conversion->take = take;
-	tally_rewind(&conversion->arrivals);
+	fingerprints_rewind(&conversion->arrivals);
 	source_scan(&(SourceScan){.stream = conversion->stream,
 							  .periods = &period,
 							  .period_count = 1,
@@ -281,7 +221,7 @@ note_held(Conversion *conversion, const Reading *reading)
 	uint64 held;
 
 	if (find_in_pass(conversion, reading, &held))
-		tally_add(&conversion->held, held);
+		fingerprints_add(&conversion->held, held);
 }
 
 /* A row with only added measures may never have been held. */
@@ -291,7 +231,8 @@ write_row_if_held(Conversion *conversion, const Reading *reading)
 	uint64 held;
 
 	if (find_in_pass(conversion, reading, &held) &&
-		(tally_take(&conversion->held, held) || (reading->present & conversion->measures) == 0))
+		(fingerprints_take(&conversion->held, held, 0) ||
+		 (reading->present & conversion->measures) == 0))
 		write_row(conversion, reading);
 }
 
@@ -300,7 +241,7 @@ write_detail_if_left(Conversion *conversion, const Reading *reading)
 {
 	uint64 held;
 
-	if (find_in_pass(conversion, reading, &held) && tally_take(&conversion->held, held))
+	if (find_in_pass(conversion, reading, &held) && fingerprints_take(&conversion->held, held, 0))
 		write_detail(conversion, reading);
 }
 
@@ -311,12 +252,10 @@ join_detail_with_source(Conversion *conversion, WindowRange leaves)
 	for (conversion->pass = 0; conversion->pass < conversion->passes; conversion->pass++)
 	{
 		read_detail(conversion, leaves, note_held);
-		tally_rewind(&conversion->held);
+		fingerprints_rewind(&conversion->held);
 		scan_source(conversion, leaves, write_row_if_held);
 		read_detail(conversion, leaves, write_detail_if_left);
-		host_free(conversion->held.fingerprints);
-		host_free(conversion->held.taken);
-		conversion->held = (Tally){0};
+		fingerprints_free(&conversion->held);
 	}
 }
 
@@ -468,23 +407,6 @@ convert_leaves(Maintenance *work, Maintenance *former, WindowRange leaves)
 	writer_flush(conversion.writer);
 }
 
-/* The end of the last leaf that has readings. */
-static int64
-end_of_history(const Stream *stream, WindowRange leaves)
-{
-	while (!range_is_empty(leaves))
-	{
-		int64 middle = stream_leaf(stream, leaves.first + (leaves.end - leaves.first) / 2).first;
-		int64 found = first_stored_window(stream, (WindowRange){middle, leaves.end});
-
-		if (found < leaves.end)
-			leaves.first = stream_leaf(stream, found).end;
-		else
-			leaves.end = middle;
-	}
-	return leaves.first;
-}
-
 static void
 finish_conversion(Maintenance *former)
 {
@@ -492,7 +414,7 @@ finish_conversion(Maintenance *former)
 	Stream		 arrivals = arrivals_store(shape);
 	WindowRange	 gone;
 
-	shape->end = end_of_history(former->stream, former_windows(shape));
+	shape->end = end_of_readings(former->stream, former_windows(shape));
 	gone = windows_from(shape->end);
 	erase_dirty(former, &(DirtySet){.ranges = &gone, .range_count = !range_is_empty(gone)});
 	expire_detail(former, AFTER_ALL_WINDOWS);

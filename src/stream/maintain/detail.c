@@ -48,12 +48,20 @@ expire_detail(Maintenance *work, int64 window)
 	stream_save_detail(stream);
 }
 
-static int64
-end_of_readings(const Stream *stream, WindowRange windows)
+int64
+end_of_readings(const Stream *stream, WindowRange leaves)
 {
-	for (int64 window; (window = first_stored_window(stream, windows)) < windows.end;)
-		windows.first = stream_leaf(stream, window).end;
-	return windows.first;
+	while (!range_is_empty(leaves))
+	{
+		int64 middle = stream_leaf(stream, leaves.first + (leaves.end - leaves.first) / 2).first;
+		int64 found = first_stored_window(stream, (WindowRange){middle, leaves.end});
+
+		if (found < leaves.end)
+			leaves.first = stream_leaf(stream, found).end;
+		else
+			leaves.end = middle;
+	}
+	return leaves.first;
 }
 
 void

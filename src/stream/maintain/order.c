@@ -7,6 +7,7 @@
 
 #include "stream/maintain/order.h"
 #include "stream/maintain/steps.h"
+#include "stream/remote/mirror.h"
 
 List *
 leaf_layers(const Maintenance *work)
@@ -402,9 +403,7 @@ relabel_stream(Stream *stream, bits8 dimensions, Label old, Label new)
 
 	/* A mirror keeps the label that its coordinator asked for. */
 	foreach_ptr (Monitor, monitor, work.monitors)
-		foreach_ptr (
-			Match, match,
-			strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0 ? NIL : monitor->criteria.matches)
+		foreach_ptr (Match, match, is_mirror(monitor) ? NIL : monitor->criteria.matches)
 			if ((dimensions >> match->dimension & 1) && label_compare(match->label, old) == 0)
 			{
 				match->label = new;

@@ -1,4 +1,4 @@
-/* Maintenance makes reads faster and storage smaller. Answers are right without it. */
+/* What commands ask of maintenance. Each puts the steps of steps.h in an order of its own. */
 #ifndef SQM_STREAM_MAINTAIN_ORDER_H
 #define SQM_STREAM_MAINTAIN_ORDER_H
 

@@ -203,12 +203,6 @@ check_extent(const Reshape *reshape)
 					  GRID_MAX_INDEX));
 }
 
-static bool
-is_mirror(const Monitor *monitor)
-{
-	return strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0;
-}
-
 /* A monitor that is no group has the first measure and dimension, as released functions do. */
 static void
 check_column_stays(const Reshape *reshape, const Monitor *monitor, bool is_measure, int number)

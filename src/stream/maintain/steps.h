@@ -20,18 +20,17 @@ typedef struct Maintenance
 	Rollups		 *rollups; /* NULL until work_rollups() */
 	Places		 *places;
 	TimestampTz	  now;
-	SketchMap
-		*changed; /* by layer, a DirtySet of what the blocks above its leaves have yet to show */
-	WindowRange summarised; /* whose detail has just gone */
-	WindowRange discarded;	/* whose pending rows are not wanted */
-	int64		skipped;
-	int64		sealed_at_start;
-	bool		is_restored; /* until this round */
-	Pace		pace;
-	Backfill   *backfill; /* NULL if there is none */
-	DirtySet	put_off;  /* the ranges that stay dirty */
-	int64		rows_read;
-	bool		has_more; /* another step can follow at once */
+	SketchMap	 *changed;	  /* by layer, a DirtySet of what wider blocks have yet to show */
+	WindowRange	  summarised; /* whose detail has just gone */
+	WindowRange	  discarded;  /* whose pending rows are not wanted */
+	int64		  skipped;
+	int64		  sealed_at_start;
+	bool		  is_restored; /* until this round */
+	Pace		  pace;
+	Backfill	 *backfill; /* NULL if there is none */
+	DirtySet	  put_off;	/* the ranges that stay dirty */
+	int64		  rows_read;
+	bool		  has_more; /* another step can follow at once */
 
 	List		*formers;		/* a Maintenance for each former shape */
 	FormerShape *shape;			/* set in those */
@@ -41,8 +40,7 @@ typedef struct Maintenance
 	ShardTask shard_task;
 } Maintenance;
 
-/* order.c: the one snapshot under which all of the work is done is open from either start to the
- * end. */
+/* order.c: each of the first two opens the snapshot of all the work, and the last closes it. */
 extern Maintenance open_work(Stream *stream, bool follows_relations);
 extern Maintenance begin_settled_work(Stream *stream);
 extern void		   end_work(Maintenance *work);
@@ -144,6 +142,9 @@ extern void seal_purged(Maintenance *work, const DirtySet *purged);
 /* detail.c: move the horizon of detail on, or back as far as the source allows. */
 extern void expire_detail(Maintenance *work, int64 window);
 extern void fill_detail(Maintenance *work);
+
+/* The end of the last of the leaves that has stored readings, or leaves.first. */
+extern int64 end_of_readings(const Stream *stream, WindowRange leaves);
 
 /* former.c: opening leaves nothing pending in them. The monitor is NULL if it finds nothing there.
  */

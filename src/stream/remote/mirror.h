@@ -11,6 +11,13 @@
 
 #include "stream/remote/settings.h"
 
+/* Users' names cannot start so. */
+static inline bool
+is_mirror(const Monitor *monitor)
+{
+	return strncmp(monitor->name, "_sqm_", strlen("_sqm_")) == 0;
+}
+
 /*
  * Make the nodes' mirrors match the stream's monitors, with its owner's user mappings.
  * The caller holds STREAM_MAINTAIN_LOCK or more, so that changes reach nodes in order.

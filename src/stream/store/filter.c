@@ -1,24 +1,16 @@
 /* The filter of a list of cells. */
 #include "postgres.h"
 
+#include "core/sorted.h"
 #include "stream/store/filter.h"
 
 static CellId
 next_listed(void *context, CellId from)
 {
 	const CellList *list = context;
-	size_t			low = 0;
+	size_t			at = first_at_least(list->cells, list->count, from);
 
-	for (size_t high = list->count; low < high;)
-	{
-		size_t middle = low + (high - low) / 2;
-
-		if (list->cells[middle] < from)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < list->count ? list->cells[low] : BEYOND_ALL_CELLS;
+	return at < list->count ? list->cells[at] : BEYOND_ALL_CELLS;
 }
 
 static CellRelation
