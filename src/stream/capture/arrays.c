@@ -39,9 +39,9 @@ arrays_next(ReadingArrays *arrays, Writer *writer, Reading *reading)
 		CHECK_FOR_INTERRUPTS();
 		if (whole && has_value && reading_locate(reading, writer_stream(writer)))
 			return true;
-		writer_skip(writer, !has_value ? SKIP_NULL_VALUE
-							: whole	   ? SKIP_OFF_GRID
-									   : SKIP_NO_POSITION);
+		problem_log_skip(writer_problems(writer), !has_value ? SKIP_NULL_VALUE
+												  : whole	 ? SKIP_OFF_GRID
+															 : SKIP_NO_POSITION);
 	}
 	return false;
 }

@@ -3,7 +3,10 @@
  *
  *   trigger.c   makes a Reading of the new row, and invalidates the key of the old
  *   late.c      holds it until the commit, if its window is sealed; weigh.c then decides
- *   writer.c    gathers it in memory, as detail or in a sketch, and appends those to pending
+ *   writer.c    gathers it in memory, as detail (located.c) or in a sketch (sketched.c), and
+ *               appends those to pending. A row that gives no reading goes to problem_log.c
+ *
+ * Rows that come and go by DDL fire no trigger. follow.c makes their windows dirty.
  *
  * Why a write is counted once. The trigger fires once for each row, on the relation that holds
  * it. What it captures is written by the same subtransaction as the row, so they commit or roll

@@ -10,10 +10,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "stream/capture/footprint.h"
-#include "stream/capture/late.h"
 #include "stream/capture/follow.h"
 #include "stream/capture/follow_hypertable.h"
+#include "stream/capture/footprint.h"
+#include "stream/capture/late.h"
 #include "stream/capture/sealing.h"
 #include "stream/capture/shard_writes.h"
 
@@ -157,7 +157,7 @@ take_out(Capture *capture, Writer *writer, const RowVersion *row, bool is_update
 	const Reading *reading = &row->reading;
 
 	if (row->outcome == ROW_SKIPPED)
-		writer_unskip(writer, reading->skip_cause);
+		problem_log_unskip(writer_problems(writer), reading->skip_cause);
 	if (row->outcome == ROW_SKIPPED || row->outcome == ROW_FILTERED)
 		return;
 	if (row->outcome == ROW_UNKNOWN)
@@ -183,7 +183,7 @@ static bool
 admit(Capture *capture, Writer *writer, const RowVersion *row)
 {
 	if (row->outcome == ROW_SKIPPED)
-		writer_skip_row(writer, &row->reading);
+		problem_log_skip_row(writer_problems(writer), writer_stream(writer), &row->reading);
 	else if (row->outcome == ROW_UNKNOWN)
 	{
 		invalidate_unknown_window(capture, writer, row->reading.window);
@@ -312,7 +312,7 @@ capture_row(Capture *capture, const TriggerData *trigger)
 	skip_if_valueless(writer, &before);
 	skip_if_valueless(writer, &after);
 	if (lacks_value(&after) && !lacks_value(&before))
-		writer_skip(writer, SKIP_NULL_VALUE);
+		problem_log_skip(writer_problems(writer), SKIP_NULL_VALUE);
 	if (is_insert)
 		capture_insert(capture, writer, &after, ends_move);
 	else if (is_update)

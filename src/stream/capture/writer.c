@@ -5,14 +5,14 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "stream/capture/footprint.h"
-#include "stream/capture/sealing.h"
-#include "stream/capture/writer.h"
 #include "stream/capture/located.h"
+#include "stream/capture/sealing.h"
+#include "stream/capture/sketched.h"
+#include "stream/capture/writer.h"
 
 #define STEPS_PER_MEMORY_CHECK 256
 
@@ -26,10 +26,7 @@ struct Writer
 	LocatedReadings *located;
 	SketchMap		*sketches; /* of the readings for which no detail is kept */
 	SketchMap		*invalidations;
-	int64			 skipped;
-	int64			 skipped_in_fault; /* less the skipped rows that were repaired or deleted */
-	SketchMap		*problems;		   /* counts of readings, by window and with problem */
-	Gaps			*gaps;
+	ProblemLog		 problems;
 	bool			 is_scratch;
 };
 
@@ -41,34 +38,7 @@ static bool
 is_empty(const Writer *writer)
 {
 	return writer->located == NULL && writer->sketches == NULL && writer->invalidations == NULL &&
-		   writer->skipped == 0 && writer->skipped_in_fault == 0 && writer->problems == NULL &&
-		   writer->gaps == NULL;
-}
-
-static void
-emit_sketches(const Writer *writer, WindowRange windows, PendingVisitor visit, void *context)
-{
-	size_t	   count = map_size(writer->sketches);
-	MapEntry **entries = map_sorted(writer->sketches);
-	PackWriter pack = {0};
-
-	for (size_t i = 0; i < count; i++)
-	{
-		const MapKey *key = &entries[i]->key;
-
-		if (key->window < windows.first || key->window >= windows.end)
-			continue;
-		CHECK_FOR_INTERRUPTS();
-		map_entry_pack(entries[i], &pack);
-		if (i + 1 < count && entries[i + 1]->key.window == key->window &&
-			entries[i + 1]->key.revises == key->revises)
-			continue;
-		visit(context, &(PendingRow){key->window, writer->cached->last_layer, key->revises, 0,
-									 pack.bytes, pack.length});
-		pack.length = 0;
-	}
-	host_free(pack.bytes);
-	host_free(entries);
+		   problem_log_is_empty(&writer->problems);
 }
 
 static void
@@ -77,7 +47,7 @@ emit_readings(const Writer *writer, WindowRange windows, PendingVisitor visit, v
 	if (writer->located != NULL)
 		located_emit(writer->located, writer_stream(writer), windows, visit, context);
 	if (writer->sketches != NULL)
-		emit_sketches(writer, windows, visit, context);
+		sketched_emit(writer->sketches, writer->cached, windows, visit, context);
 }
 
 static void
@@ -96,7 +66,7 @@ emit_invalidations(const Writer *writer, WindowRange windows, InvalidationVisito
 		cells[gathered++] = entries[i]->key.cell;
 		if (i + 1 < count && entries[i + 1]->key.window == window)
 			continue;
-		if (window >= windows.first && window < windows.end)
+		if (range_holds(windows, window))
 			visit(context, (WindowRange){window, window + 1}, cells, gathered);
 		gathered = 0;
 	}
@@ -116,46 +86,6 @@ append_invalidations(void *writer, WindowRange windows, const CellId *cells, siz
 	invalidations_append(writer_stream(writer), windows, cells, count);
 }
 
-static void
-append_problems(const Writer *writer)
-{
-	MapEntry **entries = map_sorted(writer->problems);
-	DirtySet   windows[PROBLEM_COUNT] = {0};
-	int64	   readings[PROBLEM_COUNT] = {0};
-
-	for (size_t i = 0; i < map_size(writer->problems); i++)
-	{
-		const MapKey *key = &entries[i]->key;
-
-		dirty_add_range(&windows[key->group], (WindowRange){key->window, key->window + 1});
-		readings[key->group] += entries[i]->count;
-	}
-	for (Problem problem = 0; problem < PROBLEM_COUNT; problem++)
-	{
-		dirty_finish(&windows[problem]);
-		if (!dirty_is_empty(&windows[problem]))
-			problem_record(writer_stream(writer), problem, &windows[problem], readings[problem]);
-	}
-}
-
-/* Call it in the writer's memory. */
-static Gaps *
-own_gaps(Writer *writer)
-{
-	if (writer->gaps == NULL)
-		writer->gaps = palloc0(sizeof(Gaps));
-	return writer->gaps;
-}
-
-static void
-note_gap(Writer *writer, Problem gap, WindowRange windows)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-
-	gaps_add(own_gaps(writer), gap, windows);
-	MemoryContextSwitchTo(caller);
-}
-
 /* Returns how many of the rows that awaited their transform turn out to be skipped. */
 static int64
 finish_locating(Writer *writer)
@@ -165,7 +95,7 @@ finish_locating(Writer *writer)
 		  writer->located ? located_skipped(writer->located, writer_stream(writer), &windows) : 0;
 
 	if (skipped > 0)
-		note_gap(writer, PROBLEM_GAP_UNREAD, windows);
+		problem_log_add_unread(&writer->problems, windows);
 	return skipped;
 }
 
@@ -174,21 +104,11 @@ append_all(Writer *writer)
 {
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	for (int64 i = finish_locating(writer); i > 0; i--)
-		writer_skip(writer, SKIP_NO_TRANSFORM);
+		problem_log_skip(&writer->problems, SKIP_NO_TRANSFORM);
 	emit_readings(writer, ALL_WINDOWS, append_row, writer);
 	if (writer->invalidations != NULL)
 		emit_invalidations(writer, ALL_WINDOWS, append_invalidations, writer);
-	if (writer->skipped > 0)
-		append_row(writer, &(PendingRow){.window = BEFORE_ALL_WINDOWS,
-										 .revises = NOT_A_REVISION,
-										 .skipped = writer->skipped});
-	if (writer->skipped_in_fault != 0)
-		problem_record(writer_stream(writer), PROBLEM_ROWS_SKIPPED, &(DirtySet){0},
-					   writer->skipped_in_fault);
-	if (writer->problems != NULL)
-		append_problems(writer);
-	if (writer->gaps != NULL)
-		gaps_record(writer->gaps, writer_stream(writer));
+	problem_log_record(&writer->problems, writer_stream(writer));
 	PopActiveSnapshot();
 }
 
@@ -196,9 +116,8 @@ static void
 forget_gathered(Writer *writer)
 {
 	writer->located = NULL;
-	writer->gaps = NULL;
-	writer->sketches = writer->invalidations = writer->problems = NULL;
-	writer->skipped = writer->skipped_in_fault = 0;
+	writer->sketches = writer->invalidations = NULL;
+	writer->problems = (ProblemLog){.memory = writer->memory};
 	MemoryContextReset(writer->memory);
 }
 
@@ -288,6 +207,7 @@ create_writer(CachedStream *cached)
 	writer->level = GetCurrentSubTransactionId();
 	/* Small blocks, so that the limit on memory is kept closely. */
 	writer->memory = AllocSetContextCreate(writers_memory, "sqm writer", 0, 8 * 1024, 128 * 1024);
+	writer->problems.memory = writer->memory;
 	writers = lappend(writers, writer);
 	MemoryContextSwitchTo(caller);
 	return writer;
@@ -334,6 +254,7 @@ writer_open_scratch(int64 stream_id)
 						.memory = AllocSetContextCreate(CurrentMemoryContext, "sqm scratch",
 														ALLOCSET_DEFAULT_SIZES),
 						.is_scratch = true};
+	scratch->problems.memory = scratch->memory;
 	return scratch;
 }
 
@@ -363,6 +284,12 @@ writer_monitors(const Writer *writer)
 	return cached_monitors(writer->cached);
 }
 
+ProblemLog *
+writer_problems(Writer *writer)
+{
+	return &writer->problems;
+}
+
 /* All streams share one allowance. A small writer is not worth a flush. */
 static inline void
 limit_memory(Writer *writer)
@@ -378,82 +305,54 @@ limit_memory(Writer *writer)
 		writer_flush(writer);
 }
 
-static inline MapEntry *
-entry_for(Writer *writer, const MapKey *key)
+/* Flush if need be, and switch to the writer's memory. Returns the caller's context. */
+static inline MemoryContext
+enter(Writer *writer)
 {
-	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	MapEntry	 *entry;
+	limit_memory(writer);
+	return MemoryContextSwitchTo(writer->memory);
+}
 
+static inline SketchMap *
+own_sketches(Writer *writer)
+{
 	if (writer->sketches == NULL)
-		writer->sketches = map_create(writer->cached->stream->epsilon);
-	entry = map_sketched_entry(writer->sketches, key);
-	MemoryContextSwitchTo(caller);
-	return entry;
+		writer->sketches = map_create(writer_stream(writer)->epsilon);
+	return writer->sketches;
+}
+
+static inline LocatedReadings *
+located_for(Writer *writer, const Reading *reading)
+{
+	if (unlikely(reading_has_gap(reading)))
+		problem_log_add_reading(&writer->problems, reading);
+	if (writer->located == NULL)
+		writer->located = located_create();
+	return writer->located;
 }
 
 Sketch *
 writer_sketch(Writer *writer, Layer layer, int64 window, CellId cell, Label label)
 {
-	limit_memory(writer);
-	return entry_for(writer, &(MapKey){.window = window,
-									   .revises = NOT_A_REVISION,
-									   .layer = layer,
-									   .cell = cell,
-									   .label = label})
-		->sketch;
-}
+	MemoryContext caller = enter(writer);
+	MapKey		  key = {
+			   .window = window, .revises = NOT_A_REVISION, .layer = layer, .cell = cell, .label = label};
+	Sketch *sketch = map_sketch(own_sketches(writer), &key);
 
-/* The readings of sqm_ingest have one measure and one label. */
-static void
-add_to_sketches(Writer *writer, const Reading *reading)
-{
-	MapKey key = {.window = reading->window,
-				  .revises = NOT_A_REVISION,
-				  .cell = reading->cell,
-				  .label = reading->labels[0]};
-	List  *bordering = NIL;
-
-	if (writer->cached->monitors != NIL)
-		bordering = monitors_bordering(writer->cached, reading->cell);
-	map_entry_add(entry_for(writer, &key), reading->values[0]);
-	key.label = NO_LABEL;
-	foreach_ptr (Monitor, monitor, bordering)
-	{
-		key.layer = BORDER_LAYER(monitor);
-		if (monitor_holds(monitor, reading))
-			sketch_add(entry_for(writer, &key)->sketch, reading->values[0]);
-	}
-}
-
-static inline void
-note_if_gap(Writer *writer, const Reading *reading)
-{
-	if (unlikely(reading_has_gap(reading)))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-
-		gaps_add_reading(own_gaps(writer), reading);
-		MemoryContextSwitchTo(caller);
-	}
+	MemoryContextSwitchTo(caller);
+	return sketch;
 }
 
 /* Detail needs no sketch and no knowledge of monitors: maintenance makes those from it. */
 static void
 add_reading(Writer *writer, const Reading *reading, int64 revises)
 {
-	MemoryContext caller;
+	MemoryContext caller = enter(writer);
 
-	limit_memory(writer);
 	if (reading->window < writer->cached->sketched_before)
-	{
-		add_to_sketches(writer, reading);
-		return;
-	}
-	note_if_gap(writer, reading);
-	caller = MemoryContextSwitchTo(writer->memory);
-	if (writer->located == NULL)
-		writer->located = located_create();
-	located_add(writer->located, writer_stream(writer), reading, revises);
+		sketched_add(own_sketches(writer), writer->cached, reading);
+	else
+		located_add(located_for(writer, reading), writer_stream(writer), reading, revises);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -466,33 +365,19 @@ writer_add(Writer *writer, const Reading *reading)
 void
 writer_add_unlocated(Writer *writer, const Reading *reading)
 {
-	MemoryContext caller;
+	MemoryContext caller = enter(writer);
 
-	limit_memory(writer);
-	note_if_gap(writer, reading);
-	caller = MemoryContextSwitchTo(writer->memory);
-	if (writer->located == NULL)
-		writer->located = located_create();
-	located_add_unlocated(writer->located, writer_stream(writer), reading);
+	located_add_unlocated(located_for(writer, reading), writer_stream(writer), reading);
 	MemoryContextSwitchTo(caller);
-}
-
-static void
-add_extra_value(void *writer, int64 window, CellId cell, Label tags, double value)
-{
-	MapEntry *entry = entry_for(
-		writer,
-		&(MapKey){.window = window, .revises = NOT_A_REVISION, .cell = cell, .label = tags});
-
-	map_entry_add(entry, value);
-	sketch_add_loss(entry->sketch, (SketchLoss){.extra = 1});
 }
 
 void
 writer_add_in_doubt(Writer *writer, const Reading *reading)
 {
-	limit_memory(writer);
-	reading_visit_values(writer_stream(writer), reading, add_extra_value, writer);
+	MemoryContext caller = enter(writer);
+
+	sketched_add_in_doubt(own_sketches(writer), writer_stream(writer), reading);
+	MemoryContextSwitchTo(caller);
 }
 
 void
@@ -502,46 +387,17 @@ writer_revise(Writer *writer, const Reading *reading, int64 old_window)
 }
 
 void
-writer_skip(Writer *writer, SkipCause cause)
-{
-	writer->skipped++;
-	writer->skipped_in_fault += cause != SKIP_NULL_VALUE;
-}
-
-void
-writer_skip_row(Writer *writer, const Reading *reading)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-
-	writer_skip(writer, reading->skip_cause);
-	gaps_add_skipped(own_gaps(writer), writer_stream(writer), reading);
-	MemoryContextSwitchTo(caller);
-}
-
-void
-writer_unskip(Writer *writer, SkipCause cause)
-{
-	writer->skipped_in_fault -= cause != SKIP_NULL_VALUE;
-}
-
-void
 writer_report(Writer *writer, Problem problem, int64 window, int64 readings)
 {
-	MemoryContext caller;
-
 	warn_once(writer_stream(writer), problem);
 	limit_memory(writer);
-	caller = MemoryContextSwitchTo(writer->memory);
-	if (writer->problems == NULL)
-		writer->problems = map_create(writer->cached->stream->epsilon);
-	map_entry(writer->problems, &(MapKey){.window = window, .group = problem})->count += readings;
-	MemoryContextSwitchTo(caller);
+	problem_log_add(&writer->problems, problem, window, readings);
 }
 
 void
 writer_lose(Writer *writer, int64 window)
 {
-	writer->skipped++;
+	writer->problems.skipped++;
 	writer_report(writer, PROBLEM_SEALED_ROWS_UNCOUNTED, window, 1);
 }
 
@@ -559,8 +415,7 @@ writer_invalidate(Writer *writer, int64 window, CellId cell)
 	MemoryContext caller;
 
 	announce_change(writer);
-	limit_memory(writer);
-	caller = MemoryContextSwitchTo(writer->memory);
+	caller = enter(writer);
 	if (writer->invalidations == NULL)
 		writer->invalidations = map_create(writer->cached->stream->epsilon);
 	map_entry(writer->invalidations, &(MapKey){.window = window, .cell = cell});
@@ -620,7 +475,8 @@ writers_gaps_during(const Stream *stream, Period period)
 		if (writer->cached->stream_id == stream->id)
 		{
 			finish_locating(writer);
-			found |= writer->gaps != NULL ? gaps_during(writer->gaps, stream, period) : 0;
+			if (writer->problems.gaps != NULL)
+				found |= gaps_during(writer->problems.gaps, stream, period);
 		}
 	return found;
 }

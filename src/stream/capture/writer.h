@@ -5,6 +5,7 @@
 #ifndef SQM_STREAM_CAPTURE_WRITER_H
 #define SQM_STREAM_CAPTURE_WRITER_H
 
+#include "stream/capture/problem_log.h"
 #include "stream/capture/stream_cache.h"
 
 typedef struct Writer Writer;
@@ -33,12 +34,8 @@ extern void writer_add_unlocated(Writer *writer, const Reading *reading);
 /* Add a reading that the stream may hold already. */
 extern void writer_add_in_doubt(Writer *writer, const Reading *reading);
 
-/* Count a row that gives no reading, and one such that was repaired or deleted. */
-extern void writer_skip(Writer *writer, SkipCause cause);
-extern void writer_unskip(Writer *writer, SkipCause cause);
-
-/* The first, for a row of the source, which leaves a gap. */
-extern void writer_skip_row(Writer *writer, const Reading *reading);
+/* It is recorded with the readings. */
+extern ProblemLog *writer_problems(Writer *writer);
 
 /* Warn, and put the window on record for sqm_health. */
 extern void writer_report(Writer *writer, Problem problem, int64 window, int64 readings);
