@@ -47,6 +47,17 @@ entry_shape(void)
 	return shape;
 }
 
+/* A savepoint can catch a full disk, or temp_file_limit. Only a whole rollback frees the file. */
+static void
+check_not_torn(const LateLog *log)
+{
+	if (log->is_torn)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("this transaction's rows for sealed windows of a stream were lost"),
+				errdetail("An earlier statement failed to write them to a temporary file."),
+				errhint("Roll the whole transaction back."));
+}
+
 void
 late_end_all(void)
 {
@@ -54,6 +65,7 @@ late_end_all(void)
 	{
 		if (footprint->late == NULL)
 			continue;
+		check_not_torn(footprint->late);
 		late_flush(footprint->stream_id);
 		tuplestore_end(footprint->late->added);
 		footprint->late = NULL;
@@ -153,6 +165,7 @@ add_entry(const Stream *stream, LateEntry entry)
 	const Reading *reading = &entry.reading;
 	StringInfoData bytes;
 
+	check_not_torn(log);
 	if (log->state.added.end == PG_INT32_MAX)
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -169,10 +182,12 @@ add_entry(const Stream *stream, LateEntry entry)
 			appendBinaryStringInfo(&bytes, label->text, (int) label->length);
 	}
 	SET_VARSIZE(bytes.data, bytes.len);
+	log->is_torn = true;
 	tuplestore_putvalues(log->added, entry_shape(), (Datum[]){PointerGetDatum(bytes.data)},
 						 (bool[]){false});
+	log->is_torn = false;
 	pfree(bytes.data);
-	log->arity = stream->arity;
+	log->state.arity = stream->arity;
 	log->state.added.end++;
 	range_include(&log->state.added_windows, reading->window);
 }
@@ -195,6 +210,7 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(entry_shape(), &TTSOpsMinimalTuple);
 	Stretch			added = log->state.added;
 
+	check_not_torn(log);
 	tuplestore_rescan(log->added);
 	tuplestore_skiptuples(log->added, added.first, true);
 	for (int64 position = added.first; position < added.end; position++)
@@ -204,15 +220,17 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 		LateEntry	entry;
 
 		CHECK_FOR_INTERRUPTS();
+		log->is_torn = true; /* the first read writes out the file's buffer */
 		if (!tuplestore_gettupleslot(log->added, true, false, slot))
 			elog(ERROR, "the log of late readings is cut short");
+		log->is_torn = false;
 		if (bms_is_member((int) position, log->undone))
 			continue;
 		bytes = VARDATA_ANY(DatumGetPointer(slot_getattr(slot, 1, &is_null)));
-		memcpy(&entry, bytes, fixed_bytes(log->arity));
-		bytes += fixed_bytes(log->arity);
+		memcpy(&entry, bytes, fixed_bytes(log->state.arity));
+		bytes += fixed_bytes(log->state.arity);
 		for (Label *label = entry.reading.labels;
-			 label < entry.reading.labels + log->arity.dimensions; label++)
+			 label < entry.reading.labels + log->state.arity.dimensions; label++)
 		{
 			memcpy(label, bytes, sizeof(Label));
 			label->text = label->text != NULL ? bytes + sizeof(Label) : NULL;
@@ -224,12 +242,11 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 }
 
 static void
-add_emptied(LateLog *log, WindowRange windows)
+add_emptied(LateLog *log, Period period)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
-	log->emptied =
-		lappend(log->emptied, memcpy(palloc(sizeof(windows)), &windows, sizeof(windows)));
+	log->emptied = lappend(log->emptied, memcpy(palloc(sizeof(period)), &period, sizeof(period)));
 	log->state.emptied_count++;
 	MemoryContextSwitchTo(caller);
 }
@@ -242,14 +259,12 @@ late_remove(const Stream *stream, const Reading *reading)
 
 	range_include(&log->state.removed_windows, reading->window);
 
-	/* Past the memory allowed, a purge is as good as a truncation of the windows that it touched.
-	 */
+	/* Past the memory allowed, a purge is as good as a truncation of its windows. */
 	if (removed->end == log->removed_capacity &&
 		removed->end * (int64) sizeof(uint64) >= maintenance_work_mem * INT64CONST(512))
 	{
-		if (log->emptied == NIL ||
-			!range_holds(*(WindowRange *) llast(log->emptied), reading->window))
-			add_emptied(log, log->state.removed_windows);
+		if (log->emptied == NIL || !was_emptied(llast(log->emptied), reading))
+			add_emptied(log, stream_period(stream, log->state.removed_windows));
 		return;
 	}
 	if (removed->end == log->removed_capacity)
@@ -269,7 +284,7 @@ late_remove_windows(const Stream *stream, WindowRange windows)
 	if (range_is_empty(windows))
 		return;
 	log = log_for_change(stream->id);
-	add_emptied(log, windows);
+	add_emptied(log, stream_period(stream, windows));
 	log->state.removed_windows = range_span(log->state.removed_windows, windows);
 }
 

@@ -19,6 +19,7 @@ typedef struct LateState
 {
 	SubTransactionId level;
 	Stretch			 added;
+	Arity			 arity; /* of those; a reshape flushes first */
 	Stretch			 removed;
 	int				 emptied_count; /* a flush leaves these, since more replacements may follow */
 	WindowRange		 added_windows;
@@ -27,15 +28,21 @@ typedef struct LateState
 
 typedef struct LateLog
 {
-	Arity			 arity;
 	LateState		 state;
 	List			*saved;	  /* the state before each run of changes at one level */
 	Tuplestorestate *added;	  /* of LateEntry; it spills to disk */
+	bool			 is_torn; /* an error left "added" half written, which no rollback mends */
 	Bitmapset		*undone;  /* positions in "added" that were rolled back */
 	uint64			*removed; /* fingerprints */
 	int64			 removed_capacity;
-	List			*emptied; /* of WindowRange */
+	List			*emptied; /* of Period, which a reshape does not renumber */
 } LateLog;
+
+static inline bool
+was_emptied(const Period *emptied, const Reading *reading)
+{
+	return reading->time >= emptied->start && reading->time < emptied->end;
+}
 
 typedef struct LateEntry
 {

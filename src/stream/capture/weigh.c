@@ -138,7 +138,7 @@ verdict_key(const Weighing *weighing, const LateEntry *entry)
 						  .group = entry->arrival};
 
 	for (int64 i = log->state.emptied_count - 1; i >= 0 && key.group == ARRIVAL_INSERTED; i--)
-		if (range_holds(*(WindowRange *) list_nth(log->emptied, (int) i), entry->reading.window))
+		if (was_emptied(list_nth(log->emptied, (int) i), &entry->reading))
 			key.group = ARRIVAL_REPLACING;
 	return key;
 }

@@ -11,7 +11,6 @@
 
 #include "stream/remote/settings.h"
 
-/* Users' names cannot start so. */
 static inline bool
 is_mirror(const Monitor *monitor)
 {
