@@ -208,3 +208,12 @@ FROM unnest(ARRAY[$$date_trunc('hour', ts)$$, $$date_trunc('day', ts)$$, $$date_
 SELECT oracle.judge('clocks WHERE ' || condition) FROM unnest(ARRAY[
     $$wall < '2024-03-10 02:30'$$, $$wall < '2024-03-10 04:00'$$, $$wall >= timestamptz '2024-11-03 01:30 CDT'$$,
     $$wall >= timestamptz '2024-03-10 03:30'$$]) condition;
+
+-- A stream keeps no Z, and a transform may use it.
+CREATE TABLE aloft AS SELECT ts, ST_Force3D(geom, 900)::geometry(PointZ, 4326) AS geom,
+       ST_Transform(ST_Force3D(geom), 4978)::geometry(PointZ, 4978) AS geocentric, value FROM ONLY readings;
+SELECT sqm_create_stream('aloft', 1000, '1 hour', 'aloft', srid => 32614);
+SELECT oracle.judge('aloft WHERE ST_Intersects(geom, (SELECT geom FROM districts))');
+CALL why('SELECT sqm_agg(value) FROM aloft WHERE ST_Intersects(ST_Transform(geom, 32614), ST_MakeEnvelope(0, 0, 1e6, 4e6, 32614))');
+SELECT sqm_drop_stream('aloft'), sqm_create_stream('geocentric', 1000, '1 hour', 'aloft', geom_column => 'geocentric', srid => 32614);
+CALL why('SELECT sqm_agg(value) FROM aloft WHERE ST_Intersects(geocentric, ST_MakeEnvelope(-1e6, -6e6, 0, 0, 4978))');

@@ -196,3 +196,18 @@ FULL JOIN (SELECT sqm_cell(ST_Transform(geom, 7855), 100) AS cell, count(*) AS e
 SELECT cells > 200, misplaced FROM misplaced;
 CALL sqm_maintain('drifting');
 SELECT cells > 200, misplaced FROM misplaced;
+
+-- A geocentric point names no place without its Z.
+CREATE TABLE orbit (id int, ts timestamptz, geom geometry(PointZ, 4978), value float8);
+CREATE VIEW fixes AS SELECT id, ts, ST_Transform(ST_Force3D(geom, 800), 4978), value FROM scattered(300, 9, 48, 10, 49);
+INSERT INTO orbit SELECT * FROM fixes WHERE id <= 100;
+SELECT sqm_create_stream('orbit', 5000, '4 hours', 'orbit', srid => 32632);
+INSERT INTO orbit SELECT * FROM fixes WHERE id > 100;
+DELETE FROM orbit WHERE id % 10 = 0;
+CREATE VIEW in_orbit AS
+SELECT oracle.judge(sqm_region_sketch('orbit', region, '(,)'),
+                    ARRAY(SELECT value FROM orbit WHERE ST_Intersects(region, ST_Transform(geom, ST_SRID(region))) ORDER BY value))
+FROM unnest(ARRAY[ST_Buffer(ST_Point(9.5, 48.5, 4326), 0.3), ST_Buffer(ST_Point(530000, 5370000, 32632), 30000)]) region;
+TABLE in_orbit;
+CALL sqm_maintain('orbit');
+TABLE in_orbit;

@@ -314,6 +314,7 @@ typedef struct StoredPoint
 	uint32 count;
 } StoredPoint;
 
+#define STORED_Z_FLAG 0x01
 #define STORED_BOX_OR_MORE_FLAGS 0x14
 #define WKB_POINT 1
 #define WKB_MULTIPOINT 4
@@ -335,6 +336,12 @@ stored_point_xy(Datum datum, double *x, double *y, int32 *srid)
 	memcpy(y, VARDATA_ANY(stored) + sizeof(point) + sizeof(double), sizeof(double));
 	*srid = point.srid[0] << 16 | point.srid[1] << 8 | point.srid[2];
 	return isfinite(*x) && isfinite(*y);
+}
+
+bool
+stored_has_z(Datum datum)
+{
+	return (VARDATA_ANY(DatumGetPointer(datum))[offsetof(StoredPoint, flags)] & STORED_Z_FLAG) != 0;
 }
 
 /* The members of a stored multipoint come last in it, after its box if it has one. */

@@ -30,6 +30,9 @@ extern bool geometry_point_xy(Datum geometry, double *x, double *y);
 /* A shortcut for a geometry or a geography. False unless it is a plain, finite point. */
 extern bool stored_point_xy(Datum datum, double *x, double *y, int32 *srid);
 
+/* Of a geometry that is neither compressed nor out of line. */
+extern bool stored_has_z(Datum datum);
+
 /* ST_Transform of some points, at less than a call for each. If it fails, none has changed. */
 extern void points_transform(double *xs, double *ys, size_t count, int32 from_srid, int32 to_srid);
 

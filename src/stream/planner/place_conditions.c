@@ -93,6 +93,20 @@ check_srid(const Matching *matching, const Condition *condition)
 				matching->stream->name);
 }
 
+/* A stream keeps no Z. Between datums a height moves a point, if only by centimetres. */
+static void
+check_z(const Matching *matching, const Condition *condition)
+{
+	const Layout *layout = matching->layout;
+	int32		  srid = layout_srid(layout, matching->stream);
+	bool		  is_transformed = condition->srid != 0 && condition->srid != srid;
+
+	if (layout->names[COLUMN_GEOM] != NULL && (is_transformed || srid != matching->stream->srid) &&
+		declares_z(layout->geom_typmod) && (is_transformed || srid_is_geocentric(srid)))
+		decline("a transform of column \"%s\" depends on its Z, which the stream does not keep",
+				layout->names[COLUMN_GEOM]);
+}
+
 bool
 match_place_condition(Matching *matching, Node *clause)
 {
@@ -117,6 +131,7 @@ match_place_condition(Matching *matching, Node *clause)
 	condition.type = getBaseType(exprType(point));
 	condition.is_geography = getBaseType(exprType(list_nth(arguments, side))) == geography_type();
 	check_srid(matching, &condition);
+	check_z(matching, &condition);
 	condition.operand = add_operand(matching, list_nth(arguments, 1 - side));
 	if (list_length(arguments) > 2)
 		condition.distance = add_operand(matching, lthird(arguments));

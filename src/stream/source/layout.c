@@ -236,13 +236,32 @@ stored_srid(Oid source, const char *column, int32 *srid)
 	return rows != NIL;
 }
 
+static bool
+srid_has_projection(int32 srid, const char *name)
+{
+	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1 "
+								"AND proj4text LIKE '%%+proj=%s%%'",
+								quote_identifier(get_namespace_name(postgis_schema())), name),
+					   SQL_INT4(srid)) != NIL;
+}
+
 bool
 srid_is_in_degrees(int32 srid)
 {
-	return CATALOG_SQL(psprintf("SELECT FROM %s.spatial_ref_sys WHERE srid = $1 "
-								"AND proj4text LIKE '%%+proj=longlat%%'",
-								quote_identifier(get_namespace_name(postgis_schema()))),
-					   SQL_INT4(srid)) != NIL;
+	return srid_has_projection(srid, "longlat");
+}
+
+bool
+srid_is_geocentric(int32 srid)
+{
+	return srid_has_projection(srid, "geocent");
+}
+
+bool
+declares_z(int32 typmod)
+{
+	return strchr(TextDatumGetCString(ask_about_typmod("postgis_typmod_type", typmod)), 'Z') !=
+		   NULL;
 }
 
 bool

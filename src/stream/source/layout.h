@@ -42,6 +42,7 @@ extern int32 declared_srid(Oid type, int32 typmod);
 
 /* Whether such a column can hold points at all. */
 extern bool declares_points(int32 typmod);
+extern bool declares_z(int32 typmod);
 
 /* The SRID that all of the source's positions have, or 0. */
 extern int32 layout_srid(const Layout *layout, const Stream *stream);
@@ -51,5 +52,8 @@ extern bool stored_srid(Oid source, const char *column, int32 *srid);
 
 /* Whether x and y are longitude and latitude. */
 extern bool srid_is_in_degrees(int32 srid);
+
+/* Whether its Z is an axis through the Earth, without which x and y name no place. */
+extern bool srid_is_geocentric(int32 srid);
 
 #endif

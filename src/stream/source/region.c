@@ -110,7 +110,8 @@ load_projection(const Stream *stream, int32 region_srid)
 {
 	Layout	  *layout = source_layout(stream);
 	int32	   source_srid = layout != NULL ? layout_srid(layout, stream) : stream->srid;
-	int32	   via = source_srid != 0 ? source_srid : stream->srid;
+	bool	   is_apart = source_srid != 0 && source_srid != stream->srid;
+	int32	   via = is_apart && !srid_is_geocentric(source_srid) ? source_srid : stream->srid;
 	Projector *projector = projector_create(stream->owner);
 
 	projector_load(projector, via, region_srid);

@@ -303,6 +303,7 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 {
 	int32	   grid_srid = reader->stream->srid;
 	int32	   srid = LONGITUDE_LATITUDE_SRID;
+	Datum	   point = 0;
 	ErrorData *fault;
 
 	if (reader->positions[COLUMN_GEOM] < 0)
@@ -313,8 +314,6 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 	}
 	else
 	{
-		Datum point;
-
 		if (!take_datum(reader, row, COLUMN_GEOM, &point))
 			return skip(reading, SKIP_NO_POSITION);
 		if (!stored_point_xy(point, &reading->x, &reading->y, &srid) ||
@@ -332,10 +331,16 @@ take_position(RowReader *reader, const TupleTableSlot *row, bool may_defer, Read
 	reading->source = (SourcePoint){0};
 	if (grid_srid == 0 || srid == 0 || srid == grid_srid)
 		return ROW_READ;
-	reading->source = (SourcePoint){reading->x, reading->y, srid};
-	if (may_defer && srid == reader->transform.loaded_srid && reading->present != 0)
-		return ROW_UNLOCATED;
-	if (position_to_grid(&reader->transform, srid, &reading->x, &reading->y, &fault))
+
+	/* Detail has no Z, so a point that needs one is known only by where it is in the grid. */
+	if (point == 0 || !point_needs_z(&reader->transform, point, srid))
+	{
+		reading->source = (SourcePoint){reading->x, reading->y, srid};
+		if (may_defer && srid == reader->transform.loaded_srid && reading->present != 0)
+			return ROW_UNLOCATED;
+		point = geometry_point(reading->x, reading->y, srid);
+	}
+	if (position_to_grid(&reader->transform, point, srid, &reading->x, &reading->y, &fault))
 		return ROW_READ;
 	return fault != NULL ? blame_definition(reader, fault) : skip(reading, SKIP_NO_TRANSFORM);
 }

@@ -9,6 +9,7 @@
 #include "api/geometry/postgis.h"
 #include "stream/catalog/catalog.h"
 #include "stream/source/guard.h"
+#include "stream/source/layout.h"
 #include "stream/source/transform.h"
 
 typedef struct Move
@@ -79,11 +80,23 @@ fault_of_projection(const GridTransform *transform, int32 srid, ErrorData *error
 	return error;
 }
 
+bool
+point_needs_z(GridTransform *transform, Datum point, int32 srid)
+{
+	if (!stored_has_z(point))
+		return false;
+	if (srid != transform->z_srid)
+		transform->z_matters = srid_is_geocentric(srid);
+	transform->z_srid = srid;
+	return transform->z_matters;
+}
+
 /* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
 bool
-position_to_grid(GridTransform *transform, int32 srid, double *x, double *y, ErrorData **fault)
+position_to_grid(GridTransform *transform, Datum point, int32 srid, double *x, double *y,
+				 ErrorData **fault)
 {
-	Move	   move = {geometry_point(*x, *y, srid), transform->stream->srid};
+	Move	   move = {point, transform->stream->srid};
 	ErrorData *error = NULL;
 
 	if (srid != transform->loaded_srid || !run_computation(transform_point, &move))

@@ -9,14 +9,19 @@ typedef struct GridTransform
 	const Stream *stream;
 	int32		  column_srid; /* 0 if each row has its own */
 	int32		  loaded_srid; /* the last that was transformed from */
+	int32		  z_srid;	   /* the last whose Z was asked about */
+	bool		  z_matters;
 } GridTransform;
+
+/* Whether a point's x and y will not do for it. A mere height is ignored. */
+extern bool point_needs_z(GridTransform *transform, Datum point, int32 srid);
 
 /*
  * No position makes this fail. If it is false, "fault" is NULL where the position is to blame,
  * and otherwise says why the transform cannot run at all.
  */
-extern bool position_to_grid(GridTransform *transform, int32 srid, double *x, double *y,
-							 ErrorData **fault);
+extern bool position_to_grid(GridTransform *transform, Datum point, int32 srid, double *x,
+							 double *y, ErrorData **fault);
 
 /* Many at once, from an SRID that position_to_grid() has loaded. An x is NaN where it fails. */
 extern void positions_to_grid(const Stream *stream, int32 srid, double *xs, double *ys,
