@@ -51,6 +51,7 @@ add_comparison(Matching *matching, const OpExpr *clause, int side, Node *subject
 	if (!is_equality && strcmp(name + 1, "") != 0 && strcmp(name + 1, "=") != 0)
 		return false;
 	model.type = getBaseType(exprType(subject));
+	model.is_strict = strchr(name, '=') == NULL;
 	for (int rises = 0; rises <= 1; rises++)
 		if (is_equality || name[0] == (rises ? '>' : '<'))
 		{

@@ -231,9 +231,7 @@ gather_bucket(Grouping *grouping, Period bucket, int measure, Origins *origins)
 			found = gather_measure(grouping->run, selection, times, measure, results);
 		if ((grouping->gatherings_left -= times.count > 0) < 0)
 			decline("the buckets are many and hold few rows, so lengthen them");
-		origins->summaries += found.summaries;
-		origins->detail += found.detail;
-		origins->source += found.source;
+		add_origins(origins, found);
 	}
 	return results;
 }

@@ -12,20 +12,26 @@ time_at(int64 time, Oid type)
 	return TimestampGetDatum(time);
 }
 
-static Period
-period_of_comparison(const Run *run, const Condition *condition, const Binding *binding)
+/* With an operand of the column's type, the verdict changes at it or just after. */
+static Timestamp
+time_of_change(Run *run, const Condition *condition, const Binding *binding)
 {
-	Period		  search = {FIRST_CONVERTIBLE_TIME, LAST_CONVERTIBLE_TIME};
 	NullableDatum limit = {0, true};
-	Timestamp	  change;
 
-	/* With an operand of the column's type, the verdict changes at it or just after. */
 	if (condition->operand != NO_OPERAND)
 		limit = operand_value(binding, condition->operand);
 	if (!limit.isnull && local_time_converts(DatumGetTimestamp(limit.value)))
-		search = (Period){DatumGetTimestamp(limit.value),
-						  Min(DatumGetTimestamp(limit.value) + 1, search.end)};
-	change = bisect_condition(run, condition, binding, search.start, search.end, time_at);
+		return Min(DatumGetTimestamp(limit.value) + (condition->is_strict == condition->is_lower),
+				   LAST_CONVERTIBLE_TIME);
+	compile_templates(run);
+	return bisect_condition(run, condition, binding, FIRST_CONVERTIBLE_TIME, LAST_CONVERTIBLE_TIME,
+							time_at);
+}
+
+static Period
+period_of_comparison(Run *run, const Condition *condition, const Binding *binding)
+{
+	Timestamp change = time_of_change(run, condition, binding);
 
 	/* What lies beyond those is in gaps, which the period must then reach. */
 	if (condition->is_lower)
@@ -50,7 +56,7 @@ times_in_both(Times first, Times second)
 }
 
 Times
-selected_times(const Run *run, const Binding *binding)
+selected_times(Run *run, const Binding *binding)
 {
 	Times times = times_within((Times){0}, ALL_TIME);
 
@@ -122,7 +128,7 @@ instants_of(const Run *run, Times column_times)
 
 /* Such a comparison reads the column in the session's zone, and there bisecting may have erred. */
 void
-check_zones_agree(const Run *run, const Binding *binding)
+check_zones_agree(Run *run, const Binding *binding)
 {
 	foreach_ptr (const Condition, condition, run->shape->conditions)
 		if (condition->mixes_zones)

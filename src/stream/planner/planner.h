@@ -6,14 +6,14 @@
  *
  *   path.c        finds the table and its streams, and puts the scan in the ordinary plan's place
  *   worth.c       leaves alone what an index answers sooner
- *   conditions.c  turns WHERE into tests of a time, a measure, a label or (place_conditions.c) a
- * place columns.c     does the same for GROUP BY and the aggregates shape.c       carries the
- * outcome in the plan
+ *   conditions.c  turns WHERE into tests of a time, a measure, a label or a place
+ *   columns.c     does the same for GROUP BY and the aggregates
+ *   shape.c       carries the outcome in the plan
  *
  * Each time that the scan starts, since horizons move and plans are kept:
  *
  *   scan.c        evaluates the operands, and fetches the rows of a joined table
- *   selection.c   makes a Selection of each of those, with periods.c and places.c
+ *   selection.c   makes a Selection of each of those, with periods.c, places.c and templates.c
  *   table_rows.c  reads from the table what is sealed, dirty or without detail
  *   buckets.c     cuts time as GROUP BY does
  *   groups.c      gathers the groups of each bucket, and computes their columns

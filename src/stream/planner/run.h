@@ -25,13 +25,14 @@ typedef struct TableRows
 	Gaps		  skipped;	/* and of the rows that gave none */
 } TableRows;
 
+typedef struct Templates Templates;
+
 typedef struct Run
 {
 	/* These last as long as the plan's state. */
 	const ScanShape *shape;
-	ExprState	   **templates;
-	Oid				*subject_types;
-	ExprContext		*template_context;
+	EState			*estate;
+	Templates		*templates; /* NULL until compile_templates() */
 	Tuplestorestate *results;
 	TupleDesc		 result_shape;
 	TableRows		 table_rows;
@@ -64,8 +65,24 @@ is_true(NullableDatum verdict)
 	return !verdict.isnull && DatumGetBool(verdict.value);
 }
 
-/* selection.c */
-extern NullableDatum operand_value(const Binding *binding, int operand);
+static inline void
+add_origins(Origins *sum, Origins more)
+{
+	sum->summaries += more.summaries;
+	sum->detail += more.detail;
+	sum->source += more.source;
+}
+
+static inline NullableDatum
+operand_value(const Binding *binding, int operand)
+{
+	const ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(operand) - 1];
+
+	return (NullableDatum){parameter->value, parameter->isnull};
+}
+
+/* templates.c: call the first before the others. It does nothing a second time. */
+extern void compile_templates(Run *run);
 
 /* The result lasts until the next call. */
 extern NullableDatum template_value(const Run *run, int template, const Binding *binding,
@@ -76,7 +93,7 @@ extern bool template_holds(const Run *run, int template, const Binding *binding,
 extern int64 bisect_condition(const Run *run, const Condition *condition, const Binding *binding,
 							  int64 low, int64 high, Datum (*subject_at)(int64 position, Oid type));
 
-/* NULL if it can have no readings. */
+/* selection.c: NULL if it can have no readings. */
 extern Selection *selection_create(Run *run, const Binding *binding);
 
 /* A stored label, or a measure's value, as its column has it. */
@@ -85,10 +102,10 @@ extern Datum		 measure_datum(double value, Oid type);
 extern void			 check_is_exact(double value, Oid type);
 
 /* periods.c: the first raises no error, and so needs no subtransaction. */
-extern Times	   selected_times(const Run *run, const Binding *binding);
+extern Times	   selected_times(Run *run, const Binding *binding);
 extern TimestampTz instant_of(const Run *run, Timestamp column_time);
 extern Times	   instants_of(const Run *run, Times column_times);
-extern void		   check_zones_agree(const Run *run, const Binding *binding);
+extern void		   check_zones_agree(Run *run, const Binding *binding);
 
 static inline Period
 times_hull(Times times)

@@ -31,7 +31,7 @@ typedef struct StreamScanState
 	CustomScanState node;
 	Run				run;
 	ScanPhase		phase;
-	List		   *operands;
+	List		   *operands; /* their ExprStates; NULL for a constant */
 	TupleTableSlot *stored_row;
 
 	/* Over all runs, for EXPLAIN. */
@@ -40,58 +40,58 @@ typedef struct StreamScanState
 	char   *reason;
 } StreamScanState;
 
-static bool
-find_subject_type(Node *node, void *type)
-{
-	if (node != NULL && IsA(node, Param) && ((Param *) node)->paramid == SUBJECT_PARAMETER)
-		*(Oid *) type = ((Param *) node)->paramtype;
-	return expression_tree_walker(node, find_subject_type, type);
-}
-
+/* A scan that leaves a few rows to its child must add next to nothing, so all that can wait does.
+ */
 static void
 begin_scan(CustomScanState *node, EState *estate, int flags)
 {
 	StreamScanState	 *state = (StreamScanState *) node;
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	Run				 *run = &state->run;
-	int				  count;
 
 	foreach_ptr (Plan, child, plan->custom_plans)
 		node->custom_ps = lappend(node->custom_ps, ExecInitNode(child, estate, flags));
-	state->operands = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
+	foreach_ptr (Expr, operand, plan->custom_exprs)
+		state->operands = lappend(state->operands,
+								  IsA(operand, Const) ? NULL : ExecInitExpr(operand, &node->ss.ps));
 	run->shape = shape_unpack(plan->custom_private);
-	count = list_length(run->shape->templates);
-	run->templates = HOST_ARRAY(ExprState *, count);
-	run->subject_types = HOST_ARRAY(Oid, count);
-	for (int i = 0; i < count; i++)
-	{
-		run->templates[i] = ExecInitExpr(list_nth(run->shape->templates, i), NULL);
-		find_subject_type(list_nth(run->shape->templates, i), &run->subject_types[i]);
-	}
-	run->template_context = CreateExprContext(estate);
+	run->estate = estate;
 	run->result_shape = node->ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	run->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm stream scan", ALLOCSET_DEFAULT_SIZES);
 	run->stored_srid = -1;
 }
 
+static const Node *
+operand_expression(const StreamScanState *state, int position)
+{
+	return list_nth(((CustomScan *) state->node.ss.ps.plan)->custom_exprs, position);
+}
+
+/* A joined column has been copied already, and a parameter outlasts the run. */
 static void
 evaluate_operand(StreamScanState *state, Binding *binding, int position)
 {
-	ExprState		*operand = list_nth(state->operands, position);
+	const Node		*operand = operand_expression(state, position);
 	ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(position) - 1];
 	int16			 length;
 	bool			 is_by_value;
 
-	parameter->value =
-		ExecEvalExprSwitchContext(operand, state->node.ss.ps.ps_ExprContext, &parameter->isnull);
+	if (IsA(operand, Const))
+	{
+		parameter->value = ((const Const *) operand)->constvalue;
+		parameter->isnull = ((const Const *) operand)->constisnull;
+		return;
+	}
+	parameter->value = ExecEvalExprSwitchContext(
+		list_nth(state->operands, position), state->node.ss.ps.ps_ExprContext, &parameter->isnull);
+	if (parameter->isnull || IsA(operand, Var) || IsA(operand, Param))
+		return;
 	get_typlenbyval(parameter->ptype, &length, &is_by_value);
-	if (!parameter->isnull && !IsA(operand->expr, Var) && !IsA(operand->expr, Const))
-		parameter->value = datumCopy(parameter->value, is_by_value, length);
+	parameter->value = datumCopy(parameter->value, is_by_value, length);
 }
 
-/* Gates come first, as in the ordinary plan, since what a shut one guards may fail. It stays NULL.
- */
+/* Gates come first, as in the ordinary plan. What a shut one guards may fail, so it stays NULL. */
 static void
 bind_operands(StreamScanState *state, Binding *binding)
 {
@@ -100,9 +100,8 @@ bind_operands(StreamScanState *state, Binding *binding)
 
 	binding->parameters = makeParamList(OPERAND_PARAMETER(count) - 1);
 	for (int i = 0; i < count; i++)
-		binding->parameters->params[OPERAND_PARAMETER(i) - 1] = (ParamExternData){
-			.isnull = true,
-			.ptype = exprType((Node *) list_nth_node(ExprState, state->operands, i)->expr)};
+		binding->parameters->params[OPERAND_PARAMETER(i) - 1] =
+			(ParamExternData){.isnull = true, .ptype = exprType(operand_expression(state, i))};
 	foreach_ptr (const Condition, condition, state->run.shape->conditions)
 		if (condition->kind == CONDITION_GATE)
 		{
@@ -219,7 +218,6 @@ answer_serially(StreamScanState *state)
 	return reason;
 }
 
-/* Not sooner, since a scan that leaves a few rows to its child must add next to nothing. */
 static void
 prepare_results(StreamScanState *state)
 {
@@ -247,6 +245,7 @@ try_stream(StreamScanState *state)
 		return INDEX_IS_SOONER;
 	if (state->run.results == NULL)
 		prepare_results(state);
+	compile_templates(&state->run);
 	return answer_serially(state);
 }
 
@@ -262,11 +261,7 @@ start(StreamScanState *state)
 	MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
 	state->phase = reason == NULL ? PHASE_ANSWERED : PHASE_DECLINED;
 	if (reason == NULL)
-	{
-		state->origins.summaries += run->origins.summaries;
-		state->origins.detail += run->origins.detail;
-		state->origins.source += run->origins.source;
-	}
+		add_origins(&state->origins, run->origins);
 	else if (state->declines++ == 0)
 		report_declined(state->reason = pstrdup(reason));
 	MemoryContextSwitchTo(caller);
@@ -293,7 +288,7 @@ recheck_group(ScanState *node, TupleTableSlot *slot)
 	return !TTS_EMPTY(next_group(node));
 }
 
-/* The child has computed the target list and HAVING itself. */
+/* The child has computed the target list and HAVING itself. The parent expects a virtual slot. */
 static TupleTableSlot *
 next_row(CustomScanState *node)
 {
@@ -305,7 +300,9 @@ next_row(CustomScanState *node)
 	if (state->phase == PHASE_ANSWERED)
 		return ExecScan(&node->ss, next_group, recheck_group);
 	row = ExecProcNode(linitial(node->custom_ps));
-	return TupIsNull(row) ? NULL : ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
+	if (TupIsNull(row) || TTS_IS_VIRTUAL(row))
+		return row;
+	return ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
 }
 
 static void

@@ -1,9 +1,9 @@
 /* A query's conditions as times, an area and a refinement. */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "core/detail/dictionary.h"
 #include "stream/planner/run.h"
@@ -19,55 +19,6 @@ typedef struct LabelTests
 	Bitmapset	  *passing[MAX_DIMENSIONS]; /* by code, in which 0 is NULL */
 	bits8		   has_tested_null;
 } LabelTests;
-
-NullableDatum
-operand_value(const Binding *binding, int operand)
-{
-	const ParamExternData *parameter = &binding->parameters->params[OPERAND_PARAMETER(operand) - 1];
-
-	return (NullableDatum){parameter->value, parameter->isnull};
-}
-
-NullableDatum
-template_value(const Run *run, int template, const Binding *binding, NullableDatum subject)
-{
-	ParamExternData *parameter = &binding->parameters->params[SUBJECT_PARAMETER - 1];
-	NullableDatum	 result;
-
-	parameter->value = subject.value;
-	parameter->isnull = subject.isnull;
-	parameter->ptype = run->subject_types[template];
-	ResetExprContext(run->template_context);
-	run->template_context->ecxt_param_list_info = binding->parameters;
-	result.value =
-		ExecEvalExprSwitchContext(run->templates[template], run->template_context, &result.isnull);
-	return result;
-}
-
-bool
-template_holds(const Run *run, int template, const Binding *binding, Datum subject)
-{
-	return is_true(template_value(run, template, binding, (NullableDatum){subject, false}));
-}
-
-/* A comparison with NULL holds nowhere, so it changes at once if it is an upper one, and else
- * never. */
-int64
-bisect_condition(const Run *run, const Condition *condition, const Binding *binding, int64 low,
-				 int64 high, Datum (*subject_at)(int64 position, Oid type))
-{
-	while (low < high)
-	{
-		int64 middle = low + (int64) (((uint64) high - (uint64) low) / 2);
-
-		if (template_holds(run, condition->template, binding,
-						   subject_at(middle, condition->type)) == condition->is_lower)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
 
 static double
 whole_within(double value, double limit)

@@ -33,18 +33,21 @@ check_epsilon(const Stream *stream, double epsilon)
 			stream->name, stream->epsilon);
 }
 
+/* A bytea, in which the struct is aligned so that it can be read in place. */
 static Const *
 pack_struct(const void *bytes, size_t size)
 {
-	text *packed = cstring_to_text_with_len(bytes, (int) size);
+	char *packed = palloc0(MAXALIGN(VARHDRSZ) + size);
 
+	SET_VARSIZE(packed, MAXALIGN(VARHDRSZ) + size);
+	memcpy(packed + MAXALIGN(VARHDRSZ), bytes, size);
 	return makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(packed), false, false);
 }
 
 static void *
 unpack_struct(const Const *packed)
 {
-	return text_to_cstring(DatumGetTextPP(packed->constvalue));
+	return DatumGetPointer(packed->constvalue) + MAXALIGN(VARHDRSZ);
 }
 
 static List *
@@ -78,8 +81,9 @@ shape_pack(const ScanShape *shape)
 ScanShape *
 shape_unpack(const List *packed)
 {
-	ScanShape *shape = unpack_struct(list_nth(packed, PACKED_HEAD));
+	ScanShape *shape = palloc(sizeof(ScanShape));
 
+	*shape = *(ScanShape *) unpack_struct(list_nth(packed, PACKED_HEAD));
 	shape->conditions = unpack_structs(list_nth(packed, PACKED_CONDITIONS));
 	shape->columns = unpack_structs(list_nth(packed, PACKED_COLUMNS));
 	shape->templates = list_nth(packed, PACKED_TEMPLATES);

@@ -25,8 +25,7 @@ typedef enum ConditionKind
 	CONDITION_HAS_MEASURE,
 	CONDITION_LABEL,
 
-	/* From here on they are about places. Each holds only for a point that touches its operand...
-	 */
+	/* The rest are about places. Each holds only for a point that touches its operand... */
 	CONDITION_INTERSECTS,
 	CONDITION_INSIDE, /* ...this one also for any in its interior */
 	CONDITION_TOUCHES,
@@ -42,6 +41,7 @@ typedef struct Condition
 	int	  operand;
 	Oid	  type;			/* of the subject, or of a range */
 	bool  is_lower;		/* a comparison that holds from some value on, not up to it */
+	bool  is_strict;	/* it is < or > */
 	bool  mixes_zones;	/* it compares local times with an instant */
 	bool  is_geography; /* the operand is */
 	int32 srid;			/* of the points that the operand meets; 0 is the column's */
@@ -111,7 +111,7 @@ typedef struct ScanShape
 	Node *filter;
 } ScanShape;
 
-/* As nodes, which can be copied. */
+/* As nodes, which can be copied. What is unpacked points into the plan, and must not be changed. */
 extern List		 *shape_pack(const ScanShape *shape);
 extern ScanShape *shape_unpack(const List *packed);
 
