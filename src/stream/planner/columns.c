@@ -45,6 +45,15 @@ static const TimeFunction time_functions[] = {
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 1, 0, false},
 };
 
+/* Nothing locks a function, so it may have been dropped while the planner waited for a table. */
+static const char *
+aggregate_name(const Aggref *aggregate)
+{
+	const char *name = get_func_name(aggregate->aggfnoid);
+
+	return name != NULL ? name : "";
+}
+
 OutputKind
 aggregate_kind_by_name(const Aggref *aggregate)
 {
@@ -52,7 +61,7 @@ aggregate_kind_by_name(const Aggref *aggregate)
 
 	if (aggregate->aggfnoid < FirstNormalObjectId)
 		return OUTPUT_JOINED;
-	name = get_func_name(aggregate->aggfnoid);
+	name = aggregate_name(aggregate);
 	for (size_t i = 0; i < lengthof(aggregates); i++)
 		if (strcmp(name, aggregates[i].name) == 0)
 			return aggregates[i].kind;
@@ -246,7 +255,7 @@ sqm_column(Matching *matching, const Aggref *aggregate, OutputKind kind)
 						   .phi = kind == OUTPUT_SKETCH ? NO_OPERAND
 														: setting_operand(matching, aggregate, 1),
 						   .epsilon = setting_operand(matching, aggregate, epsilon),
-						   .is_state = get_func_name(aggregate->aggfnoid)[0] == '_'};
+						   .is_state = aggregate_name(aggregate)[0] == '_'};
 	const Const *given =
 		column.epsilon == NO_OPERAND ? NULL : list_nth(matching->operands, column.epsilon);
 
@@ -264,7 +273,7 @@ sqm_column(Matching *matching, const Aggref *aggregate, OutputKind kind)
 static OutputColumn
 builtin_column(Matching *matching, const Aggref *aggregate)
 {
-	const char	*name = get_func_name(aggregate->aggfnoid);
+	const char	*name = aggregate_name(aggregate);
 	Node		*value = aggregate->args != NIL ? argument_of(aggregate, 0) : NULL;
 	bool		 is_count = strcmp(name, "count") == 0;
 	OutputColumn column;
