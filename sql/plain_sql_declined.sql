@@ -173,6 +173,26 @@ SELECT oracle.judge('parted');
 CALL sqm_maintain('parted');
 SELECT oracle.judge('parted'), oracle.judge('parted WHERE ts < ''2025-01-01''');
 
+-- NOT NULL does not bind a child table, nor older rows while it is NOT VALID.
+CREATE TABLE timed (ts timestamptz, geom geometry(Point, 4326), value float8);
+CREATE TABLE untimed () INHERITS (timed);
+CREATE TABLE unchecked AS SELECT ts, geom, value FROM ONLY readings WHERE id < 100 UNION ALL SELECT NULL, geom, value FROM parked;
+INSERT INTO untimed TABLE unchecked;
+DO $$BEGIN
+    IF current_setting('server_version_num')::int >= 180000 THEN
+        EXECUTE 'ALTER TABLE unchecked ADD NOT NULL ts NOT VALID; ALTER TABLE timed ADD NOT NULL ts NO INHERIT';
+    ELSE
+        ALTER TABLE ONLY timed ALTER ts SET NOT NULL;
+    END IF;
+END$$;
+SELECT sqm_create_stream(name, 0.01, '10 minutes', name::regclass), sqm_seal(name, '2024-01-01 00:30'), oracle.judge(name)
+FROM unnest('{timed,unchecked}'::text[]) name;
+-- From PostgreSQL 17 the planner drops a condition that a constraint implies, and the filter has it too.
+CREATE TABLE placed AS SELECT ts, geom, value FROM ONLY readings WHERE id < 100;
+SELECT sqm_create_stream('placed', 0.01, '10 minutes', 'placed', filter => 'geom IS NOT NULL AND value > 10');
+ALTER TABLE placed ALTER geom SET NOT NULL;
+SELECT oracle.judge('placed WHERE geom IS NOT NULL AND value > 10'), oracle.judge('placed WHERE geom IS NOT NULL');
+
 -- A column that declares no SRID, coordinates in two columns, and a geography.
 CREATE TABLE other AS SELECT ts, geom::geometry AS geom, ST_X(geom) AS lon, ST_Y(geom)::numeric AS lat, geom::geography(Point) AS geog, value FROM ONLY readings;
 ALTER TABLE other ALTER geom TYPE geometry;

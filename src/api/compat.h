@@ -24,18 +24,24 @@
 #define create_wait_event_set(size) CreateWaitEventSet(NULL, size)
 #define sets_expression(action) ((action)->subtype == AT_SetExpression)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#define planner_drops_clause(root, clause)                                                         \
+	restriction_is_always_true(root, make_simple_restrictinfo(root, clause))
 #else
 #define create_wait_event_set(size) CreateWaitEventSet(CurrentMemoryContext, size)
 #define sets_expression(action) false
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
+#define planner_drops_clause(root, clause) false
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#define has_valid_not_null(shape, i)                                                               \
+	(TupleDescCompactAttr(shape, i)->attnullability == ATTNULLABLE_VALID)
 #define primary_key_of(table) RelationGetPrimaryKeyIndex(table, false)
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
+#define has_valid_not_null(shape, i) (TupleDescAttr(shape, i)->attnotnull)
 #define primary_key_of RelationGetPrimaryKeyIndex
 #define executor_run_all(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif

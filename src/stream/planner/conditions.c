@@ -8,6 +8,8 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
@@ -210,14 +212,18 @@ match_condition(Matching *matching, RestrictInfo *restriction)
 	return true;
 }
 
-/* As the planner has the query's own conditions. */
+/* As the planner has the query's own conditions, less what a NOT NULL constraint makes needless. */
 static List *
 stream_filter(const Matching *matching)
 {
 	Node *filter = eval_const_expressions(NULL, copyObjectImpl(matching->layout->filter));
+	List *clauses = NIL;
 
 	ChangeVarNodes(filter, 1, (int) matching->source->relid, 0);
-	return make_ands_implicit(canonicalize_qual((Expr *) filter, false));
+	foreach_ptr (Expr, clause, make_ands_implicit(canonicalize_qual((Expr *) filter, false)))
+		if (!planner_drops_clause(matching->root, clause))
+			clauses = lappend(clauses, clause);
+	return clauses;
 }
 
 void

@@ -4,14 +4,16 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
+#include "access/table.h"
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
+#include "utils/rel.h"
 
+#include "api/compat.h"
 #include "api/geometry/postgis.h"
 #include "stream/source/guard.h"
+#include "stream/source/hypertable.h"
 #include "stream/source/sample.h"
 #include "stream/source/scan_plan.h"
 
@@ -94,13 +96,19 @@ append_time_limit(ScanQuery *query, const char *comparison, TimestampTz limit, i
 						 add_parameter(query, type, TimestampGetDatum(limit)));
 }
 
+/* A child table need not have its parent's NOT NULL, though a partition or a chunk must. */
 static bool
 may_lack_time(const ScanQuery *query)
 {
-	HeapTuple tuple =
-		SearchSysCacheCopyAttNum(query->scan->stream->source, query->layout->numbers[COLUMN_TIME]);
+	Oid		 source = query->scan->stream->source;
+	Relation table = table_open(source, AccessShareLock);
+	bool	 may_lack =
+		!has_valid_not_null(RelationGetDescr(table), query->layout->numbers[COLUMN_TIME] - 1) ||
+		(table->rd_rel->relkind == RELKIND_RELATION && table->rd_rel->relhassubclass &&
+		 !is_hypertable(source));
 
-	return !((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
+	table_close(table, NoLock);
+	return may_lack;
 }
 
 static void
