@@ -179,3 +179,13 @@ SET session_replication_role = replica;
 INSERT INTO readings SELECT * FROM oracle.readings(11, 20);
 RESET session_replication_role;
 :audit;
+
+-- A definition view that its owner has given another form is refused, and not misread.
+CREATE TABLE regrouped (LIKE reading_columns);
+SELECT sqm_create_stream('regrouped', 10, '10 minutes', 'regrouped');
+DO $$BEGIN
+    EXECUTE (SELECT format('CREATE OR REPLACE VIEW %s AS SELECT NULL::sqm_sketch AS sketch, value, ts AS time, geom '
+                           'FROM regrouped GROUP BY geom, ts, value', anchor) FROM _sqm_streams WHERE name = 'regrouped');
+END$$;
+SELECT oracle.refusal($$INSERT INTO regrouped SELECT * FROM oracle.readings(1, 3)$$), oracle.refusal($$SELECT sqm_rebuild('regrouped')$$);
+SELECT sqm_drop_stream('regrouped');

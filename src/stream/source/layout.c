@@ -95,17 +95,17 @@ definition_view_query(const Stream *stream)
 	return query;
 }
 
-static void
-take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
+static bool
+take_column(Layout *layout, Oid source, const TargetEntry *target)
 {
 	const Var	*column = (const Var *) target->expr;
 	SourceColumn role = role_of(target);
 
 	if (role == SOURCE_COLUMNS)
-		return;
+		return true;
 	if (!IsA(column, Var) || column->varattno <= 0)
-		definition_view_is_damaged(stream);
-	layout->names[role] = get_attname(stream->source, column->varattno, false);
+		return false;
+	layout->names[role] = get_attname(source, column->varattno, true);
 	layout->types[role] = getBaseType(column->vartype);
 	layout->numbers[role] = column->varattno;
 	layout->columns = bms_add_member(layout->columns, column->varattno);
@@ -114,35 +114,51 @@ take_column(Layout *layout, const Stream *stream, const TargetEntry *target)
 		layout->geom_typmod = column->vartypmod;
 		getBaseTypeAndTypmod(column->vartype, &layout->geom_typmod);
 	}
+	return layout->names[role] != NULL;
+}
+
+/*
+ * The definition view's owner can replace it, so nothing about it is taken on trust. NULL unless it
+ * has the form that sqm gives. Under GROUP BY, PostgreSQL 18 numbers columns by their keys.
+ */
+static Layout *
+read_layout(Query *query, Oid *source)
+{
+	Layout		*layout = palloc0(sizeof(Layout));
+	List		*from = query->jointree->fromlist;
+	RangeTblRef *only = list_length(from) == 1 ? linitial(from) : NULL;
+
+	if (only == NULL || !IsA(only, RangeTblRef) || query->hasSubLinks ||
+		query->groupClause != NIL ||
+		!OidIsValid(*source = rt_fetch(only->rtindex, query->rtable)->relid))
+		return NULL;
+	foreach_ptr (TargetEntry, target, query->targetList)
+		if (!take_column(layout, *source, target))
+			return NULL;
+	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
+		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
+		return NULL;
+
+	layout->filter = query->jointree->quals;
+	ChangeVarNodes(layout->filter, only->rtindex, 1, 0);
+	foreach_ptr (Var, column, pull_var_clause(layout->filter, 0))
+	{
+		if (column->varattno <= 0)
+			return NULL;
+		layout->filter_columns = bms_add_member(layout->filter_columns, column->varattno);
+	}
+	layout->columns = bms_add_members(layout->columns, layout->filter_columns);
+	return layout;
 }
 
 Layout *
 stream_layout(const Stream *stream)
 {
-	Query		*query = definition_view_query(stream);
-	Layout		*layout = palloc0(sizeof(Layout));
-	List		*from = query->jointree->fromlist;
-	RangeTblRef *source = list_length(from) == 1 ? linitial(from) : NULL;
+	Oid		source = InvalidOid;
+	Layout *layout = read_layout(definition_view_query(stream), &source);
 
-	/* The definition view's owner can replace it, so nothing about it is taken on trust. */
-	if (source == NULL || !IsA(source, RangeTblRef) || query->hasSubLinks ||
-		rt_fetch(source->rtindex, query->rtable)->relid != stream->source)
+	if (layout == NULL || source != stream->source)
 		definition_view_is_damaged(stream);
-	foreach_ptr (TargetEntry, target, query->targetList)
-		take_column(layout, stream, target);
-	if (!layout->names[COLUMN_VALUE] || !layout->names[COLUMN_TIME] ||
-		!(layout->names[COLUMN_GEOM] || (layout->names[COLUMN_X] && layout->names[COLUMN_Y])))
-		definition_view_is_damaged(stream);
-
-	layout->filter = query->jointree->quals;
-	ChangeVarNodes(layout->filter, source->rtindex, 1, 0);
-	foreach_ptr (Var, column, pull_var_clause(layout->filter, 0))
-	{
-		if (column->varattno <= 0)
-			definition_view_is_damaged(stream);
-		layout->filter_columns = bms_add_member(layout->filter_columns, column->varattno);
-	}
-	layout->columns = bms_add_members(layout->columns, layout->filter_columns);
 	return layout;
 }
 
@@ -159,47 +175,34 @@ filter_text(Node *filter, Oid source)
 	return text;
 }
 
+static SourceColumns *
+columns_of_layout(const Layout *layout, Oid source)
+{
+	SourceColumns *columns = palloc0(sizeof(SourceColumns));
+
+	memcpy(columns->names, layout->names, sizeof(columns->names));
+	for (int d = 0; d < MAX_DIMENSIONS; d++)
+		if (layout->names[dimension_column(d)] != NULL)
+			columns->kinds[d] = (char) label_kind(layout->types[dimension_column(d)]);
+	columns->table = source;
+	columns->filter = layout->filter != NULL ? filter_text(layout->filter, source) : NULL;
+	return columns;
+}
+
 SourceColumns *
 view_columns(Oid view)
 {
-	Query *query =
-		definition_view_query(&(Stream){.definition_view = view, .name = get_rel_name(view)});
-	List		  *from = query->jointree->fromlist;
-	RangeTblRef	  *only = list_length(from) == 1 && !query->hasSubLinks ? linitial(from) : NULL;
-	SourceColumns *columns = palloc0(sizeof(SourceColumns));
-	Oid			   source;
+	Stream	stand_in = {.definition_view = view, .name = get_rel_name(view)};
+	Oid		source = InvalidOid;
+	Layout *layout = read_layout(definition_view_query(&stand_in), &source);
 
-	if (only == NULL || !IsA(only, RangeTblRef) ||
-		!OidIsValid(source = rt_fetch(only->rtindex, query->rtable)->relid))
-		return NULL;
-	foreach_ptr (const TargetEntry, target, query->targetList)
-	{
-		SourceColumn role = role_of(target);
-		const Var	*column = (const Var *) target->expr;
-
-		if (role == SOURCE_COLUMNS || !IsA(column, Var))
-			continue;
-		columns->names[role] = get_attname(source, column->varattno, true);
-		if (role == COLUMN_LABEL || role >= MORE_DIMENSIONS)
-			columns->kinds[role == COLUMN_LABEL ? 0 : role - MORE_DIMENSIONS + 1] =
-				(char) label_kind(getBaseType(column->vartype));
-	}
-	columns->table = source;
-	ChangeVarNodes(query->jointree->quals, only->rtindex, 1, 0);
-	if (query->jointree->quals != NULL)
-		columns->filter = filter_text(query->jointree->quals, source);
-	return columns->names[COLUMN_VALUE] && columns->names[COLUMN_TIME] &&
-				   (columns->names[COLUMN_GEOM] ||
-					(columns->names[COLUMN_X] && columns->names[COLUMN_Y]))
-			   ? columns
-			   : NULL;
+	return layout != NULL ? columns_of_layout(layout, source) : NULL;
 }
 
 SourceColumns *
 stream_columns(const Stream *stream)
 {
-	stream_layout(stream);
-	return view_columns(stream->definition_view);
+	return columns_of_layout(stream_layout(stream), stream->source);
 }
 
 static Datum

@@ -42,7 +42,7 @@ first_source(const Query *query, RTEKind kind)
 static char *
 selected_column(const Query *query, Oid relation, int position)
 {
-	const Var *column = list_length(query->targetList) == 2
+	const Var *column = list_length(query->targetList) == 2 && query->groupClause == NIL
 							? (Var *) list_nth_node(TargetEntry, query->targetList, position)->expr
 							: NULL;
 
