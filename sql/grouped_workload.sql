@@ -3,12 +3,8 @@
 \i test/stream_setup.sql
 \set ECHO none
 \i test/helpers.sql
+\i test/draws.sql
 \set ECHO all
-CREATE SEQUENCE draws;
-CREATE FUNCTION draw(low float8 DEFAULT 0, high float8 DEFAULT 1) RETURNS float8 LANGUAGE sql
-AS $$SELECT low + (high - low) * pg_temp.noise(nextval('draws'))$$;
-CREATE FUNCTION one_of(choices anyarray) RETURNS anyelement LANGUAGE sql
-AS $$SELECT choices[1 + floor(draw(0, cardinality(choices)))]$$;
 
 CREATE TABLE readings (id int, ts timestamptz, geom geometry(Point, 4326), speed float8, riders int,
                        route int, direction text, is_full bool);

@@ -4,12 +4,8 @@
 \i test/plain_sql.sql
 \set ECHO none
 \i test/helpers.sql
+\i test/draws.sql
 \set ECHO all
-CREATE SEQUENCE draws;
-CREATE FUNCTION draw(low float8 DEFAULT 0, high float8 DEFAULT 1) RETURNS float8 LANGUAGE sql
-AS $$SELECT low + (high - low) * pg_temp.noise(nextval('draws'))$$;
-CREATE FUNCTION one_of(VARIADIC choices text[]) RETURNS text LANGUAGE sql
-AS $$SELECT choices[1 + floor(draw(0, cardinality(choices)))]$$;
 
 CREATE TABLE readings (id int, ts timestamptz, geom geometry(Point, 4326), speed float8, riders int, route int, direction text)
 PARTITION BY RANGE (ts);
@@ -24,27 +20,27 @@ CREATE PROCEDURE add(count int) LANGUAGE sql AS $$
     FROM (SELECT draw(0, 1e8)::int) seed(first), oracle.readings(first, first + count, '2024-01-01', '12 hours')
 $$;
 CREATE FUNCTION any_time() RETURNS text LANGUAGE sql AS $$
-    SELECT quote_literal(date_bin(one_of('10 minutes', '1 second')::interval, timestamptz '2024-01-01Z' + draw(-1, 13) * interval '1 hour', '2000-01-01Z'))
+    SELECT quote_literal(date_bin(one_of(ARRAY['10 minutes', '1 second'])::interval, timestamptz '2024-01-01Z' + draw(-1, 13) * interval '1 hour', '2000-01-01Z'))
 $$;
 CREATE FUNCTION any_region() RETURNS text LANGUAGE sql AS $$
-    SELECT format(one_of('%L::geometry', '(SELECT %L::geometry)'),
-                  ST_SnapToGrid(ST_Buffer(ST_Point(draw(-97.8, -97.7), draw(30.2, 30.3), 4326), draw(0.02, 0.08), one_of('quad_segs=2', 'endcap=square')), 0.001))
+    SELECT format(one_of(ARRAY['%L::geometry', '(SELECT %L::geometry)']),
+                  ST_SnapToGrid(ST_Buffer(ST_Point(draw(-97.8, -97.7), draw(30.2, 30.3), 4326), draw(0.02, 0.08), one_of(ARRAY['quad_segs=2', 'endcap=square'])), 0.001))
 $$;
 
 CREATE PROCEDURE ask(step int) LANGUAGE plpgsql AS $$
 DECLARE
-    spoiler text := CASE WHEN draw() < 0.2 THEN one_of('id % 2 = 0', 'speed <> riders', '(route = 1 OR speed > 50)', 'ST_X(geom) < -97.75') END;
+    spoiler text := CASE WHEN draw() < 0.2 THEN one_of(ARRAY['id % 2 = 0', 'speed <> riders', '(route = 1 OR speed > 50)', 'ST_X(geom) < -97.75']) END;
     query text := concat_ws(' AND ', 'readings WHERE true', spoiler,
-        one_of(NULL, NULL, 'ts >= ' || any_time(), 'ts <= ' || any_time(), format('ts BETWEEN %s AND timestamptz %1$s + ''5 hours''', any_time())),
-        format(one_of(NULL, NULL, 'ST_Intersects(geom, %s)', 'ST_Within(geom, %s)', 'ST_Covers(%s, geom)', 'ST_DWithin(%s, geom, 0.004)', 'geom && %s'), any_region()),
-        one_of(NULL, NULL, NULL, 'route = 1', 'route IS NULL', $q$direction IN ('süd', '')$q$),
-        one_of(NULL, NULL, NULL, NULL, 'speed > 60', 'riders BETWEEN 5 AND 20'));
-    keys text := nullif(concat_ws(', ', one_of(NULL, NULL, 'route', 'direction, route'),
-        one_of(NULL, NULL, $q$date_trunc('hour', ts)$q$, $q$date_trunc('day', ts)$q$, $q$date_bin('95 minutes', ts, '2000-01-01')$q$)), '');
+        one_of(ARRAY[NULL, NULL, 'ts >= ' || any_time(), 'ts <= ' || any_time(), format('ts BETWEEN %s AND timestamptz %1$s + ''5 hours''', any_time())]),
+        format(one_of(ARRAY[NULL, NULL, 'ST_Intersects(geom, %s)', 'ST_Within(geom, %s)', 'ST_Covers(%s, geom)', 'ST_DWithin(%s, geom, 0.004)', 'geom && %s']), any_region()),
+        one_of(ARRAY[NULL, NULL, NULL, 'route = 1', 'route IS NULL', $q$direction IN ('süd', '')$q$]),
+        one_of(ARRAY[NULL, NULL, NULL, NULL, 'speed > 60', 'riders BETWEEN 5 AND 20']));
+    keys text := nullif(concat_ws(', ', one_of(ARRAY[NULL, NULL, 'route', 'direction, route']),
+        one_of(ARRAY[NULL, NULL, $q$date_trunc('hour', ts)$q$, $q$date_trunc('day', ts)$q$, $q$date_bin('95 minutes', ts, '2000-01-01')$q$])), '');
 BEGIN
-    PERFORM set_config('timezone', one_of('UTC', 'Asia/Kathmandu', 'America/Chicago'), true);
+    PERFORM set_config('timezone', one_of(ARRAY['UTC', 'Asia/Kathmandu', 'America/Chicago']), true);
     INSERT INTO log SELECT step, concat_ws(' by ', query, keys), spoiler IS NOT NULL, judged.*
-    FROM oracle.judge(query, keys, one_of('count(*)', 'count(*), count(riders), min(speed), max(riders)'), one_of('speed', 'riders'), 0.05) judged;
+    FROM oracle.judge(query, keys, one_of(ARRAY['count(*)', 'count(*), count(riders), min(speed), max(riders)']), one_of(ARRAY['speed', 'riders']), 0.05) judged;
 END $$;
 
 CREATE PROCEDURE play(steps int, cell_size float8, srid int) LANGUAGE plpgsql AS $$
@@ -59,7 +55,7 @@ BEGIN
         WHEN 0, 1, 2, 3 THEN
             CALL sqm_maintain();
         WHEN 4, 5 THEN
-            CALL add(one_of('3', '200')::int);
+            CALL add(one_of(ARRAY['3', '200'])::int);
         WHEN 6 THEN
             DELETE FROM readings WHERE id % 300 = step;
         WHEN 7 THEN

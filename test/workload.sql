@@ -3,9 +3,7 @@
 --   readings                     a table with the oracle's columns
 --   may_move(part, old, new)     whether an UPDATE can give a row that other time
 --   operate()                    a random operation on the table, which notes its kind in "operations"
-CREATE SEQUENCE draws;
-CREATE FUNCTION draw(low float8 DEFAULT 0, high float8 DEFAULT 1) RETURNS float8 LANGUAGE sql
-AS $$SELECT low + (high - low) * pg_temp.noise(nextval('draws'))$$;
+\ir draws.sql
 
 -- Half of all instants are on the edge of a window.
 CREATE FUNCTION any_instant() RETURNS timestamptz LANGUAGE sql AS $$
