@@ -21,6 +21,9 @@
  * The table is the truth. Only unsealed windows that have detail are read from the stream, and only
  * if they have no gaps (source/gaps.h). Both stages run in a subtransaction, and decline by raising
  * an error. So whatever goes wrong, the ordinary plan runs, and no row leaves until all are known.
+ * The price is paid on a standby, where PostgreSQL ends a session that meets a recovery conflict in
+ * a subtransaction. Without one, an error that the ordinary plan would not meet, such as a test of
+ * a label whose rows other conditions rule out, would fail the query.
  *
  * The executor checks rights on the table as ever. Users' expressions run before the subtransaction
  * starts: within it, and so as the stream's owner, only PostgreSQL's and PostGIS's functions do,
