@@ -156,7 +156,7 @@ enclose_near(PredicateArea *own, Datum geometry, double distance)
 
 /* In the grid's units, which a projected column's need not be. */
 static void
-check_is_wide_enough(const Run *run, const Binding *binding, Box box, double distance, int32 srid)
+check_is_wide_enough(const Run *run, Box box, double distance, int32 srid)
 {
 	double size = run->stream->cell_size;
 
@@ -185,7 +185,7 @@ enclose_on_plane(PredicateArea *own, Datum geometry, double distance)
 		!is_shaped(geometry, "Point"))
 		decline("the region is a %s, so make it polygons, lines or points",
 				geometry_type_name(geometry));
-	check_is_wide_enough(own->run, own->binding, box, distance, srid);
+	check_is_wide_enough(own->run, box, distance, srid);
 
 	if (kind == CONDITION_BOXES)
 		enclose_boxes(own, box, 4 * FLT_EPSILON * reach + FLT_MIN, srid);

@@ -163,10 +163,7 @@ read_table_rows(Run *run, Period period)
 	const Stream *stream = run->stream;
 	TableRows	 *rows = &run->table_rows;
 	int64		  horizon = Max(stream_unsealed_from(stream), stream->detail_from);
-	WindowRange	  windows = {stream_window_at(stream, period.start),
-							 TIMESTAMP_IS_NOEND(period.end)
-								 ? AFTER_ALL_WINDOWS
-								 : stream_window_at(stream, period.end - 1) + 1};
+	WindowRange	  windows = stream_windows(stream, period);
 	Period		  streamed;
 	DirtySet	  keys;
 

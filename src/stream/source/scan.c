@@ -137,18 +137,11 @@ source_changed(const Stream *stream)
 }
 
 static WindowRange
-period_windows(const Stream *stream, Period period)
-{
-	return (WindowRange){stream_window_at(stream, period.start),
-						 stream_window_at(stream, period.end - 1) + 1};
-}
-
-static WindowRange
 scanned_windows(const SourceScan *scan)
 {
 	return scan->period_count == 0
 			   ? ALL_WINDOWS
-			   : period_windows(scan->stream, (Period){scan->periods[0].start,
+			   : stream_windows(scan->stream, (Period){scan->periods[0].start,
 													   scan->periods[scan->period_count - 1].end});
 }
 
@@ -191,7 +184,7 @@ check_none_await_seal(const SourceScan *scan)
 	bool	 is_touched = scan->period_count == 0 && !dirty_is_empty(&purged);
 
 	for (size_t i = 0; i < scan->period_count; i++)
-		is_touched |= dirty_touches(&purged, period_windows(scan->stream, scan->periods[i]));
+		is_touched |= dirty_touches(&purged, stream_windows(scan->stream, scan->periods[i]));
 	if (is_touched)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" needs rows that a retention policy has dropped",
