@@ -50,6 +50,7 @@
 #include "stream/catalog/relations.h"
 #include "stream/catalog/restoring.h"
 #include "stream/catalog/rewrite.h"
+#include "stream/catalog/serializable.h"
 #include "stream/catalog/shapes.h"
 #include "stream/catalog/shard_stream.h"
 #include "stream/catalog/sql.h"

@@ -1,11 +1,9 @@
 /* Appending to a queue, and scanning it past its dead rows. */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/xact.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "storage/predicate.h"
 
 #include "api/arguments.h"
 #include "stream/store/queue.h"
@@ -82,32 +80,12 @@ queue_row_time(int64 id, TimestampTz now)
 	return (latest / TICK - LOW_BITS(latest / TICK - (id >> COUNTER_BITS), TICK_BITS) + 1) * TICK;
 }
 
-/*
- * Predicate locks on a queue's pages would make the readers of one stream conflict with the writers
- * of another. So scans take none there, and the stream's definition view stands for its queues.
- */
-static Relation
-open_if_serializable(const Stream *stream)
-{
-	if (!IsolationIsSerializable() || !OidIsValid(stream->definition_view))
-		return NULL;
-	return try_relation_open(stream->definition_view, AccessShareLock);
-}
-
 void
 queue_append(StoreTable table, const Stream *stream, int64 *numbers, const void *payload)
 {
-	Relation view;
-
 	numbers[QUEUE_ID] = next_queue_id();
 	table_append(table, numbers, payload);
-
-	/* A reader locks before it scans, so it either meets the row or is met here. */
-	view = open_if_serializable(stream);
-	if (view == NULL)
-		return;
-	CheckForSerializableConflictIn(view, NULL, InvalidBlockNumber);
-	relation_close(view, NoLock);
+	serializable_after_write(stream);
 }
 
 /* The ids that may still be alive: pairs of a first and a last, in order, up to PG_INT64_MAX. */
@@ -291,14 +269,9 @@ void
 queue_read(StoreTable table, const Stream *stream, WindowRange keys, QueueVisitor visit,
 		   void *context)
 {
-	Relation  view = open_if_serializable(stream);
 	QueueScan scan;
 
-	if (view != NULL)
-	{
-		PredicateLockRelation(view, GetActiveSnapshot());
-		relation_close(view, NoLock);
-	}
+	serializable_before_read(stream);
 	scan = scan_begin(table, stream->store, keys);
 	while (scan_next(&scan) && visit(context, &scan.cursor))
 		;
