@@ -18,6 +18,18 @@ SELECT sqm_rebuild('speeds');
 TABLE oracle.health;
 DELETE FROM readings WHERE id IN (102, 104);
 TABLE oracle.health;
+
+-- Rows that go after they were dismissed hide no later ones. A rebuild counts afresh.
+INSERT INTO readings VALUES (102, NULL, 'POINT(1 1)', 1), (104, NULL, 'POINT(1 1)', 1);
+SELECT sqm_dismiss('speeds', 'rows_skipped');
+DELETE FROM readings WHERE id IN (102, 104);
+INSERT INTO readings VALUES (102, NULL, 'POINT(1 1)', 1);
+TABLE oracle.health;
+SELECT sqm_rebuild('speeds');
+SELECT skipped, (SELECT count(*) FROM readings WHERE ts IS NULL OR value IS NULL) AS exact FROM sqm_streams;
+DELETE FROM readings WHERE id = 102;
+TABLE oracle.health;
+
 SELECT sqm_create_stream('fed', 10, '1 minute');
 SELECT sqm_ingest('fed', '{2024-01-01,2024-01-01,2024-01-01}', '{1,NULL,1}', '{1,1,1}', '{1,1,NULL}');
 TABLE oracle.health;

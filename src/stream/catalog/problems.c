@@ -23,6 +23,16 @@ const char *const problem_codes[] = {
 
 #define SQL_PROBLEM(problem) SQL_TEXT(problem_codes[problem])
 
+/* The rows that go may have been dismissed, and a count below zero would hide later ones. */
+static int64
+within_count(const Stream *stream, Problem problem, int64 change)
+{
+	return DatumGetInt64(first_value(linitial(
+		CATALOG_SQL("SELECT greatest($3, -coalesce(sum(readings), 0))::bigint FROM @._sqm_problems "
+					"WHERE stream = $1 AND problem = $2",
+					SQL_INT8(stream->id), SQL_PROBLEM(problem), SQL_INT8(change)))));
+}
+
 void
 problem_record(const Stream *stream, Problem problem, const DirtySet *windows, int64 readings)
 {
@@ -33,6 +43,8 @@ problem_record(const Stream *stream, Problem problem, const DirtySet *windows, i
 		return;
 	if (stream->shard != NULL && (problem == PROBLEM_ROWS_SKIPPED || problem > PROBLEM_PURGED))
 		shard_note_skipped_rows(stream);
+	if (readings < 0)
+		readings = within_count(stream, problem, readings);
 	starts = initArrayResult(TIMESTAMPTZOID, CurrentMemoryContext, false);
 	ends = initArrayResult(TIMESTAMPTZOID, CurrentMemoryContext, false);
 	for (size_t i = 0; i < windows->range_count; i++)
@@ -119,7 +131,7 @@ problems_condense(const Stream *stream)
 				"       CASE WHEN problem = $2 OR (starts_with(problem, 'gap_') "
 				"                                  AND pg_column_size(range_agg(periods)) > 2000) "
 				"            THEN multirange(range_merge(range_agg(periods))) "
-				"            ELSE range_agg(periods) END, sum(readings) "
+				"            ELSE range_agg(periods) END, greatest(sum(readings), 0) "
 				"FROM old GROUP BY problem",
 				SQL_INT8(stream->id), SQL_PROBLEM(PROBLEM_PURGED));
 }

@@ -25,13 +25,16 @@ typedef enum Problem
 /* As stored, and as sqm_health shows them. The list ends in NULL. */
 extern const char *const problem_codes[];
 
-/* Writers only append, so they never wait for each other. The ranges must be finished. */
+/*
+ * Writers only append, so they never wait for each other. The ranges must be finished. Readings
+ * below zero take some off the count.
+ */
 extern void problem_record(const Stream *stream, Problem problem, const DirtySet *windows,
 						   int64 readings);
 extern void problem_record_range(const Stream *stream, Problem problem, WindowRange windows,
 								 int64 readings);
 
-/* Tell the client, once in a transaction. */
+/* Tell the client of one of the three that concern sealed rows. */
 extern void problem_warn(const Stream *stream, Problem problem);
 
 /* The hull of the sealed windows whose rows are known to have been removed. */
