@@ -118,6 +118,8 @@ relabel(Stream *stream, const Node *command)
 	LockRelationOid(stream->source, AccessShareLock);
 	lock_without_queue(list_make1_oid(stream->definition_view), STREAM_DEFINE_LOCK);
 	stream = stream_lock_latest(stream, STREAM_DEFINE_LOCK);
+	if (stream == NULL)
+		return;
 
 	/* Each node renames the label in its shards' stores, which must not be moving. */
 	if (stream_is_distributed(stream))

@@ -140,7 +140,6 @@ begin_read(FunctionCallInfo fcinfo, List *names)
 			group, stream, monitor_period_at(group, stream, GetCurrentStatementStartTimestamp())),
 		.fields = stream_fields(stream)};
 
-	fields_check_labels(read.fields);
 	read.question.regions = group_regions(group, names);
 	return read;
 }

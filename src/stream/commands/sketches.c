@@ -55,7 +55,6 @@ criteria_argument(FunctionCallInfo fcinfo, const Fields *fields, int measure, in
 		.measure = fields_measure(
 			fields, PG_ARGISNULL(measure) ? NULL : NameStr(*PG_GETARG_NAME(measure)))};
 
-	fields_check_labels(fields);
 	if (group_by != 0)
 		foreach_ptr (
 			char, name,

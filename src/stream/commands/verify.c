@@ -241,6 +241,7 @@ sqm_key_counts(PG_FUNCTION_ARGS)
 							  .visit = count_row,
 							  .context = &counter});
 	return_counts(&counter);
+	fields_check_labels(counter.fields);
 	MemoryContextDelete(counter.memory);
 	return (Datum) 0;
 }

@@ -397,7 +397,6 @@ open_stream(Run *run)
 		decline("stream \"%s\" has changed since the snapshot, so start a new transaction",
 				NameStr(shape->stream_name));
 	run->fields = stream_fields(run->stream);
-	fields_check_labels(run->fields);
 	run->places = places_create(run->stream);
 	if (run->stream->timezone != NULL)
 		run->zone = zone_named(run->stream->timezone);
@@ -425,6 +424,7 @@ run_answer(Run *run)
 	}
 	else if (run->bindings != NIL)
 		check_zones_agree(run, linitial(run->bindings));
+	fields_check_labels(run->fields);
 	if (grouping.row_count == 0 && !run->shape->has_grouping)
 		store_group(&grouping, &(GatheredGroup){0});
 }

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/sinval.h"
 #include "utils/memutils.h"
 
 #include "stream/read/answer.h"
@@ -40,7 +41,9 @@ struct Asking
 	Places		   *places;
 	Rollups		   *rollups; /* NULL without a monitor */
 	List		   *ad_hoc;
-	List		   *formers; /* of FormerAsking */
+	List		   *formers;			   /* of FormerAsking */
+	const Fields   *fields;				   /* NULL unless the source's labels matter */
+	uint64			invalidations_checked; /* one more than their count, or 0 at first */
 };
 
 typedef struct FormerAsking
@@ -126,6 +129,9 @@ asking_begin(const Question *question)
 
 	*asking = (Asking){.question = question, .places = places_create(question->stream)};
 	stream_check_region_srid(question->stream, question->geometry);
+	if (criteria_use_labels(&question->criteria) && OidIsValid(question->stream->source) &&
+		stream_has_layout(question->stream))
+		asking->fields = stream_fields(question->stream);
 	foreach_ptr (const FormerShape, shape, former_shapes(question->stream))
 	{
 		asking->formers = lappend(asking->formers, palloc0(sizeof(FormerAsking)));
@@ -244,6 +250,17 @@ ask_former(const Asking *asking, FormerAsking *former, Times times, SketchMap *r
 	}
 }
 
+/* This backend learns of a renamed label only by an invalidation, so a series checks seldom. */
+static void
+check_labels(Asking *asking)
+{
+	uint64 invalidations = SharedInvalidMessageCounter + 1;
+
+	if (asking->fields != NULL && asking->invalidations_checked != invalidations)
+		fields_check_labels(asking->fields);
+	asking->invalidations_checked = invalidations;
+}
+
 SketchMap *
 asking_period(Asking *asking, Period period)
 {
@@ -253,6 +270,7 @@ asking_period(Asking *asking, Period period)
 
 	foreach_ptr (FormerAsking, former, asking->formers)
 		ask_former(asking, former, times, results);
+	check_labels(asking);
 	return results;
 }
 

@@ -7,6 +7,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
@@ -119,6 +120,20 @@ give_view(Oid view, Oid owner)
 	CommandCounterIncrement();
 }
 
+/* Whoever renames a label locks its type, and would not see a stream that has yet to commit. */
+static void
+hold_enum_labels(Oid source, char *const columns[SOURCE_COLUMNS])
+{
+	for (int d = 0; d < MAX_DIMENSIONS && columns[dimension_column(d)] != NULL; d++)
+	{
+		Oid type =
+			getBaseType(get_atttype(source, get_attnum(source, columns[dimension_column(d)])));
+
+		if (type_is_enum(type))
+			LockDatabaseObject(TypeRelationId, type, 0, RowShareLock);
+	}
+}
+
 Oid
 definition_view_create(int64 stream_id, Oid owner, Oid source, char *const columns[SOURCE_COLUMNS],
 					   const char *filter)
@@ -129,6 +144,7 @@ definition_view_create(int64 stream_id, Oid owner, Oid source, char *const colum
 	Oid	   definition_view;
 
 	view_sql(extension_owner(), psprintf("CREATE VIEW @.%s AS %s", name, select));
+	hold_enum_labels(source, columns);
 	definition_view = get_relname_relid(name, extension_schema());
 	give_view(definition_view, owner);
 	if (filtered != NULL)

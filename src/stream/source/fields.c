@@ -18,8 +18,20 @@
 #include "stream/source/label.h"
 #include "stream/source/layout.h"
 
-/* A snapshot from before a rename shows the old label in the stream, and the new one in the table.
- */
+/* As enum_out() finds it, whatever the snapshot. */
+static bool
+has_label_now(Form_pg_enum seen)
+{
+	HeapTuple tuple = SearchSysCache1(ENUMOID, ObjectIdGetDatum(seen->oid));
+	bool	  is_same = tuple != NULL && namestrcmp(&((Form_pg_enum) GETSTRUCT(tuple))->enumlabel,
+													NameStr(seen->enumlabel)) == 0;
+
+	if (tuple != NULL)
+		ReleaseSysCache(tuple);
+	return is_same;
+}
+
+/* A snapshot from before a rename has the old label in the stream, and the new in the table. */
 static void
 check_enum_is_current(const Stream *stream, const Dimension *dimension)
 {
@@ -32,18 +44,13 @@ check_enum_is_current(const Stream *stream, const Dimension *dimension)
 				ObjectIdGetDatum(dimension->type));
 	scan = systable_beginscan(labels, EnumTypIdLabelIndexId, true, GetActiveSnapshot(), 1, &key);
 	while ((tuple = systable_getnext(scan)) != NULL)
-	{
-		Form_pg_enum seen = (Form_pg_enum) GETSTRUCT(tuple);
-
-		if (GetSysCacheOid2(ENUMTYPOIDNAME, Anum_pg_enum_oid, ObjectIdGetDatum(dimension->type),
-							NameGetDatum(&seen->enumlabel)) != seen->oid)
+		if (!has_label_now((Form_pg_enum) GETSTRUCT(tuple)))
 			ereport(
 				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not read stream \"%s\" due to a concurrent change", stream->name),
 				errdetail("A label of dimension \"%s\" was renamed after this snapshot was taken.",
 						  dimension->name),
 				errhint("Try again."));
-	}
 	systable_endscan(scan);
 	table_close(labels, AccessShareLock);
 }

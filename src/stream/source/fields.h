@@ -26,7 +26,8 @@ typedef struct Fields
 
 extern Fields *stream_fields(const Stream *stream);
 
-/* Refuse a snapshot from before an enum's label was renamed. */
+/* Refuse a snapshot from before an enum's label was renamed. That can happen during a read, so call
+ * it afterwards. */
 extern void fields_check_labels(const Fields *fields);
 
 /* Each of these refuses what the stream does not have. The measure may be NULL if there is one. */
