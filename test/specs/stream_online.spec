@@ -43,6 +43,8 @@ step s_judge	{ SELECT * FROM judge(); }
 step s_recent	{ SELECT * FROM judge('[2024-01-02Z,)'); }
 step s_shape	{ SELECT cell_size, measures FROM sqm_streams; }
 step s_rebuild	{ CALL run($$sqm_rebuild('speeds')$$); }
+step s_unwatch	{ DROP VIEW first; }
+step s_rename	{ ALTER TABLE readings RENAME TO renamed; ALTER TABLE renamed RENAME TO readings; }
 step s_commit	{ COMMIT; }
 
 session definer
@@ -61,6 +63,7 @@ step d_reshape	{ CALL sqm_reshape_stream('speeds', 5, '10 minutes'); }
 step d_widen	{ CALL sqm_reshape_stream('speeds', measures => ARRAY['value', 'load']); }
 step d_move		{ CALL run($$sqm_set_source('speeds', 'readings')$$); }
 step d_drop		{ CALL run($$sqm_drop_stream('speeds', true)$$); }
+step d_count	{ SELECT count(*) FROM readings; }
 step d_hurry	{ SET lock_timeout = '50ms'; }
 step d_relax	{ RESET lock_timeout; }
 step d_commit	{ COMMIT; }
@@ -77,6 +80,7 @@ step rival		{ CALL sqm_reshape_stream('speeds', 20); }
 step watch		{ CALL watch('rival', 'speeds'); }
 step drop		{ CALL run($$sqm_drop_stream('speeds', true)$$); }
 step leftovers	{ SELECT count(*) AS views, (SELECT count(*) FROM _sqm_detail) AS chunks FROM pg_views WHERE viewname ~ '^_sqm_stream_'; }
+step monitors	{ SELECT count(*) FROM sqm_monitors; }
 step unannex	{ DROP TABLE annex; }
 
 # Without a backfill, creation returns though a writer stays open. The triggers come when they can.
@@ -114,3 +118,9 @@ permutation d_stream d_watch d_begin d_widen drop d_commit leftovers
 
 # An old snapshot reads the old shape. Once it has written to the new, sealed windows are refused.
 permutation d_stream d_seal s_snapshot insert d_widen d_reshape s_shape s_judge s_insert s_recent s_judge s_commit judge
+
+# A monitor goes with its view, though the snapshot is older than both.
+permutation d_stream s_snapshot d_watch s_unwatch s_commit monitors
+
+# A table that waits to be renamed holds nothing that its stream's maintenance needs.
+permutation d_stream d_begin d_count s_rename d_seal d_commit judge

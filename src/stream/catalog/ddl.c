@@ -13,7 +13,8 @@
 #define HAVING_RELATION STREAMS "s.id IN (SELECT stream FROM @._sqm_parts WHERE relation::oid IN "
 #define RELATIONS                                                                                  \
 	"SELECT s.id, name, relation::oid FROM @._sqm_streams s JOIN @._sqm_parts ON stream = s.id WHERE relation::oid IN "
-#define WITH_TABLES "SELECT s.id, name, c.oid AS relation FROM @._sqm_streams s, pg_class c WHERE "
+#define WITH_TABLES                                                                                \
+	"SELECT s.id, name, c.oid AS relation, source::oid FROM @._sqm_streams s, pg_class c WHERE source::oid IN (SELECT oid FROM pg_class) AND "
 
 static const char *const statements[] = {
 	[TOUCH_ALTERED] = HAVING_RELATION
@@ -53,7 +54,8 @@ touched_from_row(const SqlRow *row)
 {
 	Touched *touched = palloc(sizeof(Touched));
 
-	*touched = (Touched){row_int8(row, "id"), row_text(row, "name"), row_oid(row, "relation")};
+	*touched = (Touched){row_int8(row, "id"), row_text(row, "name"), row_oid(row, "relation"),
+						 row_oid(row, "source")};
 	return touched;
 }
 

@@ -1,5 +1,4 @@
-/* For event triggers: the streams that the running command has touched, as the latest snapshot has
- * them. */
+/* For event triggers: the streams that the running command has touched, by the latest snapshot. */
 #ifndef SQM_STREAM_CATALOG_DDL_H
 #define SQM_STREAM_CATALOG_DDL_H
 
@@ -28,6 +27,7 @@ typedef struct Touched
 	int64 id;
 	char *name;
 	Oid	  relation; /* where the kind names one */
+	Oid	  source;	/* where that is another table than the stream's */
 } Touched;
 
 /* In order of name. */

@@ -5,17 +5,18 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "storage/sinval.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
-#include "catalog/pg_class.h"
 #include "utils/rel.h"
 
 #include "stream/catalog/extension.h"
@@ -59,23 +60,15 @@ forget_installation(Datum unused, Oid relation)
 }
 
 static void
-find_installation(void)
+read_installation(void)
 {
-	static bool listening = false;
-	Relation	extensions;
+	Relation	extensions = table_open(ExtensionRelationId, AccessShareLock);
 	ScanKeyData name;
 	SysScanDesc scan;
 	HeapTuple	tuple;
 	Datum		version;
 	bool		is_null;
 
-	if (OidIsValid(installation.streams_table))
-		return;
-	if (!listening)
-		listen_for_relation_changes(forget_installation);
-	listening = true;
-
-	extensions = table_open(ExtensionRelationId, AccessShareLock);
 	ScanKeyInit(&name, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
 				CStringGetDatum("sqm"));
 	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &name);
@@ -90,7 +83,29 @@ find_installation(void)
 	installation.awaits_update = strcmp(TextDatumGetCString(version), "0.1.0") == 0;
 	systable_endscan(scan);
 	table_close(extensions, AccessShareLock);
-	installation.streams_table = get_relname_relid("_sqm_streams", installation.schema);
+}
+
+static void
+find_installation(void)
+{
+	static bool listening = false;
+	uint64		invalidations;
+	Oid			streams_table;
+
+	if (OidIsValid(installation.streams_table))
+		return;
+	if (!listening)
+		listen_for_relation_changes(forget_installation);
+	listening = true;
+
+	/* Until the table is known, the callback would miss an update that commits meanwhile. */
+	do
+	{
+		invalidations = SharedInvalidMessageCounter;
+		read_installation();
+		streams_table = get_relname_relid("_sqm_streams", installation.schema);
+	} while (invalidations != SharedInvalidMessageCounter);
+	installation.streams_table = streams_table;
 }
 
 bool

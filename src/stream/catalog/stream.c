@@ -1,12 +1,9 @@
 /* Loading, locking and saving streams, and their arithmetic of time. */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/lsyscache.h"
+#include "mb/pg_wchar.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
-#include "mb/pg_wchar.h"
 
 #include "api/arguments.h"
 #include "stream/catalog/rewrite.h"
@@ -176,6 +173,12 @@ streams_of_source(Oid source)
 				   stream_from_row);
 }
 
+bool
+table_is_source(Oid table)
+{
+	return CATALOG_SQL("SELECT FROM @._sqm_streams WHERE source::oid = $1", SQL_OID(table)) != NIL;
+}
+
 #define SQL_HORIZON(window)                                                                        \
 	((SqlArgument){INT8OID, Int64GetDatum(window), (window) == BEFORE_ALL_WINDOWS})
 
@@ -254,11 +257,9 @@ stream_delete(int64 id)
 void
 streams_remember_name(Oid source)
 {
-	if (get_rel_name(source) != NULL && has_privs_of_role(GetUserId(), relation_owner(source)))
-		CATALOG_SQL(
-			"UPDATE @._sqm_streams "
-			"SET former_names = array_remove(former_names, $2) || $2 WHERE source::oid = $1",
-			SQL_OID(source), SQL_TEXT(qualified_relation_name(source)));
+	CATALOG_SQL("UPDATE @._sqm_streams "
+				"SET former_names = array_remove(former_names, $2) || $2 WHERE source::oid = $1",
+				SQL_OID(source), SQL_TEXT(qualified_relation_name(source)));
 }
 
 int64

@@ -115,6 +115,7 @@ extern Stream *stream_find(const char *name);
 extern Stream *stream_by_name(const char *name);
 extern List	  *all_streams(void); /* but those of shards */
 extern List	  *streams_of_source(Oid source);
+extern bool	   table_is_source(Oid table);
 
 struct SqlRow;
 extern void *stream_from_row(const struct SqlRow *row);

@@ -33,9 +33,13 @@ forget_stream(int64 stream_id)
 void
 forget_monitor(int64 monitor_id)
 {
-	Monitor *monitor = monitor_by_id(monitor_id);
-	Stream	*stream = monitor ? stream_by_id(monitor->stream_id) : NULL;
+	Monitor *monitor;
+	Stream	*stream;
 
+	PushActiveSnapshot(fresh_snapshot());
+	monitor = monitor_by_id(monitor_id);
+	stream = monitor != NULL ? stream_by_id(monitor->stream_id) : NULL;
+	PopActiveSnapshot();
 	if (stream == NULL)
 		return;
 

@@ -4,16 +4,19 @@
  * These run in the command's own transaction, under its locks, so a stream's rows change
  * together with its table or not at all. They read under the latest snapshot, because the
  * command has waited for its locks and the transaction's own snapshot may be older than a
- * stream. Missing an event costs only speed: source/coverage.h finds the difference later.
+ * stream. Missing a change of relations costs only speed, since source/coverage.h finds it later.
+ * Nothing else finds a renamed label or a new expression, so sqm_health reports a disabled trigger.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
 #include "api/compat.h"
@@ -151,8 +154,7 @@ follow_expression(Stream *stream, const Node *action)
 		problem_warn(stream, PROBLEM_SEALED_ROWS_CHANGED);
 }
 
-/* A stream follows its table, as an index does. Whoever swaps tables expects it to keep the name.
- */
+/* A stream follows its table, as an index does, but whoever swaps tables expects otherwise. */
 static void
 warn_of_replaced_sources(void)
 {
@@ -160,7 +162,7 @@ warn_of_replaced_sources(void)
 				 extension_awaits_update() ? NIL : streams_touched(TOUCH_FORMER_NAME))
 		ereport(WARNING,
 				errmsg("stream \"%s\" follows %s, not the table that is now called %s",
-					   touched->name, qualified_relation_name(latest_stream(touched->id)->source),
+					   touched->name, qualified_relation_name(touched->source),
 					   qualified_relation_name(touched->relation)),
 				errhint("To follow that one, call sqm_set_source."));
 }
@@ -171,7 +173,7 @@ warn_of_new_parent(const RangeVar *name)
 	Oid child = RangeVarGetRelid(name, NoLock, true);
 
 	foreach_ptr (const Touched, touched, streams_touched(TOUCH_NEW_PARENT))
-		if (latest_stream(touched->id)->source == child)
+		if (touched->source == child)
 			ereport(WARNING,
 					errmsg("stream \"%s\" follows only %s, not its new parent %s", touched->name,
 						   qualified_relation_name(child),
@@ -218,28 +220,13 @@ may_cascade(const Node *command)
 }
 
 static void
-before_command(const Node *command)
+before_cascade(const Node *command)
 {
 	const DropStmt *drop = IsA(command, DropStmt) ? (const DropStmt *) command : NULL;
-	const RangeVar *moved = NULL;
-
-	if (may_cascade(command))
-	{
-		PushActiveSnapshot(fresh_snapshot());
-		mirrors_prepare_for_cascade();
-		PopActiveSnapshot();
-	}
-	if (IsA(command, RenameStmt) && ((const RenameStmt *) command)->renameType == OBJECT_TABLE)
-		moved = ((const RenameStmt *) command)->relation;
-	else if (IsA(command, AlterObjectSchemaStmt))
-		moved = ((const AlterObjectSchemaStmt *) command)->relation;
-	else if (drop == NULL || drop->removeType != OBJECT_TABLE || drop->behavior != DROP_CASCADE)
-		return;
 
 	PushActiveSnapshot(fresh_snapshot());
-	if (moved != NULL)
-		streams_remember_name(RangeVarGetRelid(moved, NoLock, true));
-	foreach_ptr (List, name, drop != NULL ? drop->objects : NIL)
+	mirrors_prepare_for_cascade();
+	foreach_ptr (List, name, drop != NULL && drop->removeType == OBJECT_TABLE ? drop->objects : NIL)
 	{
 		Oid table = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
 
@@ -247,6 +234,40 @@ before_command(const Node *command)
 			rescue_prepare(table);
 	}
 	PopActiveSnapshot();
+}
+
+/* The command's own lock comes first, since maintenance holds the table and then saves the stream.
+ */
+static void
+before_rename(const RangeVar *name)
+{
+	Oid	 table = name != NULL ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+	bool is_source;
+
+	if (!OidIsValid(table))
+		return;
+	PushActiveSnapshot(fresh_snapshot());
+	is_source = table_is_source(table);
+	PopActiveSnapshot();
+	if (!is_source || !has_privs_of_role(GetUserId(), relation_owner(table)))
+		return;
+
+	LockRelationOid(table, AccessExclusiveLock);
+	PushActiveSnapshot(fresh_snapshot());
+	if (get_rel_name(table) != NULL)
+		streams_remember_name(table);
+	PopActiveSnapshot();
+}
+
+static void
+before_command(const Node *command)
+{
+	if (may_cascade(command))
+		before_cascade(command);
+	else if (IsA(command, RenameStmt) && ((const RenameStmt *) command)->renameType == OBJECT_TABLE)
+		before_rename(((const RenameStmt *) command)->relation);
+	else if (IsA(command, AlterObjectSchemaStmt))
+		before_rename(((const AlterObjectSchemaStmt *) command)->relation);
 }
 
 PG_FUNCTION_INFO_V1(sqm_before_ddl);
