@@ -5,24 +5,13 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
-#include "stream/catalog/catalog.h"
+#include "stream/commands/commands.h"
 #include "worker/maintainer.h"
 
 static bool
 owns_database(void)
 {
 	return has_privs_of_role(GetUserId(), ROLE_PG_DATABASE_OWNER);
-}
-
-static int
-count_owned(List *streams)
-{
-	int		  count = 0;
-	ListCell *cell;
-
-	foreach (cell, streams)
-		count += has_privs_of_role(GetUserId(), ((Stream *) lfirst(cell))->owner);
-	return count;
 }
 
 PG_FUNCTION_INFO_V1(sqm_start_worker);
@@ -33,7 +22,7 @@ sqm_start_worker(PG_FUNCTION_ARGS)
 	int pid;
 
 	PreventCommandIfReadOnly("sqm_start_worker()");
-	if (!owns_database() && count_owned(all_streams()) == 0)
+	if (!owns_database() && owned_streams(all_streams()) == NIL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to start the maintenance worker"),
 				errdetail("Only the owner of the database or of a stream may start it."));
@@ -55,7 +44,8 @@ sqm_stop_worker(PG_FUNCTION_ARGS)
 	List *streams = all_streams();
 
 	PreventCommandIfReadOnly("sqm_stop_worker()");
-	if (!owns_database() && (streams == NIL || count_owned(streams) < list_length(streams)))
+	if (!owns_database() &&
+		(streams == NIL || list_length(owned_streams(streams)) < list_length(streams)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to stop the maintenance worker"),
 				errdetail("Only the owner of the database or of all its streams may stop it."));

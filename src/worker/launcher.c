@@ -40,8 +40,7 @@ launcher_register(void)
 		.bgw_function_name = "sqm_launcher_main",
 	};
 
-	/* pg_upgrade runs both servers as it copies their state, and what a worker wrote would be lost.
-	 */
+	/* pg_upgrade starts both servers while it copies, and would lose what a worker wrote. */
 	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
 		RegisterBackgroundWorker(&launcher);
 }
@@ -76,7 +75,7 @@ open_databases(MemoryContext survey_memory)
 static bool
 offer_worker(Oid database)
 {
-	for (int attempt_afresh = 0; attempt_afresh < SLOT_ATTEMPTS; attempt_afresh++)
+	for (int attempt = 0; attempt < SLOT_ATTEMPTS; attempt++)
 	{
 		if (worker_try_start(maintainer_of(database), MAINTAINER_FUNCTION, MAINTAINER_TYPE))
 			return true;

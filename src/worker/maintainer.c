@@ -77,6 +77,8 @@ list_streams(MemoryContext round_memory)
 
 	begin_if_wanted("listing streams");
 	MemoryContextSwitchTo(round_memory);
+
+	/* That of worker_begin() is older than any wait for the extension. */
 	PushActiveSnapshot(GetTransactionSnapshot());
 	streams = all_streams();
 	PopActiveSnapshot();

@@ -1,4 +1,14 @@
-/* The maintenance worker of a database, and the launcher that brings it back. */
+/*
+ * worker/ keeps streams maintained without a scheduler. It holds no state of its own but a row that
+ * says that the database wants a worker, so a worker may be killed at any time.
+ *
+ *   1. sqm_start_worker() stores that row and starts the database's worker: see launch.h.
+ *   2. In each round the worker gives every stream each step of upkeep, in a transaction of its
+ *      own. An error costs only that stream's turn.
+ *   3. Each transaction begins by looking for the row, and the worker exits if it has gone.
+ *   4. If sqm is preloaded, a launcher offers each database a worker after a restart, after a
+ *      reload and once a minute.
+ */
 #ifndef SQM_WORKER_MAINTAINER_H
 #define SQM_WORKER_MAINTAINER_H
 

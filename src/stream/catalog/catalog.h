@@ -3,9 +3,12 @@
  * structs and back, and runs its SQL as the extension's owner, with kept plans. store/ gives
  * meaning to the columns of its own tables, and the SQL views read them directly.
  *
- * Nothing here checks rights or locks a stream: those who call have done so. Everything reads
+ * Nothing here locks a stream or checks who owns it: those who call have done so. Everything reads
  * under the active snapshot, unless its name says "latest" or "fresh". A table that was rewritten
  * after that snapshot is refused (rewrite.h), so a row is never silently missing.
+ *
+ * After a package upgrade this library runs on the tables of 0.1.0, until ALTER EXTENSION. So what
+ * a writer or reader reaches asks extension_awaits_update() before it names a newer table.
  *
  * The tables keep the names that 0.1.0 dumps load into. _sqm_marks holds invalidations,
  * _sqm_parts source relations, and the column "anchor" a definition view.

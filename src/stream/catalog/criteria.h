@@ -1,5 +1,4 @@
-/* Which of a stream's readings are asked about, wherever and whenever they are, and in what groups.
- */
+/* Which of a stream's readings are asked about, place and time aside, and in what groups. */
 #ifndef SQM_STREAM_CATALOG_CRITERIA_H
 #define SQM_STREAM_CATALOG_CRITERIA_H
 

@@ -151,14 +151,27 @@ extension_awaits_update(void)
 	return installation.awaits_update;
 }
 
+static _Noreturn void
+refuse_missing_relation(Oid relation)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("relation with OID %u does not exist", relation));
+}
+
+void
+check_relation_exists(Oid relation)
+{
+	if (get_rel_name(relation) == NULL)
+		refuse_missing_relation(relation);
+}
+
 char *
 qualified_relation_name(Oid relation)
 {
 	char *name = get_rel_name(relation);
 
 	if (name == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
+		refuse_missing_relation(relation);
 	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name);
 }
 
@@ -195,8 +208,7 @@ relation_owner(Oid relation)
 	Oid		  owner;
 
 	if (tuple == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
+		refuse_missing_relation(relation);
 	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 	ReleaseSysCache(tuple);
 	return owner;

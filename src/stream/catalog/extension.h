@@ -8,6 +8,9 @@
 extern char *qualified_relation_name(Oid relation);
 extern Oid	 relation_owner(Oid relation);
 
+/* A regclass can be any number. */
+extern void check_relation_exists(Oid relation);
+
 extern bool extension_exists(void);
 extern Oid	extension_function(const char *name); /* one without arguments */
 extern bool function_is_of_sqm(Oid function);

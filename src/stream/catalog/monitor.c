@@ -1,4 +1,4 @@
-/* Loading monitors. */
+/* The rows of _sqm_monitors. */
 #include "postgres.h"
 
 #include "miscadmin.h"

@@ -17,8 +17,7 @@ typedef struct StreamNode
 	char *remote_stream;
 	char *shard; /* nodes of one shard hold the same readings */
 
-	/* The number by which the node knows the keeper of its mirrors, and where that is. At first, 0.
-	 */
+	/* The number by which the node knows its mirrors' keeper, at first 0, and where that is. */
 	int64 keeper;
 	Home  home;
 } StreamNode;

@@ -1,5 +1,4 @@
-/* The relations of each source, and since when their writes have been followed: see
- * source/coverage.h. */
+/* The relations of each source, and since when they have been followed: see source/coverage.h. */
 #ifndef SQM_STREAM_CATALOG_RELATIONS_H
 #define SQM_STREAM_CATALOG_RELATIONS_H
 

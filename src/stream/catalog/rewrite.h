@@ -17,8 +17,7 @@ extern Oid owner_in_snapshot(Oid relation);
  */
 extern void check_not_rewritten(Oid relation);
 
-/* The latest snapshot, with rewrites of the tables of definitions held off so that it is not
- * refused. */
+/* The latest snapshot. The tables of definitions are locked first, so that it is not refused. */
 extern Snapshot fresh_snapshot(void);
 
 /* The same protection for the tables of sketches, before a snapshot is taken. */

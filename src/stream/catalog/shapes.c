@@ -173,20 +173,16 @@ stream_extent(const Stream *stream, CellId *low, CellId *high)
 }
 
 #define RENUMBERED(rounding, column)                                                               \
-	"CASE WHEN abs(" column ") < $4 THEN " rounding "(" column "::numeric(60, 30) * $2 / $3) "     \
-	"ELSE " column " END"
+#column " = CASE WHEN abs(" #column ") < $4 "                                                  \
+			"THEN " #rounding "(" #column "::numeric(60, 30) * $2 / $3) ELSE " #column " END "
+#define NEW_FIRST_WINDOW RENUMBERED(floor, first_window)
+#define NEW_END_WINDOW RENUMBERED(ceil, end_window)
 
 void
 relations_renumber(const Stream *old, const Stream *new)
 {
-	CATALOG_SQL(
-		"UPDATE @._sqm_parts SET first_window = " RENUMBERED(
-			"floor",
-			"first_window") ", "
-							"end_window = " RENUMBERED(
-								"ceil",
-								"end_window") " "
-											  "WHERE stream = $1 AND first_window < end_window",
-		SQL_INT8(old->id), SQL_INT8(old->unit_window), SQL_INT8(new->unit_window),
-		SQL_INT8(AFTER_ALL_WINDOWS));
+	CATALOG_SQL("UPDATE @._sqm_parts SET " NEW_FIRST_WINDOW ", " NEW_END_WINDOW
+				"WHERE stream = $1 AND first_window < end_window",
+				SQL_INT8(old->id), SQL_INT8(old->unit_window), SQL_INT8(new->unit_window),
+				SQL_INT8(AFTER_ALL_WINDOWS));
 }

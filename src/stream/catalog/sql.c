@@ -1,4 +1,4 @@
-/* SQL on sqm's own tables, and changes of role. */
+/* SQL on sqm's own tables, and the rows that it returns. */
 #include "postgres.h"
 
 #include "access/htup_details.h"

@@ -1,4 +1,4 @@
-/* Direct access to the tables that hold sketches and invalidations. */
+/* Direct access to the tables that hold sketches, detail and invalidations. */
 #include "postgres.h"
 
 #include "access/heapam.h"

@@ -1,4 +1,4 @@
-/* Loading, locking and saving streams, and their arithmetic of time. */
+/* Loading and saving streams, and their arithmetic of time. */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"

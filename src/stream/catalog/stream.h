@@ -86,7 +86,7 @@ typedef struct Stream
 	int64		tiered_before;
 	int64		detail_from; /* between leaves; AFTER_ALL_WINDOWS if it keeps no detail */
 	int32		last_layer;	 /* the newest monitor's */
-	int64		skipped;
+	int64		skipped;	 /* rows that gave no reading, less those of pending rows */
 	TimestampTz maintained_at;
 
 	/* On Citus: see shard_stream.h. */
@@ -129,9 +129,9 @@ extern Stream *stream_must_exist(Stream *stream, const char *name);
 /* The window is stored as the user wrote it. */
 extern void stream_insert(const Stream *stream, const Interval *unit_window);
 
-/* These need a lock on the stream. The first stores its ages and state, the second its name too. */
-extern void stream_save(const Stream *stream);
-extern void stream_save_source(const Stream *stream);
+/* These need a lock on the stream. */
+extern void stream_save(const Stream *stream);		  /* its ages, horizons and counts */
+extern void stream_save_source(const Stream *stream); /* its name, view, zone and columns too */
 extern void stream_save_detail(const Stream *stream);
 extern void stream_delete(int64 id);
 

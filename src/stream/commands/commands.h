@@ -10,7 +10,8 @@
  *   4. Push a new snapshot, since the statement's own is older than the wait. Change the
  *      catalog, let maintain/ bring the store into line, and pop the snapshot.
  *
- * A question checks its reader, and hands a Question to answer_question().
+ * A question checks its reader, and hands a Question to remote/coordinator.h, which asks this
+ * server and any nodes. events.c says how DDL is followed.
  */
 #ifndef SQM_STREAM_COMMANDS_COMMANDS_H
 #define SQM_STREAM_COMMANDS_COMMANDS_H
@@ -20,10 +21,16 @@
 #include "stream/maintain/maintain.h"
 #include "stream/read/read.h"
 
+/* A square of this level is as wide as half of the grid. */
+#define MAX_LEVEL 30
+
 /* owner.c: the second is step 1. The third is steps 1 and 3, for the first argument. */
 extern Stream *stream_argument(FunctionCallInfo fcinfo, int position, const char *name);
 extern Stream *hold_own_stream(FunctionCallInfo fcinfo, Stream *stream);
 extern Stream *lock_own_stream(FunctionCallInfo fcinfo, const char *argument, LOCKMODE mode);
+
+/* Those of which the current user has the owner's rights. */
+extern List *owned_streams(const List *streams);
 
 /* drop.c: remove what is stored, if it is still there. The views are the caller's to drop. */
 extern void forget_stream(int64 stream_id);
@@ -37,6 +44,10 @@ extern void store_as_detached(Stream *stream, SourceColumns *columns);
 
 /* stream.c: fill in the names of the measures or the dimensions. Returns how many there are. */
 extern int take_field_names(ArrayType *array, bool of_measures, char *columns[SOURCE_COLUMNS]);
+
+/* The same for geom_column and x_column, which time_column and y_column follow. */
+extern void take_place_and_time(FunctionCallInfo fcinfo, int geom_column, int x_column,
+								char *columns[SOURCE_COLUMNS]);
 
 /* maintain.c, for procedures. The last does a step of upkeep to its end, and returns any error. */
 extern bool		  call_may_commit(FunctionCallInfo fcinfo);
@@ -77,6 +88,10 @@ extern Criteria criteria_argument(FunctionCallInfo fcinfo, const Fields *fields,
 								  int group_by, int matching);
 extern Times steps_argument(FunctionCallInfo fcinfo, const Question *question, int step, int zone);
 
+/* criteria_argument(), for a caller who must have the right to read those columns. */
+extern Criteria readable_criteria(FunctionCallInfo fcinfo, const Stream *stream, int measure,
+								  int group_by, int matching);
+
 /* results.c */
 extern Period period_argument(FunctionCallInfo fcinfo, int position, const char *name);
 extern Times  periods_argument(FunctionCallInfo fcinfo, int position);
@@ -92,10 +107,5 @@ extern void return_answer_rows(FunctionCallInfo fcinfo, Datum key, const Answer 
 
 /* Add a row to the result of a function that has called InitMaterializedSRF(). */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
-
-/* The arguments geom_column and time_column at one position, and x_column and y_column at another.
- */
-extern void take_place_and_time(FunctionCallInfo fcinfo, int geom_column, int x_column,
-								char *columns[SOURCE_COLUMNS]);
 
 #endif

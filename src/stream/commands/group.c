@@ -58,7 +58,7 @@ regions_argument(FunctionCallInfo fcinfo)
 {
 	Oid table = DatumGetObjectId(required_argument(fcinfo, ARG_REGIONS, "regions"));
 
-	relation_owner(table);
+	check_relation_exists(table);
 	if (get_rel_persistence(table) == RELPERSISTENCE_TEMP)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("regions must not be a temporary table, as \"%s\" is", get_rel_name(table)));

@@ -4,7 +4,6 @@
 #include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/jsonb.h"
 
@@ -20,22 +19,13 @@ call_may_commit(FunctionCallInfo fcinfo)
 static List *
 chosen_streams(const char *name)
 {
-	List	 *streams;
-	List	 *owned = NIL;
-	ListCell *cell;
+	Stream *stream;
 
-	if (name != NULL)
-	{
-		Stream *stream = stream_by_name(name);
-
-		stream_check_owner(stream);
-		return list_make1(stream);
-	}
-	streams = all_streams();
-	foreach (cell, streams)
-		if (has_privs_of_role(GetUserId(), ((Stream *) lfirst(cell))->owner))
-			owned = lappend(owned, lfirst(cell));
-	return owned;
+	if (name == NULL)
+		return owned_streams(all_streams());
+	stream = stream_by_name(name);
+	stream_check_owner(stream);
+	return list_make1(stream);
 }
 
 void
@@ -60,8 +50,7 @@ finish_step(int64 stream_id, UpkeepStep step, bool may_commit, bool even_if_idle
 	return outcome.error;
 }
 
-/* A stream that was asked for by name raises its first failure, once every step has had its turn.
- */
+/* A stream that was asked for by name raises its first failure, after all of its steps. */
 static void
 do_round(const Stream *stream, bool may_commit, bool by_name)
 {

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
 #include "api/arguments.h"
@@ -13,6 +14,17 @@ hold_own_stream(FunctionCallInfo fcinfo, Stream *stream)
 	PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
 	stream_hold_ownership(stream, AccessShareLock);
 	return stream;
+}
+
+List *
+owned_streams(const List *streams)
+{
+	List *owned = NIL;
+
+	foreach_ptr (Stream, stream, streams)
+		if (has_privs_of_role(GetUserId(), stream->owner))
+			owned = lappend(owned, stream);
+	return owned;
 }
 
 Stream *

@@ -41,9 +41,7 @@ read_question(FunctionCallInfo fcinfo, Signature at)
 {
 	double	 started = monotonic_seconds();
 	Stream	*stream = stream_argument(fcinfo, 0, "stream");
-	Question question = {
-		.stream = stream,
-	};
+	Question question = {.stream = stream};
 
 	stream_check_reader(stream);
 	question.period = period_argument(fcinfo, at.during, "during");

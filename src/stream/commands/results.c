@@ -1,6 +1,7 @@
-/* Periods and answers as SQL values. */
+/* Periods, squares and answers as SQL values. */
 #include "postgres.h"
 
+#include "catalog/objectaddress.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/rangetypes.h"
@@ -68,22 +69,12 @@ return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
-static Datum
-node_array(List *strings)
-{
-	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-
-	foreach_ptr (char, string, strings)
-		accumArrayResult(array, CStringGetTextDatum(string), false, TEXTOID, CurrentMemoryContext);
-	return makeArrayResult(array, CurrentMemoryContext);
-}
-
 void
 return_answer_rows(FunctionCallInfo fcinfo, Datum key, const Answer *answer, const double *phis,
 				   int count, double bound)
 {
 	Datum period = period_to_range(answer->period);
-	Datum missing_nodes = node_array(answer->missing_nodes);
+	Datum missing_nodes = PointerGetDatum(strlist_to_textarray(answer->missing_nodes));
 
 	for (int i = 0; i < count; i++)
 	{

@@ -120,7 +120,7 @@ sqm_set_source(PG_FUNCTION_ARGS)
 	PreventCommandIfReadOnly("sqm_set_source()");
 	require_read_committed();
 	if (!PG_ARGISNULL(1))
-		relation_owner(source);
+		check_relation_exists(source);
 	stream = lock_for_move(stream, source);
 	PushActiveSnapshot(GetLatestSnapshot());
 	former_view = stream->definition_view;

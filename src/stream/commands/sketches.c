@@ -9,9 +9,6 @@
 #include "api/sketch/datum.h"
 #include "stream/commands/commands.h"
 
-/* A square of this level is as wide as half of the grid. */
-#define MAX_LEVEL 30
-
 enum
 {
 	SKETCHES_REGION = 1,
@@ -63,6 +60,19 @@ criteria_argument(FunctionCallInfo fcinfo, const Fields *fields, int measure, in
 			criteria.group_by |= 1 << fields_dimension(fields, name, "group_by");
 	fields_add_matches(fields, DatumGetJsonbP(required_argument(fcinfo, matching, "matching")),
 					   &criteria);
+	return criteria;
+}
+
+/* The first check keeps the names of the columns from strangers. */
+Criteria
+readable_criteria(FunctionCallInfo fcinfo, const Stream *stream, int measure, int group_by,
+				  int matching)
+{
+	Criteria criteria;
+
+	stream_check_columns(stream, 0, 0);
+	criteria = criteria_argument(fcinfo, stream_fields(stream), measure, group_by, matching);
+	stream_check_criteria(stream, &criteria);
 	return criteria;
 }
 
@@ -172,11 +182,9 @@ sqm_sketches(PG_FUNCTION_ARGS)
 	Output	  output = {fcinfo, &question, NULL};
 	Times	  steps;
 
-	stream_check_columns(question.stream, 0, 0);
-	output.fields = stream_fields(question.stream);
-	*criteria = criteria_argument(fcinfo, output.fields, SKETCHES_MEASURE, SKETCHES_GROUP_BY,
+	*criteria = readable_criteria(fcinfo, question.stream, SKETCHES_MEASURE, SKETCHES_GROUP_BY,
 								  SKETCHES_MATCHING);
-	stream_check_criteria(question.stream, criteria);
+	output.fields = stream_fields(question.stream);
 	criteria->has_above = !PG_ARGISNULL(SKETCHES_ABOVE);
 	criteria->has_below = !PG_ARGISNULL(SKETCHES_BELOW);
 	criteria->above = criteria->has_above ? PG_GETARG_FLOAT8(SKETCHES_ABOVE) : 0;
@@ -213,10 +221,7 @@ sqm_map(PG_FUNCTION_ARGS)
 {
 	Question question = {.stream = stream_argument(fcinfo, 0, "stream"), .by_square = true};
 
-	stream_check_columns(question.stream, 0, 0);
-	question.criteria =
-		criteria_argument(fcinfo, stream_fields(question.stream), MAP_MEASURE, 0, MAP_MATCHING);
-	stream_check_criteria(question.stream, &question.criteria);
+	question.criteria = readable_criteria(fcinfo, question.stream, MAP_MEASURE, 0, MAP_MATCHING);
 	question.level = level_of_size(
 		question.stream, DatumGetFloat8(required_argument(fcinfo, MAP_CELL_SIZE, "cell_size")));
 	question.period = period_argument(fcinfo, MAP_DURING, "during");

@@ -274,7 +274,7 @@ take_arguments(FunctionCallInfo fcinfo, char *columns[SOURCE_COLUMNS])
 		columns);
 	take_place_and_time(fcinfo, ARG_GEOM_COLUMN, ARG_X_COLUMN, columns);
 	LockRelationOid(stream.source, AccessShareLock);
-	qualified_relation_name(stream.source); /* which refuses one that is gone */
+	check_relation_exists(stream.source);
 	stream.srid = check_source_columns(stream.source, columns, zone);
 	stream.timezone = zone != NULL ? pstrdup(zone_pin(zone)) : NULL;
 	if (!PG_ARGISNULL(ARG_UNIT_WINDOW))

@@ -18,7 +18,6 @@
 #define METRES_PER_FOOT 0.3048
 
 #define MAX_ZOOM 30
-#define MAX_LEVEL 30
 #define MOST_SQUARES_ACROSS 64
 
 enum
@@ -252,10 +251,7 @@ sqm_tile(PG_FUNCTION_ARGS)
 	Question	  question = {.stream = stream, .by_square = true};
 	Drawing		  drawing = {.stream = stream, .phi = phi_argument(fcinfo)};
 
-	stream_check_columns(stream, 0, 0);
-	question.criteria =
-		criteria_argument(fcinfo, stream_fields(stream), TILE_MEASURE, 0, TILE_MATCHING);
-	stream_check_criteria(stream, &question.criteria);
+	question.criteria = readable_criteria(fcinfo, stream, TILE_MEASURE, 0, TILE_MATCHING);
 	question.period = period_argument(fcinfo, TILE_DURING, "during");
 	take_effort(fcinfo, 0, 0, 0, &question);
 
