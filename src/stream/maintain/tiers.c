@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "core/random.h"
@@ -64,6 +65,11 @@ typedef struct TierBuild
 	MemoryContext memory;
 	Summariser	  summariser;
 	size_t		  cost; /* of the entries that are gone from memory */
+
+	/* Set only where it may be given up for two builds of half the cells: see build_by_halves(). */
+	const CellRange *cells;
+	bool			 is_halved;
+	CellRange		 halves[2];
 } TierBuild;
 
 static void
@@ -106,45 +112,95 @@ store_entries(TierBuild *build)
 	build->erased = (CellList){0};
 }
 
-static MemoryContext
-enter(TierBuild *build)
+/* Cut between the squares that it has met, near their median. False if it has met only one. */
+static bool
+find_halves(TierBuild *build)
 {
-	if (MemoryContextMemAllocated(build->memory, false) > 2 * batch_memory_limit())
+	size_t	   count = map_size(build->summariser.into);
+	int		   level = layer_level(build->block.layer);
+	CellRange *halves = build->halves;
+	MapEntry **entries;
+	CellRange  first, median, last;
+
+	if (count == 0)
+		return false;
+	entries = map_sorted(build->summariser.into);
+	first = cells_of_square(level, entries[0]->key.cell);
+	median = cells_of_square(level, entries[count / 2]->key.cell);
+	last = cells_of_square(level, entries[count - 1]->key.cell);
+	host_free(entries);
+
+	halves[0] = halves[1] = *build->cells;
+	if (first.max_column < last.min_column)
 	{
-		if (build->is_trial)
-			build->cost += cost_of_entries(build->summariser.into);
-		else
-			store_entries(build);
-		build->has_spilled = true;
-		start_afresh(build);
+		halves[0].max_column = Min(median.max_column, last.min_column - 1);
+		halves[1].min_column = halves[0].max_column + 1;
 	}
-	return MemoryContextSwitchTo(build->memory);
+	else if (first.max_row < last.min_row)
+	{
+		halves[0].max_row = Min(median.max_row, last.min_row - 1);
+		halves[1].min_row = halves[0].max_row + 1;
+	}
+	else
+		return false;
+	return true;
+}
+
+/* False once the build has been given up. */
+static bool
+make_room(TierBuild *build)
+{
+	if (build->is_halved ||
+		MemoryContextMemAllocated(build->memory, false) <= 2 * batch_memory_limit())
+		return !build->is_halved;
+	build->is_halved = build->cells != NULL && !build->has_spilled && find_halves(build);
+	if (build->is_halved)
+		return false;
+	if (build->is_trial)
+		build->cost += cost_of_entries(build->summariser.into);
+	else
+		store_entries(build);
+	build->has_spilled = true;
+	start_afresh(build);
+	return true;
 }
 
 static void
-take_entry(void *build, WindowRange windows, const PackEntry *entry)
+take_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	MemoryContext caller = enter(build);
+	TierBuild	 *build = context;
+	MemoryContext caller;
 
-	summarise_entry(&((TierBuild *) build)->summariser, entry);
+	if (!make_room(build))
+		return;
+	caller = MemoryContextSwitchTo(build->memory);
+	summarise_entry(&build->summariser, entry);
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-take_leaf_entry(void *build, WindowRange windows, const PackEntry *entry)
+take_leaf_entry(void *context, WindowRange windows, const PackEntry *entry)
 {
-	MemoryContext caller = enter(build);
+	TierBuild	 *build = context;
+	MemoryContext caller;
 
-	map_merge_packed(((TierBuild *) build)->summariser.into, 0, entry);
+	if (!make_room(build))
+		return;
+	caller = MemoryContextSwitchTo(build->memory);
+	map_merge_packed(build->summariser.into, 0, entry);
 	MemoryContextSwitchTo(caller);
 }
 
 static bool
-take_run(void *build, const CellRun *run)
+take_run(void *context, const CellRun *run)
 {
-	MemoryContext caller = enter(build);
+	TierBuild	 *build = context;
+	MemoryContext caller;
 
-	summarise_run(&((TierBuild *) build)->summariser, run);
+	if (!make_room(build))
+		return false;
+	caller = MemoryContextSwitchTo(build->memory);
+	summarise_run(&build->summariser, run);
 	MemoryContextSwitchTo(caller);
 	return true;
 }
@@ -248,29 +304,56 @@ cost_if_sample_fails(Maintenance *work, TierBlock block)
 			   : 0;
 }
 
+/*
+ * For a block with labels that outgrows memory. Were it merged from spills, each sketch would have
+ * other bytes than a renewal of its square gives it, and one changed row would write them all anew.
+ * So each square is made in one go, unless it outgrows memory alone.
+ */
+static void
+build_by_halves(Maintenance *work, TierBlock block, const CellRange halves[2])
+{
+	check_stack_depth();
+	for (int i = 0; i < 2; i++)
+	{
+		TierBuild build = build_begin(work, block);
+
+		build.cells = &halves[i];
+		gather_parts(&build,
+					 area_in_whole_squares(area_of_range(halves[i]), layer_level(block.layer)));
+		if (!build.is_halved)
+			store_entries(&build);
+		build_end(&build);
+		if (build.is_halved)
+			build_by_halves(work, block, build.halves);
+	}
+}
+
 /* The block must not exist. Only labels can keep a large block from paying by much. */
 static void
 build_block(Maintenance *work, TierBlock block)
 {
-	bool is_sampled = layer_kind(block.layer) != LAYER_ROLLUP && layer_has_labels(block.layer) &&
+	bool has_labels = layer_kind(block.layer) != LAYER_ROLLUP && layer_has_labels(block.layer) &&
 					  block.stream->arity.dimensions > 0;
-	size_t	  parts = is_sampled ? cost_if_sample_fails(work, block) : 0;
+	size_t	  parts = has_labels ? cost_if_sample_fails(work, block) : 0;
 	TierBuild build = build_begin(work, block);
 	bool	  pays = false;
 
+	build.cells = has_labels ? &WHOLE_GRID : NULL;
 	if (parts == 0)
 	{
 		parts = gather_parts(&build, NULL);
-		pays = build.has_spilled ||
+		pays = build.has_spilled || build.is_halved ||
 			   ((parts >= LEAST_PARTS_COST || layer_kind(block.layer) != LAYER_SQUARES) &&
 				(double) (ROW_COST + cost_of_entries(build.summariser.into)) <=
 					worthwhile_share(&block) * (double) parts);
 	}
-	if (pays)
+	if (pays && !build.is_halved)
 		store_entries(&build);
-	else if (parts >= LEAST_PARTS_COST)
+	else if (!pays && parts >= LEAST_PARTS_COST)
 		block_decline(&block, (int64) parts / 2);
 	build_end(&build);
+	if (build.is_halved)
+		build_by_halves(work, block, build.halves);
 }
 
 /* The keys are those that lie in the block's windows. */
