@@ -135,4 +135,16 @@ fails_like(
 $node->safe_psql('misled', q{UPDATE _sqm_streams SET label_encoding = 'LATIN1'});
 holds('misled', $zurich, 2, 'and the hint mends it');
 
+$node->safe_psql(
+	'utf', qq{
+	CREATE TABLE recent AS SELECT now() AS ts, ST_Point(1, 1) AS geom, 1.0::float8 AS value, $zurich AS label;
+	SELECT sqm_create_stream('recent', 10, '1 hour', 'recent', '{value}'::name[], '{label}');
+	UPDATE _sqm_streams SET label_encoding = 'LATIN1' WHERE name = 'recent'});
+fails_like(
+	$node,
+	'SELECT ' . count_of('recent', $zurich),
+	qr/holds labels that are not in its encoding, LATIN1/,
+	'labels in detail are checked too',
+	database => 'utf');
+
 done_testing();

@@ -10,42 +10,12 @@
 #include "core/sketch/slice.h"
 #include "core/sketch/summary.h"
 #include "stream/read/collector.h"
+#include "stream/read/labelling.h"
 
 #define MAX_GROUPS 2000000
 #define MAX_MEGABYTES 1024
 #define RESULTS_PER_CHECK 1024
 #define READINGS_PER_TEST 32
-
-/* What a label of the latest chunk is to the question. Higher numbers are those of "labels", plus
- * NULL_LABEL. */
-enum
-{
-	STRUCK_LABEL,
-	NULL_LABEL,
-};
-
-/* Each chunk numbers its labels anew. Most are short, and are then known again by one comparison.
- */
-#define SHORT_LABEL_BITS 12
-
-typedef struct ShortLabel
-{
-	uint64 bytes; /* and, above them, the length plus one */
-	uint32 number;
-} ShortLabel;
-
-typedef struct UsedDimension
-{
-	int			dimension;
-	bool		is_grouped;
-	bool		is_matched;
-	bool		is_tested;
-	bool		matches_null;
-	Dictionary	labels;		  /* the matches if it has any, and otherwise those seen */
-	uint32	   *numbers;	  /* by the latest chunk's code */
-	ShortLabel *short_labels; /* NULL until enough have been looked up to pay for it */
-	int64		lookups;
-} UsedDimension;
 
 /* It holds while the collector keeps its aim. */
 typedef struct KnownResult
@@ -60,7 +30,7 @@ struct Collector
 	const Criteria *criteria;
 	bool			counts_nulls;
 	KeyRange		keys;
-	Label			encoded_label; /* a released function's, unless it is ASCII */
+	Labelling	   *labelling;
 	SketchMap	   *results;
 	Spill		   *spill;
 	MapKey			key;
@@ -68,38 +38,9 @@ struct Collector
 	TagBuffer		tags;
 	Origins			origins;
 
-	int			  used_count;
-	int			  grouped_count;
-	UsedDimension used[MAX_DIMENSIONS];
-	uint64		  chunk_number;
-	Dictionary	  combinations; /* of the numbers of several grouped dimensions */
-	KnownResult	 *known;		/* by the number of a label or a combination */
-	size_t		  known_capacity;
+	KnownResult *known; /* by the number of a group */
+	size_t		 known_capacity;
 };
-
-static void
-use_dimension(Collector *collector, int dimension)
-{
-	const Criteria *criteria = collector->criteria;
-	UsedDimension  *used = &collector->used[collector->used_count++];
-
-	*used = (UsedDimension){.dimension = dimension,
-							.is_grouped = criteria->group_by >> dimension & 1,
-							.is_matched = criteria->matched >> dimension & 1,
-							.is_tested = criteria_tested(criteria) >> dimension & 1,
-							.labels.owner = collector};
-	collector->grouped_count += used->is_grouped;
-	foreach_ptr (const Match, match, criteria->matches)
-	{
-		Label stored = match->dimension == dimension
-						   ? label_to_stored(collector->stream, match->label)
-						   : NO_LABEL;
-
-		used->matches_null |= match->dimension == dimension && stored.text == NULL;
-		if (stored.length <= LABEL_MAX_BYTES)
-			dictionary_code(&used->labels, stored);
-	}
-}
 
 Collector *
 collector_create(const Stream *stream, const Criteria *criteria, bool counts_nulls,
@@ -111,18 +52,13 @@ collector_create(const Stream *stream, const Criteria *criteria, bool counts_nul
 							 .criteria = criteria,
 							 .counts_nulls = counts_nulls,
 							 .keys = ALL_KEYS,
+							 .labelling = labelling_create(stream, criteria),
 							 .results = results,
-							 .aim = 1,
-							 .combinations.owner = collector};
+							 .aim = 1};
 	if (criteria->has_above)
 		collector->keys.least = key_through(criteria->above) + 1;
 	if (criteria->has_below)
 		collector->keys.greatest = key_below(criteria->below);
-	if (list_length(criteria->matches) == 1 && !label_is_ascii(criteria_label(criteria)))
-		collector->encoded_label = criteria_label(criteria);
-	for (int d = 0; d < stream->arity.dimensions; d++)
-		if ((criteria->group_by | criteria->matched | criteria_tested(criteria)) >> d & 1)
-			use_dimension(collector, d);
 	return collector;
 }
 
@@ -187,40 +123,12 @@ result_of_labels(Collector *collector, const Label *labels)
 	return result;
 }
 
-static inline bool
-fails_test(const Collector *collector, const UsedDimension *used, Label label)
-{
-	const Refinement *refinement = collector->criteria->refinement;
-
-	return used->is_tested &&
-		   !refinement->label_passes(refinement->context, used->dimension, label);
-}
-
-static bool
-labels_match(const Collector *collector, const Label *labels)
-{
-	for (const UsedDimension *used = collector->used;
-		 used < collector->used + collector->used_count; used++)
-	{
-		Label label = labels[used->dimension];
-
-		if (fails_test(collector, used, label))
-			return false;
-		if (!used->is_matched ||
-			(label.text == NULL ? used->matches_null : dictionary_find(&used->labels, label) != 0))
-			continue;
-		if (collector->encoded_label.text != NULL)
-			label_check_mismatch(collector->stream, collector->encoded_label, label);
-		return false;
-	}
-	return true;
-}
-
 static bool
 entry_matches(const Collector *collector, const PackEntry *entry, Tags *tags)
 {
 	tags_decode(collector->stream->arity, entry->label, tags);
-	return tags->measure == collector->criteria->measure && labels_match(collector, tags->labels);
+	return tags->measure == collector->criteria->measure &&
+		   labels_match(collector->labelling, tags->labels);
 }
 
 static int64
@@ -288,7 +196,7 @@ bool
 counts_reading(Collector *collector, const Reading *reading)
 {
 	return reading_has(reading, collector->criteria->measure) &&
-		   labels_match(collector, reading->labels);
+		   labels_match(collector->labelling, reading->labels);
 }
 
 static inline bool
@@ -329,7 +237,7 @@ collect_reading(Collector *collector, const Reading *reading)
 	if (!(has_value ? is_in_range(collector->keys, reading->values[measure])
 					: keeps_nulls(collector)) ||
 		!is_in_all_ranges(collector->criteria, reading) ||
-		!labels_match(collector, reading->labels))
+		!labels_match(collector->labelling, reading->labels))
 		return;
 	result = result_of_labels(collector, reading->labels);
 	collector->origins.source++;
@@ -337,80 +245,6 @@ collect_reading(Collector *collector, const Reading *reading)
 		sketch_add(result->sketch, reading->values[measure]);
 	else
 		result->count++;
-}
-
-static uint32
-number_label(const Collector *collector, UsedDimension *used, Label label)
-{
-	uint32 code;
-
-	if (fails_test(collector, used, label))
-		return STRUCK_LABEL;
-	if (label.text == NULL)
-		return used->is_matched && !used->matches_null ? STRUCK_LABEL : NULL_LABEL;
-	code = used->is_matched ? dictionary_find(&used->labels, label)
-							: dictionary_code(&used->labels, label);
-	return code == 0 ? STRUCK_LABEL : NULL_LABEL + code;
-}
-
-static inline uint32
-number_short_label(const Collector *collector, UsedDimension *used, Label label)
-{
-	uint64 bytes =
-		(load_uint64((const uint8 *) label.text) & ((UINT64CONST(1) << 8 * label.length) - 1)) |
-		(uint64) (label.length + 1) << 56;
-	ShortLabel *known =
-		&used->short_labels[bytes * UINT64CONST(0x9E3779B97F4A7C15) >> (64 - SHORT_LABEL_BITS)];
-
-	if (unlikely(known->bytes != bytes))
-		*known = (ShortLabel){bytes, number_label(collector, used, label)};
-	return known->number;
-}
-
-static void
-number_labels(const Collector *collector, UsedDimension *used, const Chunk *chunk)
-{
-	Label  labels[CHUNK_MAX_READINGS + 1];
-	uint32 count = chunk_label_count(chunk, used->dimension);
-
-	if (used->numbers == NULL)
-		used->numbers = host_alloc_beside(collector, (CHUNK_MAX_READINGS + 1) * sizeof(uint32));
-	if (used->short_labels == NULL && (used->lookups += count) > 1 << SHORT_LABEL_BITS)
-		used->short_labels =
-			memset(host_alloc_beside(collector, sizeof(ShortLabel) << SHORT_LABEL_BITS), 0,
-				   sizeof(ShortLabel) << SHORT_LABEL_BITS);
-	chunk_labels(chunk, used->dimension, labels);
-	used->numbers[0] = number_label(collector, used, NO_LABEL);
-	for (uint32 code = 1; code <= count; code++)
-		used->numbers[code] = used->short_labels != NULL && labels[code].length < sizeof(uint64)
-								  ? number_short_label(collector, used, labels[code])
-								  : number_label(collector, used, labels[code]);
-}
-
-typedef uint32 RunNumbers[MAX_DIMENSIONS][CHUNK_MAX_READINGS];
-
-/* It leaves the number of each reading's label, for each dimension in use. */
-static void
-strike_other_labels(Collector *collector, const CellRun *run, uint8 *relations, RunNumbers numbers)
-{
-	size_t count = run->count;
-
-	for (int position = 0; position < collector->used_count; position++)
-	{
-		UsedDimension *used = &collector->used[position];
-		uint32		  *own = numbers[position];
-		const uint32  *by_code;
-
-		if (run->chunk_number != collector->chunk_number)
-			number_labels(collector, used, run->chunk);
-		by_code = used->numbers;
-		chunk_codes(run->chunk, used->dimension, run->first, count, own);
-		for (size_t i = 0; i < count; i++)
-			own[i] = by_code[own[i]];
-		for (size_t i = 0; (used->is_matched || used->is_tested) && i < count; i++)
-			relations[i] &= (uint8) - (own[i] != STRUCK_LABEL);
-	}
-	collector->chunk_number = run->chunk_number;
 }
 
 static void
@@ -489,39 +323,9 @@ find_result(Collector *collector, size_t group, const RunNumbers numbers, size_t
 		collector->known_capacity = 2 * (group + 1);
 		collector->known = memset(known, 0, collector->known_capacity * sizeof(KnownResult));
 	}
-	for (int position = 0; position < collector->used_count; position++)
-		labels[collector->used[position].dimension] =
-			dictionary_label(&collector->used[position].labels, numbers[position][i] - NULL_LABEL);
+	labels_of_numbers(collector->labelling, numbers, i, labels);
 	collector->known[group] = (KnownResult){result_of_labels(collector, labels), collector->aim};
 	return collector->known[group].result;
-}
-
-/* The number of each kept reading's group: of its one label, or of its combination. */
-static const uint32 *
-number_groups(Collector *collector, const RunNumbers numbers, const uint16 *rows, size_t count,
-			  uint32 *groups)
-{
-	int positions[MAX_DIMENSIONS];
-	int grouped = 0;
-
-	for (int position = 0; position < collector->used_count; position++)
-		if (collector->used[position].is_grouped)
-			positions[grouped++] = position;
-	if (grouped == 1)
-		return numbers[positions[0]];
-	for (size_t k = 0; k < count; k++)
-	{
-		uint32 combination[MAX_DIMENSIONS];
-
-		for (int g = 0; g < grouped; g++)
-			combination[g] = numbers[positions[g]][rows[k]];
-		groups[rows[k]] =
-			grouped == 0
-				? 0
-				: dictionary_code(&collector->combinations,
-								  (Label){(const char *) combination, grouped * sizeof(uint32)});
-	}
-	return groups;
 }
 
 static inline MapEntry *
@@ -547,7 +351,7 @@ add_by_group(Collector *collector, size_t count, const uint8 *relations, const R
 		rows[kept] = (uint16) i;
 		kept += relations[i] == CELL_COVERED;
 	}
-	groups = number_groups(collector, numbers, rows, kept, room);
+	groups = number_groups(collector->labelling, numbers, rows, kept, room);
 	for (size_t k = 0; k < kept; k++)
 	{
 		size_t	  i = rows[k];
@@ -636,12 +440,12 @@ collect_run(Collector *collector, const CellRun *run, Area *area, const Times *t
 			relations[i] &= (uint8) -is_in_range(collector->keys, values[i]);
 	if (criteria_ranged(collector->criteria) != 0)
 		strike_other_values(collector->criteria, run, relations);
-	strike_other_labels(collector, run, relations, numbers);
+	strike_other_labels(collector->labelling, run, relations, numbers);
 	if (run->relation == CELL_BORDER)
 		test_positions(run, area, relations);
 	has_nulls &= keeps_nulls(collector);
 	collector->origins.detail +=
-		(int64) (collector->grouped_count > 0 || has_nulls
+		(int64) (collector->criteria->group_by != 0 || has_nulls
 					 ? add_by_group(collector, run->count, relations, numbers, values,
 									has_nulls ? nulls : NULL)
 					 : add_to_one(collector, run->count, relations, numbers, values));
@@ -659,7 +463,7 @@ count_in_run(Collector *collector, const CellRun *run)
 	int64 count = 0;
 
 	memset(relations, CELL_COVERED, run->count);
-	strike_other_labels(collector, run, relations, numbers);
+	strike_other_labels(collector->labelling, run, relations, numbers);
 	for (size_t i = 0; i < run->count; i++)
 		count += relations[i] == CELL_COVERED && !(has_nulls && nulls[i]);
 	return count;

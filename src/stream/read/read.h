@@ -7,7 +7,8 @@
  *   regrid.c     does so by the cells of another grid
  *   border.c     resolves from the source the border cells that have no detail
  *   collector.c  takes what any of those find into a sketch for each group
- *   spill.c      moves those to disk, if they are too many for memory
+ *   labelling.c  tells it which labels are wanted, and their groups
+ *   spill.c      moves its sketches to disk, if they are too many for memory
  *   entries.c    supplies them with pending rows, and with the rows of dirty keys
  *
  * Sketches and rows are read under the statement's snapshot, plus what this transaction holds in
