@@ -9,7 +9,13 @@
  *   places.h    the positions in cells that have only a few
  *   former.h    the stores that reshapes have left
  *
- * All are ordinary rows, so a snapshot sees the store as it sees the source. In any snapshot a
+ * and works on it:
+ *
+ *   descent.h    reads an area from the widest summaries down, and filter.h says which cells
+ *   summarise.h  makes a layer's sketches from detail, or from narrower sketches
+ *   estimate.h   says what a stream would store
+ *
+ * All is in ordinary rows, so a snapshot sees the store as it sees the source. In any snapshot a
  * reading is in just one of pending, detail and a leaf block of cells: maintenance moves it in one
  * transaction. Every other block repeats those, and descent.h takes one or the other.
  * Writers only append. Rows are deleted or changed only under STREAM_MAINTAIN_LOCK or more.
