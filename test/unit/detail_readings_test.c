@@ -76,9 +76,10 @@ rows_are_copied_and_filtered(void)
 		if (number % 2)
 			locate_and_sort(from, SAMPLE_CELL_SIZE);
 		for (size_t i = 0; i < 100; i++)
+		{
 			rows[i] = random_below(&random, 200);
-		readings_append_selection(into, from, rows, 1);
-		readings_append_selection(into, from, rows + 1, 99);
+			readings_append_range(into, from, rows[i], 1);
+		}
 		readings_append_range(into, from, 120, 50);
 		CHECK(into->count == 150 && into->located == from->located && into->srid == from->srid,
 			  "case %d", number);

@@ -161,12 +161,12 @@ open_labels(LabelColumn *column, ByteReader *reader, size_t count)
 }
 
 void
-attributes_open(Frame *frame, size_t count, MeasureColumn *measures, LabelColumn *dimensions)
+attributes_open(Frame *frame, MeasureColumn *measures, LabelColumn *dimensions)
 {
 	for (int m = 0; m < frame->measure_count; m++)
-		open_measure(&measures[m], &frame->body, count);
+		open_measure(&measures[m], &frame->body, frame->count);
 	for (int d = 0; d < frame->dimension_count; d++)
-		open_labels(&dimensions[d], &frame->body, count);
+		open_labels(&dimensions[d], &frame->body, frame->count);
 }
 
 /* Whole runs move at once, so the cost follows the NULLs and not the readings. */

@@ -24,8 +24,7 @@ typedef struct LabelColumn
 /* Every measure and then every dimension, of a range of rows. */
 extern void attributes_write(ByteWriter *writer, const Readings *readings, size_t first,
 							 size_t count, bool quickly);
-extern void attributes_open(Frame *frame, size_t count, MeasureColumn *measures,
-							LabelColumn *dimensions);
+extern void attributes_open(Frame *frame, MeasureColumn *measures, LabelColumn *dimensions);
 
 /* Fill them in from "row" on, where there must be room. */
 extern void attributes_decode(Readings *into, size_t row, size_t count,

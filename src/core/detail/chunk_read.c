@@ -55,7 +55,7 @@ chunk_open(Chunk *chunk, const uint8_t *bytes, size_t length)
 
 	open_directory(chunk, &frame.body);
 	integers_open(&chunk->times, &frame.body, chunk->count);
-	attributes_open(&frame, chunk->count, chunk->measures, chunk->dimensions);
+	attributes_open(&frame, chunk->measures, chunk->dimensions);
 	open_positions(chunk, &frame.body);
 	frame_expect_end(&frame);
 }

@@ -1,4 +1,4 @@
-/* What both stored forms of detail begin and end with, and the buffer in which they are written. */
+/* What a chunk begins and ends with, and the buffer in which it is written. */
 #ifndef SQM_CORE_DETAIL_FRAME_H
 #define SQM_CORE_DETAIL_FRAME_H
 
@@ -22,6 +22,13 @@ static inline void
 writer_advance(ByteWriter *writer, const uint8_t *end)
 {
 	writer->length = (size_t) (end - writer->bytes);
+}
+
+static inline void
+write_byte(ByteWriter *writer, unsigned byte)
+{
+	*writer_reserve(writer, 1) = (uint8_t) byte;
+	writer->length++;
 }
 
 static inline void

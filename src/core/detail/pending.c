@@ -13,23 +13,16 @@ append_chunk(void *context, CellId first_cell, CellId last_cell, size_t count, c
 	pending->length += (size_t) (out - start) + length;
 }
 
-static void
-append_byte(ByteWriter *pending, uint8_t byte)
-{
-	*writer_reserve(pending, 1) = byte;
-	pending->length++;
-}
-
 ByteWriter
 pending_encode(const Readings *readings, double cell_size, bool positions_are_in_grid)
 {
 	ByteWriter pending = {0};
 
-	append_byte(&pending, PENDING_FORMAT);
+	write_byte(&pending, PENDING_FORMAT);
 	chunks_write_hastily(readings, cell_size, positions_are_in_grid, append_chunk, &pending);
 
 	/* A length of zero ends it, so that the loss of whole chunks shows. */
-	append_byte(&pending, 0);
+	write_byte(&pending, 0);
 	return pending;
 }
 
@@ -38,9 +31,9 @@ pending_of_chunk(const uint8_t *bytes, size_t length)
 {
 	ByteWriter pending = {0};
 
-	append_byte(&pending, PENDING_FORMAT);
+	write_byte(&pending, PENDING_FORMAT);
 	append_chunk(&pending, 0, 0, 0, bytes, length);
-	append_byte(&pending, 0);
+	write_byte(&pending, 0);
 	return pending;
 }
 

@@ -281,12 +281,6 @@ readings_append_range(Readings *into, const Readings *from, size_t first, size_t
 }
 
 void
-readings_append_selection(Readings *into, const Readings *from, const uint32_t *rows, size_t count)
-{
-	append_rows(into, from, (Selection){rows, 0, count});
-}
-
-void
 readings_filter(Readings *readings, const bool *keep)
 {
 	Array	  arrays[MAX_ARRAYS];

@@ -107,8 +107,6 @@ readings_append(Readings *readings, int64_t time, double x, double y, const doub
  * already. It ends up located if all of its rows were.
  */
 extern void readings_append_range(Readings *into, const Readings *from, size_t first, size_t count);
-extern void readings_append_selection(Readings *into, const Readings *from, const uint32_t *rows,
-									  size_t count);
 
 /*
  * For code that fills the arrays itself: applies the rules above, and makes room. The caller

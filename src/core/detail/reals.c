@@ -85,13 +85,6 @@ likely_float4(const double *values, size_t count)
 	return 4 * held > 3 * sampled;
 }
 
-static void
-write_byte(ByteWriter *writer, unsigned byte)
-{
-	*writer_reserve(writer, 1) = (uint8_t) byte;
-	writer->length++;
-}
-
 /*
  * List the values that the coding does not hold, and give each the number of one that it does, so
  * that they do not widen the column. The sample has shown that there is such a value.

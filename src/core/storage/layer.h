@@ -1,4 +1,9 @@
-/* A stream's sketches lie in layers: of cells, of wider squares, and of monitors. */
+/*
+ * core/storage has the parts of a stream's store that need no server. A sketch is found by its
+ * layer (this file), its block of windows (tiers.h), its cell and its tags (tags.h), and many are
+ * stored in one pack (pack.h). dirty.h lists the keys that a change has made void, and ledger.h
+ * compares the rest with the source before they are sealed.
+ */
 #ifndef SQM_CORE_STORAGE_LAYER_H
 #define SQM_CORE_STORAGE_LAYER_H
 

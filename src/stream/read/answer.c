@@ -274,12 +274,6 @@ asking_period(Asking *asking, Period period)
 	return results;
 }
 
-SketchMap *
-answer_locally(const Question *question)
-{
-	return asking_period(asking_begin(question), question->period);
-}
-
 void
 warn_if_narrowed(const Stream *stream, Narrowing narrowing)
 {

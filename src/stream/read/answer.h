@@ -89,9 +89,6 @@ extern Asking *asking_begin(const Question *question);
  */
 extern SketchMap *asking_period(Asking *asking, Period period);
 
-/* The same for the question's own period. */
-extern SketchMap *answer_locally(const Question *question);
-
 /* The sketches of a group's answer, made ready to be found by region. */
 extern SketchMap *sketches_by_slot(const SketchMap *sketches);
 

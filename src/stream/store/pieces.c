@@ -185,8 +185,7 @@ whole_row_append(const int64 *numbers, const uint8 *bytes, size_t length, WholeR
 		table_append_bytes(BLOCKS_TABLE, numbers, bytes, length);
 		return;
 	}
-	*writer_reserve(&list, 1) = PIECES_FORMAT;
-	list.length++;
+	write_byte(&list, PIECES_FORMAT);
 	for (size_t done = 0, piece; done < length; done += piece)
 	{
 		int64 id;
