@@ -36,18 +36,16 @@ decode_chunk(void *into, CellId first_cell, CellId last_cell, size_t count, cons
 static void
 probe(const Chunk *chunk, size_t pick)
 {
-	size_t entry = chunk_seek(chunk, chunk_cell(chunk, pick % chunk->cell_count).cell);
-	double x;
-	double y;
+	ChunkDirectory directory;
+	size_t		   entry = pick % chunk->cell_count;
+	double		   x;
+	double		   y;
 
-	if (entry < chunk->cell_count)
-	{
-		ChunkCell cell = chunk_cell(chunk, entry);
-
-		CHECK(cell.first < chunk->count && cell.count <= chunk->count - cell.first, "entry %zu",
-			  entry);
-	}
 	chunk_position(chunk, pick % chunk->count, &x, &y);
+	chunk_directory(chunk, &directory);
+	CHECK(directory.starts[entry] < directory.starts[entry + 1] &&
+			  directory.starts[entry + 1] <= chunk->count,
+		  "entry %zu", entry);
 }
 
 void

@@ -178,19 +178,15 @@ check_same_readings(const Readings *a, const Readings *b)
 static void
 check_directory(const Chunk *chunk, const CellId *cells)
 {
-	size_t next = 0;
+	ChunkDirectory directory;
+	const size_t  *starts = directory.starts;
 
+	chunk_directory(chunk, &directory);
+	CHECK(starts[0] == 0 && starts[chunk->cell_count] == chunk->count, "the directory's ends");
 	for (size_t i = 0; i < chunk->cell_count; i++)
-	{
-		ChunkCell entry = chunk_cell(chunk, i);
-
-		CHECK(entry.first == next && entry.count > 0, "entry %zu", i);
-		next += entry.count;
-		CHECK(cells[entry.first] == entry.cell && cells[next - 1] == entry.cell, "entry %zu", i);
-		CHECK(chunk_seek(chunk, entry.cell) == i && chunk_seek(chunk, entry.cell + 1) == i + 1,
-			  "seeking %zu", i);
-	}
-	CHECK(next == chunk->count && chunk_seek(chunk, INT64_MIN) == 0, "the directory's ends");
+		CHECK(starts[i] < starts[i + 1] && cells[starts[i]] == directory.cells[i] &&
+				  cells[starts[i + 1] - 1] == directory.cells[i],
+			  "entry %zu", i);
 }
 
 /* The buffers are no longer than the range, so that the sanitizer sees a store past it. */

@@ -62,21 +62,15 @@ typedef struct Chunk
 	LabelColumn	   dimensions[MAX_DIMENSIONS];
 } Chunk;
 
-/* A cell, and the range of the chunk's readings that lie in it. */
-typedef struct ChunkCell
+/* Its cell_count cells in order. The readings of each end where those of the next start. */
+typedef struct ChunkDirectory
 {
-	CellId cell;
-	size_t first;
-	size_t count;
-} ChunkCell;
+	CellId cells[CHUNK_MAX_READINGS];
+	size_t starts[CHUNK_MAX_READINGS + 1];
+} ChunkDirectory;
 
 extern void chunk_open(Chunk *chunk, const uint8_t *bytes, size_t length);
-
-/* The directory has cell_count entries, in order of cell. */
-extern ChunkCell chunk_cell(const Chunk *chunk, size_t entry);
-
-/* The first entry at or past a cell, or cell_count. */
-extern size_t chunk_seek(const Chunk *chunk, CellId cell);
+extern void chunk_directory(const Chunk *chunk, ChunkDirectory *directory);
 
 /* Each of these unpacks readings first to first + count - 1, which must exist. */
 extern void chunk_pixels(const Chunk *chunk, size_t first, size_t count, uint32_t *pixels);

@@ -61,53 +61,37 @@ chunk_open(Chunk *chunk, const uint8_t *bytes, size_t length)
 }
 
 static inline CellId
-entry_cell(const Chunk *chunk, size_t entry)
+checked_cell(int64_t column, int64_t row)
 {
-	int64_t column = integer_at(&chunk->cell_columns, entry);
-	int64_t row = integer_at(&chunk->cell_rows, entry);
-
 	if (column < -GRID_MAX_INDEX || column > GRID_MAX_INDEX || row < -GRID_MAX_INDEX ||
 		row > GRID_MAX_INDEX)
 		detail_corrupt("a cell is out of range");
 	return cell_at((int32_t) column, (int32_t) row);
 }
 
-/* Past the last entry, it is the count. */
-static inline size_t
-entry_first(const Chunk *chunk, size_t entry)
+void
+chunk_directory(const Chunk *chunk, ChunkDirectory *directory)
 {
-	if (entry == 0 || entry == chunk->cell_count)
-		return entry == 0 ? 0 : chunk->count;
-	return entry +
-		   index_at(&chunk->cell_surpluses, entry - 1, chunk->count - chunk->cell_count + 1);
-}
+	size_t	count = chunk->cell_count;
+	size_t	most_surplus = chunk->count - count;
+	CellId *cells = directory->cells;
+	size_t *starts = directory->starts;
+	int64_t rows[CHUNK_MAX_READINGS];
+	int64_t surpluses[CHUNK_MAX_READINGS];
 
-ChunkCell
-chunk_cell(const Chunk *chunk, size_t entry)
-{
-	size_t first = entry_first(chunk, entry);
-	size_t end = entry_first(chunk, entry + 1);
-
-	if (end <= first)
-		detail_corrupt("its cells are out of order");
-	return (ChunkCell){entry_cell(chunk, entry), first, end - first};
-}
-
-size_t
-chunk_seek(const Chunk *chunk, CellId cell)
-{
-	size_t low = 0;
-
-	for (size_t high = chunk->cell_count; low < high;)
+	unpack_integers(&chunk->cell_columns, 0, count, cells);
+	unpack_integers(&chunk->cell_rows, 0, count, rows);
+	unpack_integers(&chunk->cell_surpluses, 0, count - 1, surpluses);
+	cells[0] = checked_cell(cells[0], rows[0]);
+	starts[0] = 0;
+	for (size_t i = 1; i < count; i++)
 	{
-		size_t middle = (low + high) / 2;
-
-		if (entry_cell(chunk, middle) < cell)
-			low = middle + 1;
-		else
-			high = middle;
+		cells[i] = checked_cell(cells[i], rows[i]);
+		starts[i] = i + checked_index(surpluses[i - 1], most_surplus + 1);
+		if (cells[i] <= cells[i - 1] || starts[i] <= starts[i - 1])
+			detail_corrupt("its cells are out of order");
 	}
-	return low;
+	starts[count] = chunk->count;
 }
 
 static CellId
@@ -122,7 +106,7 @@ cell_of_reading(const Chunk *chunk, size_t reading)
 
 		low = middle + integer_at(&chunk->cell_surpluses, middle - 1) <= reading ? middle : low;
 	}
-	return entry_cell(chunk, low);
+	return checked_cell(integer_at(&chunk->cell_columns, low), integer_at(&chunk->cell_rows, low));
 }
 
 static inline uint32_t
@@ -228,15 +212,12 @@ chunk_position(const Chunk *chunk, size_t reading, double *x, double *y)
 static void
 decode_cells(const Chunk *chunk, CellId *cells)
 {
-	for (size_t i = 0; i < chunk->cell_count; i++)
-	{
-		ChunkCell entry = chunk_cell(chunk, i);
+	ChunkDirectory directory;
 
-		if (i > 0 && entry.cell <= cells[entry.first - 1])
-			detail_corrupt("its cells are out of order");
-		for (size_t row = entry.first; row < entry.first + entry.count; row++)
-			cells[row] = entry.cell;
-	}
+	chunk_directory(chunk, &directory);
+	for (size_t i = 0; i < chunk->cell_count; i++)
+		for (size_t row = directory.starts[i]; row < directory.starts[i + 1]; row++)
+			cells[row] = directory.cells[i];
 }
 
 /* The rows' cells and pixels must be in place. */

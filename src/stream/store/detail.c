@@ -19,25 +19,27 @@ detail_read_chunk(void *context, int64 window, const Chunk *chunk)
 	DetailRead	 *read = context;
 	bool		  has_dirty_keys =
 		read->dirty != NULL && dirty_touches(read->dirty, (WindowRange){window, window + 1});
-	CellRun run = {.chunk = chunk, .chunk_number = ++chunks_read, .window = window};
+	CellRun		   run = {.chunk = chunk, .chunk_number = ++chunks_read, .window = window};
+	ChunkDirectory directory;
 
 	read->cost += ROW_COST;
+	chunk_directory(chunk, &directory);
 	for (size_t number = 0; number < chunk->cell_count; number++)
 	{
-		ChunkCell	 cell = chunk_cell(chunk, number);
-		CellRelation relation = filter_relate(&read->filter, cell.cell);
+		CellId		 cell = directory.cells[number];
+		CellRelation relation = filter_relate(&read->filter, cell);
 
-		if (has_dirty_keys && dirty_has(read->dirty, window, cell.cell))
+		if (has_dirty_keys && dirty_has(read->dirty, window, cell))
 			relation = CELL_OUTSIDE;
 		if (!(read->joins_covered && relation == CELL_COVERED && run.relation == CELL_COVERED))
 		{
 			pass_run(read, &run);
-			run.cell = cell.cell;
+			run.cell = cell;
 			run.relation = relation;
-			run.first = cell.first;
+			run.first = directory.starts[number];
 		}
 		if (relation != CELL_OUTSIDE)
-			run.count += cell.count;
+			run.count += directory.starts[number + 1] - directory.starts[number];
 	}
 	pass_run(read, &run);
 }
