@@ -5,8 +5,9 @@
 
 #define SEEK_COLUMNS (DETAIL_LAST_CELL + 1)
 
-/* A seek first looks only this many cells ahead, which in dense detail is enough. */
+/* Without a better guess a seek reaches this many cells ahead, which in dense detail is enough. */
 #define FIRST_REACH 4
+#define REACH_GROWTH 8
 
 #define REMEMBERED_CELLS 256
 
@@ -59,6 +60,11 @@ open_pending_chunk(const Stream *stream, ByteReader *pending, Chunk *chunk)
 	return open_checked(stream, pending, NULL, chunk);
 }
 
+/*
+ * An index scan tests at once all of a page that its bounds let through. So each seek is given a
+ * last cell, and is repeated from there if that fell short. Most windows are cut into the same
+ * rows, which makes the earlier ones the best guide to that, and to the next wanted cell.
+ */
 typedef struct DetailScan
 {
 	TableCursor		  cursor;
@@ -66,20 +72,27 @@ typedef struct DetailScan
 	const CellFilter *filter;
 	RowVisitor		  visit;
 	void			 *context;
-	bool			  has_rows;	   /* the latest window had some */
-	int				  rows;		   /* that the latest seek has given */
-	int				  empty_seeks; /* less those that were not */
+	bool			  has_rows; /* the latest window had some */
+	bool			  is_stopped;
 
-	/* Most windows are cut into the same rows, and finding a next cell may walk over many. */
+	/* By slot_of() a cell. */
 	CellId asked[REMEMBERED_CELLS];
 	CellId next[REMEMBERED_CELLS];
 	bool   is_known[REMEMBERED_CELLS];
+	CellId
+		farthest[REMEMBERED_CELLS]; /* that a seek from there has had to go. It is only a guess */
 } DetailScan;
+
+static inline size_t
+slot_of(CellId cell)
+{
+	return ((uint32) cell_column(cell) * 37 + (uint32) cell_row(cell)) % REMEMBERED_CELLS;
+}
 
 static CellId
 next_wanted(DetailScan *scan, CellId from)
 {
-	size_t slot = ((uint32) cell_column(from) * 37 + (uint32) cell_row(from)) % REMEMBERED_CELLS;
+	size_t slot = slot_of(from);
 
 	if (!scan->is_known[slot] || scan->asked[slot] != from)
 	{
@@ -90,59 +103,61 @@ next_wanted(DetailScan *scan, CellId from)
 	return scan->next[slot];
 }
 
-/* Returns the last cell that it reaches. */
-static CellId
-seek_cell(DetailScan *scan, CellId cell, int64 reach)
+static inline CellId
+cell_ahead(CellId cell, int64 reach)
 {
-	bool is_bounded = scan->filter->next != NULL && scan->empty_seeks < 2 &&
-					  cell < BEYOND_ALL_CELLS - reach && reach < PG_INT16_MAX;
-
-	scan->run[DETAIL_LAST_CELL] = cell;
-	scan->rows = 0;
-	cursor_seek_range(&scan->cursor, scan->run, SEEK_COLUMNS,
-					  is_bounded ? cell + reach : BEYOND_ALL_CELLS);
-	return is_bounded ? cell + reach : BEYOND_ALL_CELLS;
+	return reach < PG_INT16_MAX && cell < BEYOND_ALL_CELLS - reach ? cell + reach
+																   : BEYOND_ALL_CELLS;
 }
 
-/* A row that holds no wanted cell costs one seek, past all others before the next that may. */
-static bool
-scan_run(DetailScan *scan, CellId wanted)
+/* To the rows that end in a range of cells. Returns the last cell that it reaches. */
+static CellId
+seek_cells(DetailScan *scan, CellId first, CellId last)
+{
+	if (scan->filter->next == NULL)
+		last = BEYOND_ALL_CELLS;
+	scan->run[DETAIL_LAST_CELL] = first;
+	cursor_seek_range(&scan->cursor, scan->run, SEEK_COLUMNS, last);
+	return last;
+}
+
+/* Visit the rows from a wanted cell on, up to one that has none. Returns the next wanted cell. */
+static CellId
+scan_stretch(DetailScan *scan, CellId wanted)
 {
 	const int64 *row = scan->cursor.numbers;
+	CellId		*farthest = &scan->farthest[slot_of(wanted)];
 	int64		 reach = FIRST_REACH;
-	CellId		 reached = seek_cell(scan, wanted, reach);
+	CellId		 reached =
+		seek_cells(scan, wanted, *farthest >= wanted ? *farthest : cell_ahead(wanted, reach));
 
 	for (;;)
 	{
-		if (!cursor_next(&scan->cursor))
+		bool has_rows = false;
+
+		for (; cursor_next(&scan->cursor); has_rows = true)
 		{
-			if (reached == BEYOND_ALL_CELLS)
-				return true;
-			scan->empty_seeks += scan->rows == 0;
-			reach = scan->rows == 0 ? PG_INT16_MAX : reach * 8;
-			reached = seek_cell(scan, reached + 1, reach);
-			continue;
-		}
-		scan->has_rows = true;
-		if (scan->rows++ == 0 && reached != BEYOND_ALL_CELLS)
-			scan->empty_seeks--;
-		if (wanted < row[DETAIL_FIRST_CELL])
-			wanted = next_wanted(scan, row[DETAIL_FIRST_CELL]);
-		if (wanted == BEYOND_ALL_CELLS)
-			return true;
-		if (wanted <= row[DETAIL_LAST_CELL])
-		{
-			if (!scan->visit(scan->context, &scan->cursor))
-				return false;
+			scan->has_rows = true;
+			*farthest = Max(*farthest, row[DETAIL_LAST_CELL]);
+			if (wanted < row[DETAIL_FIRST_CELL])
+				wanted = next_wanted(scan, row[DETAIL_FIRST_CELL]);
+			if (wanted > row[DETAIL_LAST_CELL])
+				return wanted;
+			scan->is_stopped = !scan->visit(scan->context, &scan->cursor);
 
 			/* The next row can start with this one's last cell. */
-			wanted = next_wanted(scan, row[DETAIL_LAST_CELL]);
-			if (wanted == BEYOND_ALL_CELLS)
-				return true;
-			if (wanted <= reached)
-				continue;
+			wanted = scan->is_stopped ? BEYOND_ALL_CELLS : next_wanted(scan, row[DETAIL_LAST_CELL]);
+			if (wanted == BEYOND_ALL_CELLS || wanted > reached)
+				return wanted;
 		}
-		reached = seek_cell(scan, wanted, reach = FIRST_REACH);
+		if (reached == BEYOND_ALL_CELLS)
+		{
+			*farthest = BEYOND_ALL_CELLS;
+			return BEYOND_ALL_CELLS;
+		}
+		reach *= REACH_GROWTH;
+		reached = seek_cells(scan, reached + 1,
+							 has_rows ? cell_ahead(reached + 1, reach) : BEYOND_ALL_CELLS);
 	}
 }
 
@@ -189,9 +204,11 @@ scan_detail(const Stream *stream, WindowRange windows, const CellFilter *filter,
 	windows.first = Max(windows.first, stream->detail_from);
 	if (range_is_empty(windows))
 		return;
+	for (size_t slot = 0; slot < REMEMBERED_CELLS; slot++)
+		scan.farthest[slot] = PG_INT64_MIN;
 	scan.cursor = cursor_open(DETAIL_TABLE, scan.run, lengthof(scan.run));
 	srids = list_srids(&scan.cursor, stream->store);
-	for (; first != BEYOND_ALL_CELLS; windows.first++)
+	for (; first != BEYOND_ALL_CELLS && !scan.is_stopped; windows.first++)
 	{
 		if (!scan.has_rows)
 			windows.first = first_window(&scan.cursor, stream->store, srids, windows);
@@ -204,8 +221,8 @@ scan_detail(const Stream *stream, WindowRange windows, const CellFilter *filter,
 		foreach (srid, srids)
 		{
 			scan.run[DETAIL_SRID] = lfirst_int(srid);
-			if (first != BEYOND_ALL_CELLS && !scan_run(&scan, first))
-				first = BEYOND_ALL_CELLS;
+			for (CellId wanted = first; wanted != BEYOND_ALL_CELLS && !scan.is_stopped;)
+				wanted = scan_stretch(&scan, wanted);
 		}
 	}
 	cursor_close(&scan.cursor);
