@@ -280,34 +280,44 @@ strike_other_values(const Criteria *criteria, const CellRun *run, uint8 *relatio
 	}
 }
 
+static CellRelation
+relate_reading(const CellRun *run, Area *area, size_t i)
+{
+	SourcePoint point = {.srid = run->chunk->srid};
+
+	chunk_position(run->chunk, run->first + i, &point.x, &point.y);
+	return area->methods->holds(area, run->cell, &point) ? CELL_COVERED : CELL_OUTSIDE;
+}
+
 /* Readings of one place, such as a fixed station's, share one test. */
+static void
+test_places(const CellRun *run, Area *area, uint8 *relations)
+{
+	uint32 places[CHUNK_MAX_READINGS];
+	uint8  known[CHUNK_MAX_READINGS];
+
+	chunk_places(run->chunk, run->first, run->count, places);
+	memset(known, CELL_BORDER, run->chunk->place_count);
+	for (size_t i = 0; i < run->count; i++)
+		if (relations[i] == CELL_BORDER)
+		{
+			if (known[places[i]] == CELL_BORDER)
+				known[places[i]] = relate_reading(run, area, i);
+			relations[i] = known[places[i]];
+		}
+}
+
+/* Settle the readings that are still at CELL_BORDER. */
 static void
 test_positions(const CellRun *run, Area *area, uint8 *relations)
 {
-	const Chunk *chunk = run->chunk;
-	uint32		 places[CHUNK_MAX_READINGS];
-	uint8		 known[CHUNK_MAX_READINGS];
-	uint8		*at = memchr(relations, CELL_BORDER, run->count);
-	bool		 has_places = at != NULL && chunk->place_count > 0;
+	uint8 *at = memchr(relations, CELL_BORDER, run->count);
 
-	if (has_places)
-	{
-		chunk_places(chunk, run->first, run->count, places);
-		memset(known, CELL_BORDER, chunk->place_count);
-	}
-	for (; at != NULL; at = memchr(at, CELL_BORDER, relations + run->count - at))
-	{
-		size_t		i = at - relations;
-		uint8	   *relation = has_places ? &known[places[i]] : at;
-		SourcePoint point = {.srid = chunk->srid};
-
-		if (*relation == CELL_BORDER)
-		{
-			chunk_position(chunk, run->first + i, &point.x, &point.y);
-			*relation = area->methods->holds(area, run->cell, &point) ? CELL_COVERED : CELL_OUTSIDE;
-		}
-		*at = *relation;
-	}
+	if (at != NULL && run->chunk->place_count > 0)
+		test_places(run, area, relations);
+	else
+		for (; at != NULL; at = memchr(at, CELL_BORDER, relations + run->count - at))
+			*at = relate_reading(run, area, at - relations);
 }
 
 static MapEntry *
@@ -411,25 +421,30 @@ has_few_places(const CellRun *run)
 void
 collect_run(Collector *collector, const CellRun *run, Area *area, const Times *times)
 {
-	uint8	   relations[CHUNK_MAX_READINGS];
-	double	   values[CHUNK_MAX_READINGS];
-	bool	   nulls[CHUNK_MAX_READINGS];
-	RunNumbers numbers;
-	bool	   has_nulls;
+	uint8		 relations[CHUNK_MAX_READINGS];
+	double		 values[CHUNK_MAX_READINGS];
+	bool		 nulls[CHUNK_MAX_READINGS];
+	RunNumbers	 numbers;
+	bool		 has_nulls;
+	CellRelation relation = run->relation == CELL_BORDER && run->chunk->place_count == 1
+								? relate_reading(run, area, 0)
+								: run->relation;
 
+	if (relation == CELL_OUTSIDE)
+		return;
 	make_room(collector);
 	has_nulls = chunk_measure(run->chunk, collector->criteria->measure, run->first, run->count,
 							  values, nulls) > 0;
 	if (criteria_have_threshold(collector->criteria) &&
 		!may_have_any_in_range(collector->criteria, values, run->count))
 		return;
-	if (run->relation == CELL_BORDER && !has_few_places(run))
+	if (relation == CELL_BORDER && !has_few_places(run))
 	{
 		chunk_pixels(run->chunk, run->first, run->count, numbers[0]);
 		area->methods->classify(area, run->cell, numbers[0], run->count, relations);
 	}
 	else
-		memset(relations, run->relation, run->count);
+		memset(relations, relation, run->count);
 	if (times != NULL)
 		strike_other_times(run, times, relations);
 	if (has_nulls && !keeps_nulls(collector))
@@ -441,7 +456,7 @@ collect_run(Collector *collector, const CellRun *run, Area *area, const Times *t
 	if (criteria_ranged(collector->criteria) != 0)
 		strike_other_values(collector->criteria, run, relations);
 	strike_other_labels(collector->labelling, run, relations, numbers);
-	if (run->relation == CELL_BORDER)
+	if (relation == CELL_BORDER)
 		test_positions(run, area, relations);
 	has_nulls &= keeps_nulls(collector);
 	collector->origins.detail +=
