@@ -11,7 +11,7 @@
 
 #define REMEMBERED_CELLS 256
 
-/* Opens the next chunk of a pending row or, without one, the bytes given. */
+/* Opens the stored bytes or, without any, the next chunk of a pending row. */
 static bool
 open_checked(const Stream *stream, ByteReader *pending, const bytea *stored, Chunk *chunk)
 {
@@ -20,7 +20,7 @@ open_checked(const Stream *stream, ByteReader *pending, const bytea *stored, Chu
 
 	PG_TRY();
 	{
-		if (pending != NULL)
+		if (stored == NULL)
 			is_found = pending_next_chunk(pending, chunk);
 		else
 			chunk_open(chunk, (const uint8 *) VARDATA(stored), VARSIZE(stored) - VARHDRSZ);
