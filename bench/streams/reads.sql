@@ -16,6 +16,7 @@ SELECT sqm_create_monitor('all_100', 'large', area(), '100 hours', '{0.5,0.95}')
        sqm_create_monitor('few_rows', 'small', area(), '100 hours', '{0.5,0.95}') AS c,
        sqm_create_stream('fine', 1000, '6 minutes', 'small') AS d,
        sqm_create_monitor('many_windows', 'fine', area(), '100 hours', '{0.5,0.95}') AS e \gset
+VACUUM _sqm_pending;
 
 -- As a coastline does, it wanders by a cell, and is rough at every scale below that.
 CREATE TABLE fine_area AS
@@ -27,7 +28,7 @@ RETURN tstzrange(lower(hours(94, 99)) + interval '20 minutes', upper(hours(94, 9
 CREATE TABLE covered AS SELECT array_agg(cell) AS cells FROM sqm_cover(area(), 1000) WHERE covered;
 
 -- Each way of hiding a condition from the planner forces another plan.
-CREATE FUNCTION exact(during tstzrange, plan text) RETURNS float8[] LANGUAGE plpgsql AS $$
+CREATE FUNCTION exact(source regclass, during tstzrange, plan text) RETURNS float8[] LANGUAGE plpgsql AS $$
 DECLARE
     answer float8[];
 BEGIN
@@ -35,8 +36,8 @@ BEGIN
             set_config('enable_indexscan', (plan = 'time')::text, true),
             set_config('enable_bitmapscan', (plan IN ('space', 'both'))::text, true);
     EXECUTE format('SELECT percentile_disc(''{0.5,0.95}''::float8[]) WITHIN GROUP (ORDER BY value)
-                    FROM large WHERE (ts >= %L AND ts < %L) %s AND ST_Intersects(%L::geometry, geom) %s',
-                   lower(during), upper(during), CASE plan WHEN 'space' THEN 'IS TRUE' END,
+                    FROM %s WHERE (ts >= %L AND ts < %L) %s AND ST_Intersects(%L::geometry, geom) %s',
+                   source, lower(during), upper(during), CASE plan WHEN 'space' THEN 'IS TRUE' END,
                    area(), CASE plan WHEN 'time' THEN 'IS TRUE' END) INTO answer;
     RESET enable_seqscan;
     RESET enable_indexscan;
@@ -44,20 +45,32 @@ BEGIN
     RETURN answer;
 END $$;
 
-CALL bench.race(ARRAY[
-    ['exact 5, time', $$SELECT exact(hours(95, 100), 'time')$$],
-    ['exact 5, both', $$SELECT exact(hours(95, 100), 'both')$$],
-    ['exact 100, scan', $$SELECT exact(hours(0, 100), 'scan')$$],
-    ['exact 100, space', $$SELECT exact(hours(0, 100), 'space')$$],
-    ['exact 5, cut', $$SELECT exact(cut_hours(), 'time')$$]], 3);
-CALL bench.race(ARRAY[
+-- The machine's pace drifts, so reads take turns with the exact queries that they are compared with.
+CREATE PROCEDURE race_with_exact(source regclass, reads text[]) LANGUAGE plpgsql AS $$
+DECLARE
+    baselines text[] := ARRAY(
+        SELECT ARRAY[format('exact %s, %s, %s', length, plan, source), format('SELECT exact(%L, %s, %L)', source, during, plan)]
+        FROM (VALUES ('100', 'hours(0, 100)', 'scan'), ('100', 'hours(0, 100)', 'space'), ('5', 'hours(95, 100)', 'time'),
+                     ('5', 'hours(95, 100)', 'both'), ('cut', 'cut_hours()', 'time')) plans(length, during, plan));
+BEGIN
+    FOR round IN 1..3 LOOP
+        CALL bench.race(baselines, 1);
+        CALL bench.race(reads, 3);
+    END LOOP;
+END $$;
+
+-- Under the faster plan.
+CREATE FUNCTION exact_ms(source text, length text) RETURNS float8 LANGUAGE sql
+RETURN (SELECT min(bench.ms(label)) FROM bench.timings WHERE label LIKE format('exact %s, %%, %s', length, source));
+
+CALL race_with_exact('large', ARRAY[
     ['query 5, cut', $$SELECT * FROM sqm_query('large', area(), cut_hours(), '{0.5,0.95}')$$],
     ['query 100, 10,000 vertices', $$SELECT * FROM sqm_query('large', (TABLE fine_area), hours(0, 100), '{0.5,0.95}')$$],
     ['query 100, few rows', $$SELECT * FROM sqm_query('small', area(), hours(0, 100), '{0.5,0.95}')$$],
     ['query 5', $$SELECT * FROM sqm_query('large', area(), hours(95, 100), '{0.5,0.95}')$$],
     ['query 100', $$SELECT * FROM sqm_query('large', area(), hours(0, 100), '{0.5,0.95}')$$],
     ['cells 100', $$SELECT sqm_quantiles(sqm_cells_sketch('large', cells, hours(0, 100)), '{0.5,0.95}')
-                    FROM covered$$]], 9);
+                    FROM covered$$]]);
 SELECT array_agg(ARRAY['monitor ' || name,
                        format($$SELECT * FROM sqm_monitor_at(%L, upper(hours(0, 100)) - interval '1 s')$$, name)])
            AS monitors
@@ -79,15 +92,14 @@ CALL bench.race(:'monitors'::text[] || ARRAY[
 INSERT INTO comparisons VALUES ('monitor last_5', 'rollup 5'), ('monitor all_100', 'rollup 100'),
                                ('monitor with no readings', 'monitor last_5');
 
-SELECT least(bench.ms('exact 5, time'), bench.ms('exact 5, both')) AS exact_5,
-       least(bench.ms('exact 100, scan'), bench.ms('exact 100, space')) AS exact_100 \gset
+SELECT exact_ms('large', '5') AS exact_5, exact_ms('large', '100') AS exact_100 \gset
 CALL bench.target('exact / monitor, 5 hours', :exact_5 / bench.ms('monitor last_5'), '>=', 100);
 CALL bench.target('exact / monitor, 100 hours', :exact_100 / bench.ms('monitor all_100'), '>=', 100);
 CALL bench.target('exact / sqm_cells_sketch, 100 hours', :exact_100 / bench.ms('cells 100'), '>=', 100);
 CALL bench.target('exact / sqm_query, 100 hours', :exact_100 / bench.ms('query 100'), '>=', 100);
 CALL bench.target('exact / sqm_query, 5 hours', :exact_5 / bench.ms('query 5'), '>=', 30);
 CALL bench.target('exact / sqm_query, 5 hours that cut two windows',
-                  least(bench.ms('exact 5, cut'), :exact_5) / bench.ms('query 5, cut'), '>=', 20);
+                  least(exact_ms('large', 'cut'), :exact_5) / bench.ms('query 5, cut'), '>=', 20);
 CALL bench.target('sqm_query time at 10,000 vertices',
                   bench.ms('query 100, 10,000 vertices') / bench.ms('query 100'), '<=', 3);
 CALL bench.target('sqm_query time at 10 x the rows', bench.ms('query 100') / bench.ms('query 100, few rows'), '<=', 11);
@@ -99,7 +111,7 @@ CALL bench.target('monitor time at 10 x the windows',
 \ir plain_sql.sql
 \ir seal.sql
 
--- Sealed and purged, and then without detail.
+-- Sealed and purged, and then without detail. The exact queries read a copy of the rows.
 \set all_rows :scratch '/all.copy'
 \set some_rows :scratch '/some.copy'
 COPY large TO :'all_rows' (FORMAT binary);
@@ -107,13 +119,18 @@ COPY (SELECT * FROM large WHERE ts < upper(hours(0, 20))) TO :'some_rows' (FORMA
 SELECT sqm_seal('large', upper(hours(0, 100))) AS a, sqm_drop_stream('small', true) AS b, sqm_drop_stream('fine', true) AS c,
        sqm_drop_monitor('all_100') AS d, pg_table_size('large') AS source_bytes \gset
 TRUNCATE large;
-CALL bench.race(ARRAY[
-    ['query 5, purged', $$SELECT * FROM sqm_query('large', area(), hours(95, 100), '{0.5,0.95}')$$],
-    ['query 100, purged', $$SELECT * FROM sqm_query('large', area(), hours(0, 100), '{0.5,0.95}')$$]], 9);
-CALL bench.target('exact / sqm_query, 100 hours, purged', :exact_100 / bench.ms('query 100, purged'), '>=', 100);
-CALL bench.target('exact / sqm_query, 5 hours, purged', :exact_5 / bench.ms('query 5, purged'), '>=', 30);
+CREATE TABLE kept (LIKE large);
+COPY kept FROM :'all_rows' (FORMAT binary);
+CREATE INDEX ON kept USING gist (geom);
+CREATE INDEX ON kept (ts);
+VACUUM (ANALYZE, FREEZE) kept;
+CALL race_with_exact('kept', ARRAY[
+    ['query 100, purged', $$SELECT * FROM sqm_query('large', area(), hours(0, 100), '{0.5,0.95}')$$],
+    ['query 5, purged', $$SELECT * FROM sqm_query('large', area(), hours(95, 100), '{0.5,0.95}')$$]]);
+CALL bench.target('exact / sqm_query, 100 hours, purged', exact_ms('kept', '100') / bench.ms('query 100, purged'), '>=', 100);
+CALL bench.target('exact / sqm_query, 5 hours, purged', exact_ms('kept', '5') / bench.ms('query 5, purged'), '>=', 30);
 SELECT sqm_set_detail('large', '0') \gset
 :compact;
 CALL bench.target('storage without detail / source table', stored_bytes() / :source_bytes, '<=', 0.24);
 :drop_streams;
-DROP TABLE small;
+DROP TABLE small, kept;
