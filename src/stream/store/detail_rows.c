@@ -79,8 +79,7 @@ typedef struct DetailScan
 	CellId asked[REMEMBERED_CELLS];
 	CellId next[REMEMBERED_CELLS];
 	bool   is_known[REMEMBERED_CELLS];
-	CellId
-		farthest[REMEMBERED_CELLS]; /* that a seek from there has had to go. It is only a guess */
+	CellId farthest[REMEMBERED_CELLS]; /* that seeks from there have gone: only a guess */
 } DetailScan;
 
 static inline size_t
