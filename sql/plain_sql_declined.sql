@@ -118,6 +118,8 @@ DROP INDEX by_place;
 SET plan_cache_mode = force_generic_plan;
 PREPARE span(timestamptz, timestamptz) AS SELECT sqm_agg(value) FROM readings WHERE ts BETWEEN $1 AND $2;
 SELECT oracle.way($$EXECUTE span('2024-01-01 01:00', '2024-01-01 01:00:05')$$), oracle.way($$EXECUTE span('2024-01-01', '2024-01-02')$$);
+PREPARE lasting(timestamptz, interval) AS SELECT sqm_agg(value) FROM readings WHERE ts BETWEEN $1 AND $1 + $2;
+SELECT oracle.way($$EXECUTE lasting('2024-01-01 01:00', '5 seconds')$$), oracle.way($$EXECUTE lasting('2024-01-01', '1 day')$$);
 
 -- Rights and row security, under a plan that is kept.
 CREATE ROLE regress_analyst;

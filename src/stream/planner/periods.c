@@ -55,17 +55,30 @@ times_in_both(Times first, Times second)
 	return (Times){periods, count};
 }
 
+static Period
+period_of_comparisons(Run *run, const Binding *binding)
+{
+	Period all = ALL_TIME;
+
+	foreach_ptr (const Condition, condition, run->shape->conditions)
+		if (condition->kind == CONDITION_TIME)
+		{
+			Period own = period_of_comparison(run, condition, binding);
+
+			all = (Period){Max(all.start, own.start), Min(all.end, own.end)};
+		}
+	return all;
+}
+
 Times
 selected_times(Run *run, const Binding *binding)
 {
-	Times times = times_within((Times){0}, ALL_TIME);
+	Times times = times_within((Times){0}, period_of_comparisons(run, binding));
 
 	foreach_ptr (const Condition, condition, run->shape->conditions)
 	{
 		NullableDatum operand;
 
-		if (condition->kind == CONDITION_TIME)
-			times = times_within(times, period_of_comparison(run, condition, binding));
 		if (condition->kind != CONDITION_TIME_RANGE && condition->kind != CONDITION_GATE)
 			continue;
 		operand = operand_value(binding, condition->operand);

@@ -31,14 +31,65 @@ typedef struct StreamScanState
 	CustomScanState node;
 	Run				run;
 	ScanPhase		phase;
-	List		   *operands; /* their ExprStates; NULL for a constant */
+	bool			is_always_instant; /* then nothing but the child is set up */
+	List		   *operands;		   /* their ExprStates; NULL for one that is given */
 	TupleTableSlot *stored_row;
 
 	/* Over all runs, for EXPLAIN. */
-	Origins origins;
-	int64	declines;
-	char   *reason;
+	Origins		origins;
+	int64		declines;
+	const char *reason; /* of the first */
 } StreamScanState;
+
+/* Whether an operand's value lies ready, as a constant's does, or a prepared statement's parameter.
+ */
+static bool
+take_given_value(const EState *estate, const Node *operand, ParamExternData *into)
+{
+	const Param	 *parameter = (const Param *) operand;
+	ParamListInfo given = estate->es_param_list_info;
+
+	if (IsA(operand, Const))
+	{
+		into->value = ((const Const *) operand)->constvalue;
+		into->isnull = ((const Const *) operand)->constisnull;
+		return true;
+	}
+	if (!IsA(operand, Param) || parameter->paramkind != PARAM_EXTERN || given == NULL ||
+		given->paramFetch != NULL || parameter->paramid > given->numParams ||
+		given->params[parameter->paramid - 1].ptype != parameter->paramtype)
+		return false;
+	*into = given->params[parameter->paramid - 1];
+	return true;
+}
+
+static bool
+is_instant(const ScanShape *shape, Period period)
+{
+	return shape->may_be_few_rows && ((double) period.end - (double) period.start) * MAX_WIDENING <
+										 (double) shape->unit_window;
+}
+
+/* Roughly, what the limits that are given leave of time. It holds for every run. */
+static Period
+given_period(const Run *run, const List *operands)
+{
+	Period			period = ALL_TIME;
+	ParamExternData limit;
+
+	foreach_ptr (const Condition, condition, run->shape->conditions)
+	{
+		if (condition->kind != CONDITION_TIME || condition->operand == NO_OPERAND ||
+			!take_given_value(run->estate, list_nth(operands, condition->operand), &limit) ||
+			limit.isnull)
+			continue;
+		if (condition->is_lower)
+			period.start = Max(period.start, DatumGetTimestamp(limit.value));
+		else
+			period.end = Min(period.end, DatumGetTimestamp(limit.value));
+	}
+	return period;
+}
 
 /* A scan that leaves a few rows to its child must add next to nothing, so all that can wait does.
  */
@@ -51,11 +102,16 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 
 	foreach_ptr (Plan, child, plan->custom_plans)
 		node->custom_ps = lappend(node->custom_ps, ExecInitNode(child, estate, flags));
-	foreach_ptr (Expr, operand, plan->custom_exprs)
-		state->operands = lappend(state->operands,
-								  IsA(operand, Const) ? NULL : ExecInitExpr(operand, &node->ss.ps));
 	run->shape = shape_unpack(plan->custom_private);
 	run->estate = estate;
+	state->is_always_instant = is_instant(run->shape, given_period(run, plan->custom_exprs));
+	if (state->is_always_instant)
+		return;
+	foreach_ptr (Node, operand, plan->custom_exprs)
+		state->operands =
+			lappend(state->operands, take_given_value(estate, operand, &(ParamExternData){0})
+										 ? NULL
+										 : ExecInitExpr((Expr *) operand, &node->ss.ps));
 	run->result_shape = node->ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	run->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm stream scan", ALLOCSET_DEFAULT_SIZES);
@@ -77,12 +133,8 @@ evaluate_operand(StreamScanState *state, Binding *binding, int position)
 	int16			 length;
 	bool			 is_by_value;
 
-	if (IsA(operand, Const))
-	{
-		parameter->value = ((const Const *) operand)->constvalue;
-		parameter->isnull = ((const Const *) operand)->constisnull;
+	if (take_given_value(state->run.estate, operand, parameter))
 		return;
-	}
 	parameter->value = ExecEvalExprSwitchContext(
 		list_nth(state->operands, position), state->node.ss.ps.ps_ExprContext, &parameter->isnull);
 	if (parameter->isnull || IsA(operand, Var) || IsA(operand, Param))
@@ -168,13 +220,11 @@ bind_all(StreamScanState *state)
 }
 
 static bool
-is_instant(const Run *run)
+is_bound_to_instant(const Run *run)
 {
 	Times times = ((Binding *) linitial(run->bindings))->times;
 
-	return times.count == 0 ||
-		   ((double) times_hull(times).end - (double) times_hull(times).start) * MAX_WIDENING <
-			   (double) run->shape->unit_window;
+	return is_instant(run->shape, times.count > 0 ? times_hull(times) : (Period){0});
 }
 
 static void
@@ -207,6 +257,8 @@ answer_serially(StreamScanState *state)
 	{
 		error = in_subtransaction(answer, state);
 		reason = error != NULL ? error->message : NULL;
+		if (reason != NULL && state->declines == 0)
+			reason = MemoryContextStrdup(state->run.estate->es_query_cxt, reason);
 		if (error != NULL && error->sqlerrcode == ERRCODE_DATA_CORRUPTED)
 		{
 			error->elevel = WARNING;
@@ -241,7 +293,7 @@ try_stream(StreamScanState *state)
 		return "SERIALIZABLE must see which rows are read, so use REPEATABLE READ";
 	if ((reason = bind_all(state)) != NULL)
 		return reason;
-	if (state->run.shape->may_be_few_rows && state->run.bindings != NIL && is_instant(&state->run))
+	if (state->run.bindings != NIL && is_bound_to_instant(&state->run))
 		return INDEX_IS_SOONER;
 	if (state->run.results == NULL)
 		prepare_results(state);
@@ -249,8 +301,8 @@ try_stream(StreamScanState *state)
 	return answer_serially(state);
 }
 
-static void
-start(StreamScanState *state)
+static const char *
+run_once(StreamScanState *state)
 {
 	Run			 *run = &state->run;
 	MemoryContext caller = MemoryContextSwitchTo(run->memory);
@@ -258,14 +310,21 @@ start(StreamScanState *state)
 
 	run->origins = (Origins){0};
 	reason = try_stream(state);
-	MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
-	state->phase = reason == NULL ? PHASE_ANSWERED : PHASE_DECLINED;
-	if (reason == NULL)
-		add_origins(&state->origins, run->origins);
-	else if (state->declines++ == 0)
-		report_declined(state->reason = pstrdup(reason));
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(run->memory);
+	return reason;
+}
+
+static void
+start(StreamScanState *state)
+{
+	const char *reason = state->is_always_instant ? INDEX_IS_SOONER : run_once(state);
+
+	state->phase = reason == NULL ? PHASE_ANSWERED : PHASE_DECLINED;
+	if (reason == NULL)
+		add_origins(&state->origins, state->run.origins);
+	else if (state->declines++ == 0)
+		report_declined(state->reason = reason);
 }
 
 static TupleTableSlot *
