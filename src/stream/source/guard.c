@@ -47,13 +47,19 @@ step_as_role(void *argument)
 }
 
 ErrorData *
-run_guarded(Oid role, void (*step)(void *), void *argument)
+run_guarded_as_caller(void (*step)(void *), void *argument)
 {
-	ErrorData *error = in_subtransaction(step_as_role, &(GuardedStep){role, step, argument});
+	ErrorData *error = in_subtransaction(step, argument);
 
 	if (error != NULL && !is_of_library(error) && is_transient(error->sqlerrcode))
 		ReThrowError(error);
 	return error;
+}
+
+ErrorData *
+run_guarded(Oid role, void (*step)(void *), void *argument)
+{
+	return run_guarded_as_caller(step_as_role, &(GuardedStep){role, step, argument});
 }
 
 bool

@@ -9,6 +9,7 @@
  * Cancels, and faults that lie with the server rather than the data, go through.
  */
 extern ErrorData *run_guarded(Oid role, void (*step)(void *), void *argument);
+extern ErrorData *run_guarded_as_caller(void (*step)(void *), void *argument);
 
 /* Whether an error tells of a missing object or right, and so nothing of the row. */
 extern bool is_fault_of_definition(const ErrorData *error);

@@ -91,7 +91,19 @@ point_needs_z(GridTransform *transform, Datum point, int32 srid)
 	return transform->z_matters;
 }
 
-/* The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes. */
+/*
+ * The first use of a projection reads spatial_ref_sys. PostGIS keeps it, and then only computes.
+ * By a later statement it may have forgotten it, so that needs a subtransaction again. But taking
+ * the owner's role, which costs three times as much, can wait until the caller's has failed.
+ */
+static bool
+move_by_known_projection(const GridTransform *transform, int32 srid, Move *move)
+{
+	if (srid == transform->loaded_srid)
+		return run_computation(transform_point, move);
+	return srid == transform->known_srid && run_guarded_as_caller(transform_point, move) == NULL;
+}
+
 bool
 position_to_grid(GridTransform *transform, Datum point, int32 srid, double *x, double *y,
 				 ErrorData **fault)
@@ -99,12 +111,12 @@ position_to_grid(GridTransform *transform, Datum point, int32 srid, double *x, d
 	Move	   move = {point, transform->stream->srid};
 	ErrorData *error = NULL;
 
-	if (srid != transform->loaded_srid || !run_computation(transform_point, &move))
+	if (!move_by_known_projection(transform, srid, &move))
 		error = run_guarded(transform->stream->owner, transform_point, &move);
 	*fault = error != NULL ? fault_of_projection(transform, srid, error) : NULL;
 	if (error != NULL)
 		return false;
-	transform->loaded_srid = srid;
+	transform->loaded_srid = transform->known_srid = srid;
 	return geometry_point_xy(move.point, x, y);
 }
 

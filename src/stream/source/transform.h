@@ -8,7 +8,8 @@ typedef struct GridTransform
 {
 	const Stream *stream;
 	int32		  column_srid; /* 0 if each row has its own */
-	int32		  loaded_srid; /* the last that was transformed from */
+	int32		  loaded_srid; /* the last that this statement transformed from */
+	int32		  known_srid;  /* the same, of any statement */
 	int32		  z_srid;	   /* the last whose Z was asked about */
 	bool		  z_matters;
 } GridTransform;
