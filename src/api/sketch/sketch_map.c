@@ -1,6 +1,8 @@
 /* Sketches in memory, found by their key. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "core/merge_sort.h"
 #include "core/random.h"
 #include "api/sketch/sketch_map.h"
@@ -76,6 +78,7 @@ map_entry(SketchMap *map, const MapKey *key)
 
 	if (entry != NULL)
 		return entry;
+	CHECK_FOR_INTERRUPTS();
 
 	/* Made before its slot, so that running out of memory leaves the map whole. */
 	entry = palloc(sizeof(MapEntry) + key->label.length);
@@ -130,6 +133,7 @@ map_merge(SketchMap *into, const SketchMap *from)
 			const MapEntry *entry = (const MapEntry *) from->data[i].key;
 			MapEntry	   *merged = map_sketched_entry(into, &entry->key);
 
+			CHECK_FOR_INTERRUPTS();
 			sketch_merge(merged->sketch, entry->sketch);
 			merged->count += entry->count;
 		}

@@ -1,6 +1,5 @@
 /* Sorted lists of dirty windows and keys. */
-#include <stdlib.h>
-
+#include "core/merge_sort.h"
 #include "core/storage/dirty.h"
 
 static void *
@@ -93,7 +92,7 @@ join_ranges(DirtySet *dirty)
 
 	if (dirty->range_count == 0)
 		return;
-	qsort(dirty->ranges, dirty->range_count, sizeof(WindowRange), compare_ranges);
+	merge_sort(dirty->ranges, dirty->range_count, sizeof(WindowRange), compare_ranges);
 	for (size_t i = 1; i < dirty->range_count; i++)
 		if (dirty->ranges[i].first > dirty->ranges[last].end)
 			dirty->ranges[++last] = dirty->ranges[i];
@@ -112,7 +111,7 @@ dirty_finish(DirtySet *dirty)
 	if (dirty->key_count == 0)
 		return;
 
-	qsort(keys, dirty->key_count, sizeof(DirtyKey), compare_keys);
+	merge_sort(keys, dirty->key_count, sizeof(DirtyKey), compare_keys);
 	for (size_t i = 0; i < dirty->key_count; i++)
 		if ((kept == 0 || compare_keys(&keys[kept - 1], &keys[i]) != 0) &&
 			!ranges_touch(dirty, keys[i].leaf))

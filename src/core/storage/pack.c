@@ -92,6 +92,7 @@ pack_append_checksummed(PackWriter *pack, PackEntry entry, Sketch *sketch, Check
 {
 	uint8_t *scratch;
 
+	host_check_cancel();
 	entry.has_checksum = checksum.readings == sketch_count(sketch) && !sketch_is_exact(sketch);
 	entry.checksum = checksum.sum;
 	reserve(pack, header_limit(entry.label) + sketch_encoded_limit(sketch));
@@ -159,6 +160,9 @@ pack_next(PackReader *reader)
 
 	if (bytes_left(bytes) == 0)
 		return NULL;
+
+	/* One cell, and so one pack, may have millions of labels. */
+	host_check_cancel();
 	head = take_varint(bytes);
 	entry->has_checksum = entry->counts_nulls = false;
 	entry->place = 0;

@@ -3,6 +3,7 @@
 
 #include "access/htup_details.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/inval.h"
@@ -367,6 +368,9 @@ sqm_capture(PG_FUNCTION_ARGS)
 		TRIGGER_FIRED_FOR_ROW(trigger->tg_event) == TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("_sqm_capture must be fired after each row, or after TRUNCATE"));
+
+	/* PostgreSQL does not check between the triggers that a statement has queued. */
+	CHECK_FOR_INTERRUPTS();
 	if (capture == NULL)
 	{
 		MemoryContext per_row = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);

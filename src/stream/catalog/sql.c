@@ -49,6 +49,7 @@ copy_row(HeapTuple tuple, TupleDesc columns, const NameData *names)
 {
 	SqlRow *row = palloc(sizeof(SqlRow));
 
+	CHECK_FOR_INTERRUPTS();
 	row->names = names;
 	row->count = columns->natts;
 	row->values = palloc(sizeof(Datum) * columns->natts);

@@ -82,6 +82,7 @@ announce_change(const Alert *alert, const AlertChange *change)
 {
 	char *payload = payload_of(alert, change, change->row.region, change->row.key);
 
+	CHECK_FOR_INTERRUPTS();
 	if (strlen(payload) >= PAYLOAD_LIMIT)
 		payload = payload_of(alert, change, change->row.region, NULL);
 	if (strlen(payload) >= PAYLOAD_LIMIT)

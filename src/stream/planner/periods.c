@@ -1,6 +1,8 @@
 /* The times that a query's conditions leave, and local times as instants. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "stream/planner/run.h"
 
 /* No zone has ever skipped more than a day. */
@@ -49,6 +51,7 @@ times_in_both(Times first, Times second)
 	{
 		Times part = times_within(first, second.periods[i]);
 
+		CHECK_FOR_INTERRUPTS();
 		memcpy(periods + count, part.periods, part.count * sizeof(Period));
 		count += part.count;
 	}
@@ -132,6 +135,7 @@ instants_of(const Run *run, Times column_times)
 	{
 		Period local = column_times.periods[i];
 
+		CHECK_FOR_INTERRUPTS();
 		check_is_clean_cut(&run->zone, local.start);
 		check_is_clean_cut(&run->zone, local.end);
 		periods[i] = (Period){instant_of(run, local.start), instant_of(run, local.end)};

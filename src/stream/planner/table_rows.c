@@ -57,6 +57,7 @@ time_of(const void *held)
 static int
 compare_times(const ListCell *a, const ListCell *b)
 {
+	CHECK_FOR_INTERRUPTS();
 	return (time_of(lfirst(a)) > time_of(lfirst(b))) - (time_of(lfirst(a)) < time_of(lfirst(b)));
 }
 

@@ -84,6 +84,7 @@ compare_slots(const ListCell *a, const ListCell *b)
 	CellId left = ((GroupRegion *) lfirst(a))->slot;
 	CellId right = ((GroupRegion *) lfirst(b))->slot;
 
+	CHECK_FOR_INTERRUPTS();
 	return (left > right) - (left < right);
 }
 

@@ -1,6 +1,8 @@
 /* Matching and numbering labels. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "stream/read/labelling.h"
 
 /* A label's number is one of these, or else its code in "labels" plus NULL_LABEL. */
@@ -60,6 +62,7 @@ use_dimension(Labelling *labelling, int dimension)
 						   ? label_to_stored(labelling->stream, match->label)
 						   : NO_LABEL;
 
+		CHECK_FOR_INTERRUPTS();
 		used->matches_null |= match->dimension == dimension && stored.text == NULL;
 		if (stored.length <= LABEL_MAX_BYTES)
 			dictionary_code(&used->labels, stored);

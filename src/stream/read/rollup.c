@@ -1,6 +1,7 @@
 /* Making and reading the rollups of monitors. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "core/grid/range_index.h"
@@ -126,6 +127,7 @@ note_if_touching(void *context, size_t number)
 	Rollups		  *rollups = context;
 	WatchedRegion *region = list_nth(rollups->regions, (int) number);
 
+	CHECK_FOR_INTERRUPTS();
 	if (area_relate(area_of(rollups, region), 0, rollups->cell) != CELL_OUTSIDE)
 		rollups->touching = lappend(rollups->touching, region);
 }
@@ -175,6 +177,7 @@ aim_at(Rollups *rollups, const WatchedRegion *region, int64 window)
 	Watcher *watcher = region->watcher;
 	MapKey	 key = key_of(rollups, region, window);
 
+	CHECK_FOR_INTERRUPTS();
 	if (watcher->start != rollups->start)
 		*watcher = (Watcher){
 			collector_create(rollups->stream, &region->monitor->criteria, false, rollups->into),

@@ -53,6 +53,7 @@ times_of_multirange(Datum datum)
 	periods = HOST_ARRAY(Period, range_count);
 	for (int i = 0; i < range_count; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		periods[count] = period_of_range(PointerGetDatum(ranges[i]));
 		count += periods[count].start < periods[count].end;
 	}
