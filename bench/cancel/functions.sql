@@ -27,12 +27,16 @@ CALL watch('largest sketch: ||', 'SELECT largest || largest IS NULL FROM sketche
 CALL watch('largest sketch: sqm_merge', 'SELECT sqm_merge(s) IS NULL FROM sketches, unnest(ARRAY[fine, largest]) s', 4);
 CALL watch('largest sketch: sqm_compact', 'SELECT sqm_compact(largest, 0.00001) IS NULL FROM sketches');
 CALL watch('largest sketch: sqm_trimmed_mean', 'SELECT sqm_trimmed_mean(largest, 0.1, 1) FROM sketches');
+CALL watch('largest sketch: =', 'SELECT largest = largest, sqm_count_bounds(largest) FROM sketches');
 CALL watch('sqm_quantiles', 'SELECT sqm_quantiles(fine, many) IS NULL FROM sketches, numbers');
+CALL watch('sqm_answers', 'SELECT count(*) FROM sketches, numbers, sqm_answers(fine, many)');
 CALL watch('sqm_histogram', 'SELECT count(*) FROM sketches, sqm_histogram(fine, millions(1))');
 
 CALL watch('sqm_sample_agg', 'SELECT sqm_sample_agg(v, millions(9), 0.00001) IS NULL
                               FROM (SELECT unnest(many) v FROM numbers) n', 2);
 CALL watch('sqm_quota_sample', 'SELECT sqm_quota_sample(9e18::bigint, 2, 9e18::bigint)', 0.1);
+CALL watch('sqm_learn_sample_size', $$SELECT sqm_learn_sample_size('1 s', 1000, array_fill(1000::bigint, ARRAY[millions(10)]),
+    array_fill(900::bigint, ARRAY[millions(10)]), array_fill(interval '1 s', ARRAY[millions(10)]))$$);
 
 -- A star with long spikes is the worst shape for an index of edges.
 CREATE UNLOGGED TABLE regions AS

@@ -10,4 +10,5 @@ else
 	sizes=(-v million=1000000 -v patience_ms=3000)
 fi
 psql -X -q -v ON_ERROR_STOP=1 -P pager=off -P footer=off "${sizes[@]}" -v calls="${CALLS:-.}" \
-	-f watch.sql -f functions.sql -f streams.sql -f memory.sql -f report.sql
+	-f watch.sql -f functions.sql -f detail.sql -f groups.sql -f changes.sql -f streams.sql \
+	-f memory.sql -f report.sql

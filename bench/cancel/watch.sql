@@ -37,3 +37,17 @@ EXCEPTION WHEN query_canceled OR program_limit_exceeded OR SQLSTATE 'UNDO0' THEN
     VALUES (DEFAULT, call, bench.cpu_ms() - started,
             CASE SQLSTATE WHEN 'UNDO0' THEN 'finished' WHEN '57014' THEN 'cancelled' ELSE SQLERRM END, longest);
 END $$;
+
+-- For a statement that later calls build on, and that must run to its end anyway.
+CREATE PROCEDURE watch_and_keep(call text, statement text) LANGUAGE plpgsql AS $$
+DECLARE
+    started float8 := bench.cpu_ms();
+    longest float8;
+BEGIN
+    PERFORM watch_interrupts('infinity');
+    EXECUTE statement;
+    longest := longest_wait_ms();
+    IF call ~ current_setting('bench.calls') THEN
+        INSERT INTO waits VALUES (DEFAULT, call, bench.cpu_ms() - started, 'finished', longest);
+    END IF;
+END $$;
