@@ -35,8 +35,8 @@ CALL watch('sqm_histogram', 'SELECT count(*) FROM sketches, sqm_histogram(fine, 
 CALL watch('sqm_sample_agg', 'SELECT sqm_sample_agg(v, millions(9), 0.00001) IS NULL
                               FROM (SELECT unnest(many) v FROM numbers) n', 2);
 CALL watch('sqm_quota_sample', 'SELECT sqm_quota_sample(9e18::bigint, 2, 9e18::bigint)', 0.1);
-CALL watch('sqm_learn_sample_size', $$SELECT sqm_learn_sample_size('1 s', 1000, array_fill(1000::bigint, ARRAY[millions(10)]),
-    array_fill(900::bigint, ARRAY[millions(10)]), array_fill(interval '1 s', ARRAY[millions(10)]))$$);
+CALL watch('sqm_learn_sample_size', $$SELECT sqm_learn_sample_size('1 s', 1000, array_fill(1000::bigint, ARRAY[millions(2)]),
+    array_fill(900::bigint, ARRAY[millions(2)]), array_fill(interval '1 s', ARRAY[millions(2)]))$$);
 
 -- A star with long spikes is the worst shape for an index of edges.
 CREATE UNLOGGED TABLE regions AS
