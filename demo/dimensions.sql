@@ -52,3 +52,9 @@ SELECT format('By %s: %s groups, and the bounds %s. Time: %s ms from the stream,
               CASE WHEN bool_and(holds) THEN 'hold in all' ELSE 'FAIL in some' END,
               round(1000 * extract(epoch FROM from_stream), 1), round(1000 * extract(epoch FROM exactly), 1))
 FROM timings JOIN groups USING (place, dimension) GROUP BY place, dimension, from_stream, exactly ORDER BY place;
+
+-- "Local" and "local." may be one label typed twice, or two. Only the file's owner knows.
+SELECT DISTINCT ON (place) format('"%s" and "%s" look alike, and are two groups of %s. If they are one, spell them the same.',
+                                  left(min(label), 40), left(max(label), 40), dimension)
+FROM groups GROUP BY place, dimension, lower(rtrim(normalize(label, NFKC), '.')) HAVING count(*) > 1
+ORDER BY place, min(label);

@@ -72,6 +72,15 @@ expect '^Column "(id" is no dimension: it has over 1,000 values|geom" is no dime
 expect '^ route +\| 1 +\| +401 \| +[0-9]+ \| +1141 \| yes$' 1
 expect '^ straße "%s" \{ +\| (Süd +\| +1191|\(empty\) +\| +10) \|.* yes$' 2
 expect '^By (route: 3|straße "%s" \{: 2) groups, .* hold in all' 2
+expect 'look alike' 0
+
+# Labels that differ only in how they were typed are counted apart, and the demo says so.
+{
+	echo ts,lon,lat,value,letter_case,stop,accent,width
+	printf '2024-03-01T12:00:00Z,8.5,47.25,%s\n' 1,Bus,Bus,Süd,A $'2,bus,Bus.,Su\xcc\x88d,Ａ'
+} >"$file"
+run_job load_file "$file"
+expect 'look alike, and are two groups of (letter_case|stop|accent|width)\.' 4
 
 # Positions on both sides of the antimeridian span the globe.
 {
