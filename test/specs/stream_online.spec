@@ -41,6 +41,7 @@ step s_attach	{ ALTER TABLE readings ATTACH PARTITION annex FOR VALUES FROM ('20
 step s_watch	{ CALL watch('own', 'speeds'); }
 step s_judge	{ SELECT * FROM judge(); }
 step s_recent	{ SELECT * FROM judge('[2024-01-02Z,)'); }
+step s_sketch	{ SELECT held(sketch) FROM sqm_sketches('speeds'); }
 step s_shape	{ SELECT cell_size, measures FROM sqm_streams; }
 step s_rebuild	{ CALL run($$sqm_rebuild('speeds')$$); }
 step s_unwatch	{ DROP VIEW first; }
@@ -62,6 +63,8 @@ step d_reload	{ CALL run($$sqm_reload('speeds', '(,)'), sqm_set_detail('speeds',
 step d_reshape	{ CALL sqm_reshape_stream('speeds', 5, '10 minutes'); }
 step d_widen	{ CALL sqm_reshape_stream('speeds', measures => ARRAY['value', 'load']); }
 step d_move		{ CALL run($$sqm_set_source('speeds', 'readings')$$); }
+step d_leave	{ CALL run($$sqm_set_source('speeds', 'annex')$$); }
+step d_detach	{ CALL run($$sqm_set_source('speeds', NULL)$$); }
 step d_drop		{ CALL run($$sqm_drop_stream('speeds', true)$$); }
 step d_count	{ SELECT count(*) FROM readings; }
 step d_hurry	{ SET lock_timeout = '50ms'; }
@@ -118,6 +121,13 @@ permutation d_stream d_watch d_begin d_widen drop d_commit leftovers
 
 # An old snapshot reads the old shape. Once it has written to the new, sealed windows are refused.
 permutation d_stream d_seal s_snapshot insert d_widen d_reshape s_shape s_judge s_insert s_recent s_judge s_commit judge
+
+# One from before the source was set, or the stream dropped, is told to try again once it needs the columns.
+permutation d_stream s_snapshot d_move s_judge s_sketch s_commit s_sketch
+permutation d_stream s_snapshot d_leave s_judge s_sketch s_commit s_sketch
+permutation d_stream s_snapshot d_detach s_judge s_sketch s_commit s_sketch
+permutation d_stream s_snapshot d_drop s_judge s_sketch s_commit
+permutation d_stream s_snapshot d_leave d_reshape s_sketch s_commit s_sketch
 
 # A monitor goes with its view, though the snapshot is older than both.
 permutation d_stream s_snapshot d_watch s_unwatch s_commit monitors

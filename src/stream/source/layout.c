@@ -80,6 +80,20 @@ query_in_snapshot(const Stream *stream)
 	return query;
 }
 
+/* The view also goes when the stream is dropped, and sqm_set_source replaces it. */
+static void
+check_not_redefined(const Stream *stream)
+{
+	const Stream *latest = latest_stream(stream->id);
+
+	if (latest != NULL ? latest->definition_view != stream->definition_view
+					   : stream_by_id(stream->id) != NULL)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not read stream \"%s\" due to a concurrent change", stream->name),
+				errdetail("It was dropped, or its source was set, after this snapshot was taken."),
+				errhint("Try again."));
+}
+
 static Query *
 definition_view_query(const Stream *stream)
 {
@@ -88,6 +102,8 @@ definition_view_query(const Stream *stream)
 
 	if (definition_view == NULL && stream_is_outdated(stream))
 		return query_in_snapshot(stream);
+	if (definition_view == NULL)
+		check_not_redefined(stream);
 	if (definition_view == NULL || definition_view->rd_rel->relkind != RELKIND_VIEW)
 		definition_view_is_damaged(stream);
 	query = (Query *) copyObjectImpl(get_view_query(definition_view));
