@@ -45,7 +45,6 @@ COMMIT;
 TABLE verdict;
 
 -- Rows that replace themselves count once, though the windows were renumbered in between.
--- It warns all the same, since a former leaf holds more readings than either half of it.
 CREATE TABLE copied AS TABLE readings;
 BEGIN;
 TRUNCATE readings;
@@ -53,6 +52,16 @@ CALL sqm_reshape_stream('speeds', unit_window => '5 minutes');
 INSERT INTO readings TABLE copied;
 COMMIT;
 TABLE verdict;
+
+-- One row too many, or too few, still shows against the longer windows that hold the readings.
+BEGIN;
+TRUNCATE readings;
+INSERT INTO readings TABLE copied UNION ALL (SELECT * FROM copied WHERE ts >= '2024-01-01' ORDER BY ts LIMIT 1);
+COMMIT;
+BEGIN;
+TRUNCATE readings;
+INSERT INTO readings TABLE copied EXCEPT ALL (SELECT * FROM copied WHERE ts >= '2024-01-01' ORDER BY ts LIMIT 1);
+COMMIT;
 
 SELECT sqm_drop_stream('speeds');
 SELECT oracle.traces();

@@ -32,6 +32,7 @@ enum
 	SHARES_VALUES = 4,
 	SHARES_RARE_VALUE = 8,
 	MAY_BE_HELD_ELSEWHERE = 16,
+	FILLS_FORMER_LEAF = 32,
 };
 
 typedef struct Weighing
@@ -299,6 +300,40 @@ add_to_batch(void *context, const LateEntry *entry, int64 position)
 		judge_batch(weighing);
 }
 
+static int64
+count_held(const Weighing *weighing, WindowRange leaves)
+{
+	MemoryContext caller = MemoryContextSwitchTo(weighing->batch_memory);
+	int64		  count = count_readings(read_held(weighing->stream, leaves));
+
+	former_leaves_read(weighing->stream, leaves, &count);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(weighing->batch_memory);
+	return count;
+}
+
+/* A former shape's leaf may span several, whose replacements can match its count only together. */
+static void
+judge_former_leaves(Weighing *weighing)
+{
+	const Stream *stream = weighing->stream;
+	MapEntry	**arrived = map_sorted(weighing->arrived);
+	size_t		  count = map_size(weighing->arrived);
+
+	for (size_t first = 0, end = 0; first < count; first = end)
+	{
+		WindowRange leaves =
+			leaves_in_all_shapes(stream, stream_leaf(stream, arrived[first]->key.window));
+		int64 replacing = 0;
+
+		for (; end < count && arrived[end]->key.window < leaves.end; end++)
+			replacing += arrived[end]->key.group == ARRIVAL_REPLACING ? arrived[end]->count : 0;
+		if (replacing > 0 && replacing == count_held(weighing, leaves))
+			for (size_t i = first; i < end; i++)
+				map_entry(weighing->verdicts, &arrived[i]->key)->count |= FILLS_FORMER_LEAF;
+	}
+}
+
 /* As many as the leaf holds may also be a corrected copy. */
 static bool
 looks_repeated(int64 verdict, int64 arrived, int64 held)
@@ -342,7 +377,8 @@ carry_out(void *context, const LateEntry *entry, int64 position)
 	else if (key.group == ARRIVAL_INSERTED ||
 			 (key.group != ARRIVAL_NEW_SOURCE && !(verdict & LEAF_IS_HELD)))
 		writer_add(weighing->writer, &entry->reading);
-	else if ((verdict & HAS_NEW_READINGS) || (key.group == ARRIVAL_REPLACING && arrived != held))
+	else if ((verdict & HAS_NEW_READINGS) ||
+			 (key.group == ARRIVAL_REPLACING && arrived != held && !(verdict & FILLS_FORMER_LEAF)))
 		report(weighing, PROBLEM_SEALED_ROWS_UNCOUNTED, &entry->reading);
 	else if (key.group == ARRIVAL_ATTACHED)
 		weighing->has_archive = true;
@@ -414,6 +450,8 @@ weigh_additions(Weighing *weighing)
 	late_log_visit(log, add_to_batch, weighing);
 	if (weighing->batch != NULL)
 		judge_batch(weighing);
+	if (weighing->reports && log->state.emptied_count > 0 && former_shapes(weighing->stream) != NIL)
+		judge_former_leaves(weighing);
 	late_log_visit(log, carry_out, weighing);
 	if (weighing->reports && stream_is_distributed(weighing->stream))
 		narrow_purged(weighing);
