@@ -212,8 +212,7 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 
 	check_not_torn(log);
 	tuplestore_rescan(log->added);
-	tuplestore_skiptuples(log->added, added.first, true);
-	for (int64 position = added.first; position < added.end; position++)
+	for (int64 position = 0; position < added.end; position++)
 	{
 		bool		is_null;
 		const char *bytes;
@@ -224,7 +223,7 @@ late_log_visit(LateLog *log, LateVisitor visit, void *context)
 		if (!tuplestore_gettupleslot(log->added, true, false, slot))
 			elog(ERROR, "the log of late readings is cut short");
 		log->is_torn = false;
-		if (bms_is_member((int) position, log->undone))
+		if (position < added.first || bms_is_member((int) position, log->undone))
 			continue;
 		bytes = VARDATA_ANY(DatumGetPointer(slot_getattr(slot, 1, &is_null)));
 		memcpy(&entry, bytes, fixed_bytes(log->state.arity));
