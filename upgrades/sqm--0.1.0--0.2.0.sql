@@ -608,6 +608,23 @@ COMMENT ON FUNCTION sqm_create_stream(text, float8, interval, regclass, name[], 
     'Creates a stream of up to 32 measures and 8 dimensions of a table, and follows every later write. '
     'Without backfill it returns at once, and maintenance takes in the rows that are there.';
 
+COMMENT ON FUNCTION sqm_create_stream(text, float8, interval, regclass, name, name, name, name, name, name, text,
+    text, float8, int, interval, interval, interval, interval) IS
+    'Creates a stream of one measure and at most one dimension. With a source it takes in the '
+    'table''s rows and follows every later write; without one, sqm_ingest feeds it.';
+
+COMMENT ON FUNCTION sqm_rebuild IS
+    'Reads a stream''s unsealed windows anew from its source, without blocking readers or writers.';
+
+COMMENT ON FUNCTION sqm_alter_monitor IS
+    'Changes a monitor; a NULL keeps a setting. After a change of region, sealed windows that have '
+    'no detail carry their border in the error.';
+
+COMMENT ON FUNCTION sqm_query IS
+    'The quantiles of a stream in a region over a period; a NULL region or label means all. Where '
+    'there is no detail, it reads as much of the border from the source as the bound needs and the '
+    'deadline allows.';
+
 CREATE FUNCTION sqm_everywhere() RETURNS geometry
 LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'sqm_everywhere';
 COMMENT ON FUNCTION sqm_everywhere IS 'The region that holds every reading, whatever its SRID.';

@@ -11,5 +11,5 @@ CREATE FUNCTION sqm_alter_monitor(
     bound float8 DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_alter_monitor';
 COMMENT ON FUNCTION sqm_alter_monitor IS
-    'Changes a monitor; a NULL keeps a setting. After a change of region, sealed windows carry '
-    'their border in the error.';
+    'Changes a monitor; a NULL keeps a setting. After a change of region, sealed windows that have '
+    'no detail carry their border in the error.';

@@ -13,8 +13,9 @@ CREATE FUNCTION sqm_query(
     bound float8 DEFAULT NULL, label text DEFAULT NULL, deadline interval DEFAULT NULL)
 RETURNS SETOF sqm_answer LANGUAGE c STABLE ROWS 3 COST 10000 AS 'MODULE_PATHNAME', 'sqm_query';
 COMMENT ON FUNCTION sqm_query IS
-    'The quantiles of a stream in a region over a period; a NULL region or label means all. It reads '
-    'as much of the border from the source as the bound needs and the deadline allows.';
+    'The quantiles of a stream in a region over a period; a NULL region or label means all. Where '
+    'there is no detail, it reads as much of the border from the source as the bound needs and the '
+    'deadline allows.';
 
 CREATE FUNCTION sqm_region_sketch(
     stream text, region geometry, during tstzrange, bound float8 DEFAULT NULL,

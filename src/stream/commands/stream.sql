@@ -9,7 +9,7 @@ CREATE FUNCTION sqm_create_stream(
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_create_stream';
 COMMENT ON FUNCTION sqm_create_stream(text, float8, interval, regclass, name, name, name, name, name, name, text,
     text, float8, int, interval, interval, interval, interval) IS
-    'Creates a stream: a sketch for each label, cell and unit window. With a source it takes in the '
+    'Creates a stream of one measure and at most one dimension. With a source it takes in the '
     'table''s rows and follows every later write; without one, sqm_ingest feeds it.';
 
 CREATE FUNCTION sqm_create_stream(
@@ -43,7 +43,7 @@ COMMENT ON FUNCTION sqm_seal IS
 CREATE FUNCTION sqm_rebuild(stream text)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_rebuild';
 COMMENT ON FUNCTION sqm_rebuild IS
-    'Sketches a stream''s unsealed windows anew from its source, without blocking readers or writers.';
+    'Reads a stream''s unsealed windows anew from its source, without blocking readers or writers.';
 
 CREATE FUNCTION sqm_set_detail(stream text, keep interval)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sqm_set_detail';
