@@ -45,7 +45,7 @@ BEGIN ATOMIC
                    WHEN length(p.proname || inputs || result) < 90 THEN ' → ' || result
                    ELSE E'\n  → ' || pg_temp.wrap(result) END
     FROM pg_temp.shorten(pg_get_function_arguments(p.oid)) arguments,
-         regexp_replace(arguments, '^IN |, OUT .*', '', 'g') inputs,
+         regexp_replace(arguments, '(?<=^|, )IN |, OUT .*', '', 'g') inputs,
          coalesce('(' || replace(substring(arguments, ', OUT (.*)'), 'OUT ', '') || ')',
                   pg_temp.shorten(pg_get_function_result(p.oid))) result;
 END;
