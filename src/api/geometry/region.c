@@ -360,14 +360,6 @@ region_contains(Region *region, double x, double y)
 	return holds_own_point(region, x, y);
 }
 
-bool
-region_contains_source(Region *region, double x, double y, const SourcePoint *source)
-{
-	if (region->mapped == NULL)
-		return holds_own_point(region, x, y);
-	return region_contains_position(region, source->srid != 0 ? source : &(SourcePoint){x, y, 0});
-}
-
 /*
  * Cells cannot tell 263 degrees from -97. Unless the region reaches the first, they
  * take it for the second, and a border must agree with them.

@@ -76,12 +76,9 @@ extern void region_classify_pixels(Region *region, CellId cell, const uint32 *pi
 /* For a point in the grid's SRID. One that cannot be transformed to the region's is outside. */
 extern bool region_contains(Region *region, double x, double y);
 
-/* The same for a point that came to the grid from "source", which decides if it has an SRID. */
-extern bool region_contains_source(Region *region, double x, double y, const SourcePoint *source);
-
 /*
- * The same from the source alone, whose x and y are set whatever its SRID. One other
- * than 0 needs a region that was given a projection.
+ * The same for a point as its source has it. An SRID other than 0 needs a region that was given
+ * a projection.
  */
 extern bool region_contains_position(Region *region, const SourcePoint *source);
 
