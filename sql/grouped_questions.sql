@@ -126,3 +126,28 @@ SELECT (SELECT sqm_count(sketch) FROM sqm_sketches('globe', near => near, distan
 FROM (VALUES ('POINT(179.9 -17)'::geography, 250000), ('POINT(-97 -17)', 200000), ('POINT(10 89)', 300000),
              ('POLYGON((170 -19, -170 -19, -170 -15, 170 -15, 170 -19))', 0), ('LINESTRING(0 86, 120 86)', 40000)) cases(near, distance);
 SELECT sqm_drop_stream('globe'), oracle.traces();
+
+-- Each case has 2,601 readings around a place.
+CREATE FUNCTION count_near(x float8, y float8, step float8, cell_size float8, grid int, near geography, distance float8,
+                           OUT sketched bigint, OUT exact bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE TABLE around (ts timestamptz, geom geometry(Point, %s), value float8)', ST_SRID(near));
+    INSERT INTO around SELECT '2024-01-01', ST_Point(x + i * step, y + j * step, ST_SRID(near)), i
+    FROM generate_series(-25, 25) i, generate_series(-25, 25) j;
+    SELECT count(*) INTO exact FROM around WHERE ST_DWithin(geom::geography, near, distance);
+    PERFORM sqm_create_stream('around', cell_size, '1 hour', 'around', srid => grid);
+    SELECT sqm_count(sketch) INTO sketched FROM sqm_sketches('around', near => near, distance => distance);
+    PERFORM sqm_drop_stream('around');
+    DROP TABLE around;
+END $$;
+
+-- The distance jumps where the other side becomes the nearer on a sphere.
+SELECT * FROM count_near(0, 0, 0.0002, 0.0005, 4326, 'LINESTRING(-1 1, 1 1, 1 -1)', 111000);
+
+-- A degree is shorter on the Moon, and longer on Jupiter.
+SELECT * FROM count_near(0, 0, 0.08, 0.25, 104903, 'SRID=104903;POINT(0 0)', 40000);
+SELECT * FROM count_near(0, 0, 0.08, 0.25, 104908, 'SRID=104908;POINT(0 0)', 1500000);
+
+-- South of Scilly, PROJ may take one way to the British grid and another back.
+SELECT sketched = exact AS agrees, exact FROM count_near(-6.85, 49.69, 0.0002, 20, 27700, 'POINT(-6.85 49.69)', 300);
+DROP FUNCTION count_near;

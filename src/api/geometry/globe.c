@@ -11,7 +11,6 @@
 #include "api/geometry/postgis.h"
 #include "api/geometry/shape.h"
 
-#define EARTH_RADIUS 6371008.8
 #define POLYGONS 3
 
 /* PostGIS keeps its index of a geography with the function, so each use has one of its own. */
@@ -21,11 +20,35 @@ struct Landmark
 	Datum		  rings; /* 0 without a polygon */
 	int32		  srid;
 	Box			  bounds;
+	bool		  is_point;
+	Bounds		  degree;
 	FmgrInfo	  distance;
 	FmgrInfo	  ring_distance;
 	FmgrInfo	  within;
 	MemoryContext scratch;
 };
+
+/* It is brought into range as the cast would bring it, which spares a NOTICE for each. */
+static Datum
+geography_point(const Landmark *landmark, double longitude, double latitude)
+{
+	Datum point;
+
+	CHECK_FOR_INTERRUPTS();
+	latitude = remainder(latitude, 360);
+	if (fabs(latitude) > 90)
+		latitude = copysign(180, latitude) - latitude;
+	point = geometry_point(remainder(longitude, 360), latitude, landmark->srid);
+	return geography_from_geometry(point);
+}
+
+static double
+degree_of_meridian(Landmark *landmark, double latitude)
+{
+	return DatumGetFloat8(FunctionCall3(&landmark->distance, geography_point(landmark, 0, latitude),
+										geography_point(landmark, 0, latitude + 1),
+										BoolGetDatum(true)));
+}
 
 Landmark *
 landmark_create(Datum geography)
@@ -37,6 +60,7 @@ landmark_create(Datum geography)
 	landmark->geography = PointerGetDatum(PG_DETOAST_DATUM_COPY(geography));
 	landmark->srid = geometry_srid(geometry);
 	landmark->bounds = outline_bounds(outline_create(shape.edges, shape.edge_count, false));
+	landmark->is_point = geometry_has_type(geometry, "ST_Point");
 	if (shape.has_area)
 	{
 		Datum polygons = FunctionCall2(postgis_function(ST_COLLECTION_EXTRACT), geometry,
@@ -49,6 +73,7 @@ landmark_create(Datum geography)
 				   CurrentMemoryContext);
 	fmgr_info_copy(&landmark->ring_distance, &landmark->distance, CurrentMemoryContext);
 	fmgr_info_copy(&landmark->within, postgis_function(ST_DWITHIN_ON_GLOBE), CurrentMemoryContext);
+	landmark->degree = (Bounds){degree_of_meridian(landmark, 0), degree_of_meridian(landmark, 89)};
 	landmark->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "sqm landmark", ALLOCSET_DEFAULT_SIZES);
 	return landmark;
@@ -66,18 +91,16 @@ landmark_bounds(const Landmark *landmark)
 	return landmark->bounds;
 }
 
-/* It is brought into range as the cast would bring it, which spares a NOTICE for each. */
-static Datum
-geography_point(const Landmark *landmark, double longitude, double latitude)
+Bounds
+landmark_metres_per_degree(const Landmark *landmark)
 {
-	Datum point;
+	return landmark->degree;
+}
 
-	CHECK_FOR_INTERRUPTS();
-	latitude = remainder(latitude, 360);
-	if (fabs(latitude) > 90)
-		latitude = copysign(180, latitude) - latitude;
-	point = geometry_point(remainder(longitude, 360), latitude, landmark->srid);
-	return geography_from_geometry(point);
+double
+landmark_jump(const Landmark *landmark, double metres)
+{
+	return landmark->is_point ? 0 : metres * (landmark->degree.high / landmark->degree.low - 1);
 }
 
 double
@@ -110,12 +133,12 @@ landmark_is_within(Landmark *landmark, double longitude, double latitude, double
 }
 
 double
-rough_distance(double longitude, double latitude, double other_longitude, double other_latitude)
+degrees_apart(double longitude, double latitude, double other_longitude, double other_latitude)
 {
 	double along = sin((other_latitude - latitude) * RADIANS_PER_DEGREE / 2);
 	double across = sin((other_longitude - longitude) * RADIANS_PER_DEGREE / 2);
 	double haversine = along * along + across * across * cos(latitude * RADIANS_PER_DEGREE) *
 										   cos(other_latitude * RADIANS_PER_DEGREE);
 
-	return 2 * EARTH_RADIUS * asin(sqrt(fmin(fabs(haversine), 1)));
+	return 2 * asin(sqrt(fmin(fabs(haversine), 1))) / RADIANS_PER_DEGREE;
 }

@@ -1,7 +1,8 @@
 /*
- * The area within a distance of a geography. A distance changes no faster than the point moves, so
- * the distance of a square's center settles all of it, unless that is nearer to the limit than the
- * square is wide. Such a square is split, to below the cell, and what is left gets ST_DWithin.
+ * The area within a distance of a geography. But for some slack, a distance changes no faster than
+ * the point moves. So the distance of a square's center settles all of it, unless that is nearer to
+ * the limit than the square is wide. Such a square is split, to below the cell, and what is left
+ * gets ST_DWithin.
  */
 #include "postgres.h"
 
@@ -19,8 +20,8 @@
 /* A square's reach is measured to its corners and the middles of its sides, on a sphere. */
 #define REACH_MARGIN 1.1
 
-/* Past this, a projection may bend a square too much for those samples. */
-#define MAX_REACH 300000
+/* Past this many degrees, a projection may bend a square too much for those samples. */
+#define MAX_REACH 2.7
 
 /* Two ways between datums can differ by this much. */
 #define DATUM_SLACK 300
@@ -30,8 +31,6 @@
 #define READINGS_FOR_SPLIT 8
 #define MAX_KNOWN_SQUARES 20000
 
-#define LEAST_METRES_PER_DEGREE 110000.0
-
 typedef struct Vicinity
 {
 	Area		  area;
@@ -39,11 +38,13 @@ typedef struct Vicinity
 	Landmark	 *landmark;
 	double		  distance;
 	double		  slack;
+	bool		  may_drift; /* readings came to the grid from the landmark's SRID */
 	Projector	 *projector;
 	CellRange	  extent;
 	MemoryContext memory; /* of "known" */
-	SketchMap
-		*known; /* each count is a relation plus one, or less than 1 while readings are counted */
+
+	/* Each count is a relation plus one, or less than 1 while readings are counted. */
+	SketchMap *known;
 } Vicinity;
 
 static bool
@@ -51,6 +52,23 @@ to_globe(Vicinity *vicinity, int32 srid, double *x, double *y)
 {
 	return projector_transform(vicinity->projector, srid != 0 ? srid : vicinity->stream->srid,
 							   landmark_srid(vicinity->landmark), x, y);
+}
+
+/*
+ * In degrees, how far a reading at a point of the grid can be from where to_globe() puts it. PROJ
+ * chooses among ways between datums by place, and need not choose the same one there and back.
+ */
+static double
+drift_at(Vicinity *vicinity, double longitude, double latitude)
+{
+	double x = longitude;
+	double y = latitude;
+
+	if (!projector_transform(vicinity->projector, landmark_srid(vicinity->landmark),
+							 vicinity->stream->srid, &x, &y) ||
+		!to_globe(vicinity, 0, &x, &y))
+		return INFINITY;
+	return degrees_apart(longitude, latitude, x, y);
 }
 
 /* The corner and the width are in cells. */
@@ -61,6 +79,7 @@ measure_square(Vicinity *vicinity, double column, double row, double width)
 	double longitude = (column + width / 2) * size;
 	double latitude = (row + width / 2) * size;
 	double reach = 0;
+	double drift = 0;
 	double beyond;
 
 	if (!to_globe(vicinity, 0, &longitude, &latitude) || fabs(latitude) > 90)
@@ -73,14 +92,20 @@ measure_square(Vicinity *vicinity, double column, double row, double width)
 
 			if (!to_globe(vicinity, 0, &x, &y) || fabs(y) > 90)
 				return CELL_BORDER;
-			reach = fmax(reach, rough_distance(longitude, latitude, x, y));
+			reach = fmax(reach, degrees_apart(longitude, latitude, x, y));
+
+			/* A way ends at a meridian or a parallel, which would part two opposite corners. */
+			if (vicinity->may_drift && across == up && across != 1)
+				drift = fmax(drift, drift_at(vicinity, x, y));
 		}
 
 	/* A square that is a whole turn wide comes back to itself. */
 	if (reach > MAX_REACH || (width * size > 45 && srid_is_in_degrees(vicinity->stream->srid)))
 		return CELL_BORDER;
 	beyond = landmark_distance(vicinity->landmark, longitude, latitude) - vicinity->distance;
-	if (fabs(beyond) <= reach * REACH_MARGIN + vicinity->slack + vicinity->distance * 1e-4)
+	if (fabs(beyond) <=
+		(reach + drift) * REACH_MARGIN * landmark_metres_per_degree(vicinity->landmark).high +
+			vicinity->slack)
 		return CELL_BORDER;
 	return beyond > 0 ? CELL_OUTSIDE : CELL_COVERED;
 }
@@ -172,15 +197,15 @@ extent_of_vicinity(Area *area)
 	return ((Vicinity *) area)->extent;
 }
 
-/* Only for what is small, and far from the poles and from 180 degrees. Its edges then bulge little.
- */
+/* Only for what is small, and far from the poles and 180 degrees. Its edges then bulge little. */
 static CellRange
 find_extent(const Vicinity *vicinity)
 {
 	const Stream *stream = vicinity->stream;
 	Box			  box = landmark_bounds(vicinity->landmark);
 	double		  width = box.x_max - box.x_min;
-	double		  up = (vicinity->distance + DATUM_SLACK) / LEAST_METRES_PER_DEGREE + width / 20;
+	double		  degree = landmark_metres_per_degree(vicinity->landmark).low;
+	double		  up = (vicinity->distance + DATUM_SLACK) / degree + width / 20;
 	double		  latitude = fmax(fabs(box.y_min), fabs(box.y_max)) + up;
 	double		  across = up / cos(latitude * RADIANS_PER_DEGREE);
 
@@ -224,10 +249,10 @@ area_near(const Stream *stream, Datum geography, double distance)
 														   ALLOCSET_DEFAULT_SIZES)};
 	source_srid =
 		OidIsValid(stream->source) ? layout_srid(stream_layout(stream), stream) : stream->srid;
-	vicinity->slack =
-		source_srid == stream->srid || source_srid == landmark_srid(vicinity->landmark)
-			? 0.1
-			: DATUM_SLACK;
+	vicinity->may_drift =
+		source_srid != stream->srid && source_srid == landmark_srid(vicinity->landmark);
+	vicinity->slack = (source_srid == stream->srid || vicinity->may_drift ? 0.1 : DATUM_SLACK) +
+					  distance * 1e-4 + landmark_jump(vicinity->landmark, distance);
 	vicinity->extent = find_extent(vicinity);
 	return &vicinity->area;
 }
