@@ -5,6 +5,8 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -64,4 +66,18 @@ catalog_value(CatalogRow row, const char *column)
 	bool is_null;
 
 	return heap_getattr(row.tuple, catalog_column(row.table, column), row.shape, &is_null);
+}
+
+const char *
+engine_version(const char *extension)
+{
+	static const Catalog extensions = {
+		"pg_catalog", "pg_extension", "pg_extension_name_index", F_NAMEEQ, {"extname"}};
+	NameData   name;
+	CatalogRow row;
+
+	namestrcpy(&name, extension);
+	row = catalog_find(&extensions, NameGetDatum(&name), 0);
+	return row.tuple != NULL ? TextDatumGetCString(catalog_value(row, "extversion"))
+							 : "of no version";
 }

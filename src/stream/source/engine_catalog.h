@@ -31,4 +31,7 @@ extern CatalogRow catalog_find(const Catalog *catalog, Datum first_key, Datum se
 /* Only for columns that are NOT NULL. */
 extern Datum catalog_value(CatalogRow row, const char *column);
 
+/* For a message, even if the extension is not there. */
+extern const char *engine_version(const char *extension);
+
 #endif

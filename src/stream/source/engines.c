@@ -28,8 +28,6 @@ static const Catalog citus_tables = {"pg_catalog",
 									 {"logicalrelid"}};
 static const Catalog citus_shards = {
 	"pg_catalog", "pg_dist_shard", "pg_dist_shard_shardid_index", F_INT8EQ, {"shardid"}};
-static const Catalog extensions = {
-	"pg_catalog", "pg_extension", "pg_extension_name_index", F_NAMEEQ, {"extname"}};
 
 bool
 citus_is_installed(void)
@@ -70,20 +68,10 @@ citus_is_shard(Oid relation)
 		   strncmp(name, table_name, Min(strlen(table_name), CITUS_KEPT_NAME_BYTES)) == 0;
 }
 
-static char *
-installed_version(void)
-{
-	NameData name;
-
-	namestrcpy(&name, "citus");
-	return TextDatumGetCString(
-		catalog_value(catalog_find(&extensions, NameGetDatum(&name), 0), "extversion"));
-}
-
 static const char *
 engine_refusal(CatalogRow table)
 {
-	const char *version = installed_version();
+	const char *version = engine_version("citus");
 	char		method;
 	char		replication;
 

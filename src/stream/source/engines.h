@@ -4,8 +4,7 @@
 
 #include "stream/source/kind.h"
 
-/* A table of Citus has its rows in shards, so this kind refuses all triggers on the table itself.
- */
+/* A table of Citus has its rows in shards, so this kind puts no trigger on the table itself. */
 extern const SourceKind distributed_kind;
 
 extern bool citus_is_installed(void);
@@ -33,8 +32,7 @@ extern AttrNumber citus_distribution_column(Oid table);
  */
 extern Oid citus_acting_role(Oid owner);
 
-/* Run SQL on Citus tables, over one connection to each node, which leaves later DDL free to do so.
- */
+/* Run SQL on Citus tables over one connection to each node, as later DDL may need. */
 extern List *citus_sql(Oid owner, const char *sql);
 
 /* From the table and its shards, if it is there. */

@@ -19,10 +19,9 @@
 
 #define TIMESCALEDB_PREFIX "_timescaledb_"
 #define COLUMNAR_SCAN_SETTING "timescaledb.enable_columnarscan"
+#define CHUNK_SKIPPING_SETTING "timescaledb.enable_chunk_skipping"
 #define KNOWN_RELEASE "2.28"
 
-static const Catalog extensions = {
-	"pg_catalog", "pg_extension", "pg_extension_name_index", F_NAMEEQ, {"extname"}};
 static const Catalog hypertables = {"_timescaledb_catalog",
 									"hypertable",
 									"hypertable_table_name_schema_name_key",
@@ -109,11 +108,7 @@ timescaledb_claims(const FormData_pg_class *relation)
 static const char *
 release_refusal(void)
 {
-	static const NameData name = {"timescaledb"};
-	CatalogRow			  extension = catalog_find(&extensions, NameGetDatum(&name), 0);
-	const char			 *version = extension.tuple != NULL
-										? TextDatumGetCString(catalog_value(extension, "extversion"))
-										: "of no version";
+	const char *version = engine_version("timescaledb");
 
 	if (strncmp(version, KNOWN_RELEASE ".", strlen(KNOWN_RELEASE ".")) != 0)
 		return psprintf("a hypertable of TimescaleDB %s, while sqm knows only " KNOWN_RELEASE,
@@ -172,6 +167,10 @@ void
 hypertable_prepare_scan(const Stream *stream)
 {
 	set_local_option(COLUMNAR_SCAN_SETTING, "on");
+
+	/* It goes by the latest ranges of a chunk's values, which deletes narrow. */
+	if (setting_is(CHUNK_SKIPPING_SETTING, "on"))
+		set_local_option(CHUNK_SKIPPING_SETTING, "off");
 	if (!timescaledb_shows_all_rows())
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" cannot read its hypertable while TimescaleDB is restoring or "
@@ -195,8 +194,7 @@ add_triggers(int64 stream_id, Oid relation)
 	return ordinary_kind.add_triggers(stream_id, relation);
 }
 
-/* TimescaleDB copies a hypertable's row triggers to its chunks, also to those that sqm never saw.
- */
+/* TimescaleDB copies row triggers to all chunks, also to those that sqm never saw. */
 static void
 drop_triggers_of_tree(int64 stream_id, Oid relation)
 {

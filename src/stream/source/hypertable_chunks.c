@@ -26,7 +26,7 @@
  * its file. A chunk that has none goes by its catalog row, which each compression replaces.
  */
 #define SELECT_CHUNKS                                                                                 \
-	"SELECT r.oid AS relation, c.id, s.*, z.oid AS compressed, "                                      \
+	"SELECT r.oid AS relation, c.id, s.*, z.oid AS compressed, z.relnatts::int8 AS batch_columns, "   \
 	"       hashtextextended(coalesce(z.oid || ' ' || z.relfilenode, c.row_version), 0) AS storage, " \
 	"       CASE WHEN " IS_PARTIAL " THEN hashtextextended(c.row_version, 0) | 1 END AS partial, "    \
 	"       r.relfilenode = r.oid AND z.oid IS NULL AS is_unwritten "                                 \
@@ -71,6 +71,7 @@ chunk_from_row(const Stream *stream, const SqlRow *row)
 							   .windows = ALL_WINDOWS,
 							   .slices = row_int8(row, "slices"),
 							   .compressed = row_oid(row, "compressed"),
+							   .batch_columns = row_int8(row, "batch_columns"),
 							   .storage = row_int8(row, "storage") & STORAGE_BITS,
 							   .partial = row_int8(row, "partial"),
 							   .is_unwritten = DatumGetBool(row_value(row, "is_unwritten"))};
@@ -338,14 +339,23 @@ partial_chunks_have_changed(void)
 	return latest != before;
 }
 
-bool
-chunks_have_changed(const Stream *stream, WindowRange windows)
+/* A new sparse index has no values in older versions of the batches, so plans filter those out. */
+static bool
+hides_older_rows(const HypertableChunk *then, const HypertableChunk *now)
 {
-	List *before = read_chunks(stream, InvalidOid);
+	return now->slices != then->slices || now->storage != then->storage ||
+		   now->batch_columns != then->batch_columns ||
+		   (then->partial != 0 && now->partial != then->partial);
+}
+
+bool
+chunks_have_changed(const Stream *stream, Oid relation, WindowRange windows)
+{
+	List *before = read_chunks(stream, relation);
 	List *latest;
 
 	PushActiveSnapshot(latest_snapshot());
-	latest = read_chunks(stream, InvalidOid);
+	latest = read_chunks(stream, relation);
 	PopActiveSnapshot();
 	foreach_ptr (const HypertableChunk, then, before)
 	{
@@ -353,8 +363,7 @@ chunks_have_changed(const Stream *stream, WindowRange windows)
 
 		if (now == NULL ? overlaps(then, windows)
 						: (overlaps(then, windows) || overlaps(now, windows)) &&
-							  (now->slices != then->slices || now->storage != then->storage ||
-							   (then->partial != 0 && now->partial != then->partial)))
+							  hides_older_rows(then, now))
 			return true;
 	}
 

@@ -17,9 +17,10 @@ typedef struct HypertableChunk
 {
 	Oid			relation;
 	int32		id;
-	WindowRange windows;	/* all, unless the stream's time column is a dimension */
-	int64		slices;		/* the sum of their ids: new bounds come as new slices */
-	Oid			compressed; /* the table of its compressed rows, if it has one */
+	WindowRange windows;	   /* all, unless the stream's time column is a dimension */
+	int64		slices;		   /* the sum of their ids: new bounds come as new slices */
+	Oid			compressed;	   /* the table of its compressed rows, if it has one */
+	int64		batch_columns; /* of that table, dropped ones included */
 	int64		storage;
 	int64		partial; /* its catalog row, if it has both compressed rows and others; or 0 */
 	bool is_unwritten;	 /* by anything but inserts: it has its first file, and no other table */
@@ -37,8 +38,11 @@ extern List *hypertable_relations(const Stream *stream);
 /* Tell which of those that left were purged or merged. The outcome changes with the clock. */
 extern void judge_departures(const Stream *stream, const List *tables);
 
-/* Whether a scan of some windows would find other rows than the active snapshot should show. */
-extern bool chunks_have_changed(const Stream *stream, WindowRange windows);
+/*
+ * Whether a scan of some windows would find other rows than the active snapshot should show. With a
+ * relation, only that chunk is looked at.
+ */
+extern bool chunks_have_changed(const Stream *stream, Oid relation, WindowRange windows);
 
 /*
  * A quick test of all hypertables for the one such change that no lock of a reader holds off. Once

@@ -202,7 +202,7 @@ static void
 check_chunks_are_visible(const SourceScan *scan)
 {
 	WindowRange windows = scanned_windows(scan);
-	bool		is_settled = true;
+	bool		is_settled = false;
 	ListCell   *cell;
 
 	if (!OidIsValid(scan->relation))
@@ -213,9 +213,9 @@ check_chunks_are_visible(const SourceScan *scan)
 		is_settled = source_is_surely_followed(scan->stream);
 	}
 	if ((!is_settled || partial_chunks_have_changed()) &&
-		chunks_have_changed(scan->stream, windows))
+		chunks_have_changed(scan->stream, scan->relation, windows))
 		source_changed(scan->stream);
-	if (!is_settled)
+	if (!is_settled && !OidIsValid(scan->relation))
 		check_none_await_seal(scan);
 }
 
