@@ -26,6 +26,8 @@ sub start_citus
 			'citus.enable_statistics_collection = off',
 			q{citus.node_conninfo = 'sslmode=disable'},
 			q{citus.local_hostname = '} . $ENV{PGHOST} . q{'},
+			# The tests clean up after moves themselves, and would pass over what the daemon is at.
+			'citus.defer_shard_delete_interval = -1',
 			'citus.shard_count = 4'
 		]);
 

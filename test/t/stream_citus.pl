@@ -157,6 +157,10 @@ for my $case (
 		extra_params => [ -U => 'viewer' ]);
 }
 fails_like($node, "DROP TABLE $store", qr/keeps the readings of its shards/, 'the store table cannot be dropped');
+fails_like($node, $_, qr/only sqm may change it/, 'nor changed by its owner: ' . s/ .*//r, extra_params => [ -U => 'keeper' ])
+  for "TRUNCATE $store", "DELETE FROM $store WHERE kind > 1", "UPDATE $store SET a = a + 1";
+fails_like($node, "BEGIN; ALTER TABLE $store $_; SELECT sqm_query('speeds', NULL, '(,)')", qr/was altered/, "nor read after $_")
+  for 'SET UNLOGGED', 'ENABLE ROW LEVEL SECURITY', 'ADD extra int';
 is($workers[0]->safe_psql('postgres', 'SELECT count(*) FROM sqm_streams'), 0, 'a worker lists no stream');
 
 # From here on the first two hours are sealed, and half of their rows are purged.

@@ -110,6 +110,59 @@ comes_back_in_doubt(purge(), 'purged after it');
 is(sql(q{SELECT oracle.judge(sqm_region_sketch('speeds', NULL, '(,)'), oracle.exact('truth', NULL, '(,)'), 1) = 'true of ' || count(*) FROM truth}),
 	't', 'the doubt has outlasted it all');
 
+# Rows that come back with another key reach a shard that never held them.
+sql(q{
+	SELECT sqm_drop_stream('speeds', cascade => true);
+	TRUNCATE readings;
+	INSERT INTO readings TABLE truth;
+	SELECT create_distributed_table('readings', 'id');
+});
+create_stream($node);
+sql(q{SELECT sqm_set_detail('speeds', '100 years'); SELECT sqm_seal('speeds', '2024-01-01 04:00Z')});
+
+# The deletion and the insertion that move one row of a period to another shard.
+sub rekey
+{
+	my ($period) = @_;
+	my $id = sql("SELECT min(id) FROM truth WHERE ts <@ $period AND ST_Intersects(geom, oracle.park())");
+	my $shard = q{get_shard_id_for_distribution_column('readings', %s)};
+	my $other = sql(sprintf "SELECT min(n) FROM generate_series(9001, 9100) n WHERE $shard <> $shard", 'n', $id);
+
+	return "DELETE FROM readings WHERE id = $id;",
+	  "INSERT INTO readings SELECT $other, ts, geom, value, label FROM truth WHERE id = $id;";
+}
+
+# The readings too many, how many are in doubt, and whether the monitor's error is true.
+sub surplus
+{
+	my ($period) = @_;
+
+	return qq{
+		SELECT sqm_count(s) - (SELECT count(*) FROM truth WHERE ts <@ $period), sqm_inspect(s) ->> 'extra',
+			oracle.fault(sqm_monitor_sketch('park', '(,)'), oracle.exact('truth', oracle.park(), '(,)'), 1)
+		FROM sqm_region_sketch('speeds', NULL, $period) s;};
+}
+
+sql($_) for rekey(period(0, 1));
+is(sql(surplus(period(0, 1))), '1|1|', 'a purged row that returns on another shard is in doubt');
+sql(q{CALL sqm_maintain('speeds')});
+is(sql(surplus(period(0, 1))), '1|1|', 'also after maintenance');
+is(sql(q{SELECT readings FROM sqm_health WHERE problem = 'sealed_rows_repeated'}), 1, 'which reports it');
+sql(q{SELECT sqm_reload('speeds', } . period(0, 1) . ')');
+is(sql(surplus(period(0, 1))), '0|0|', 'and a reload makes it exact');
+
+is(sql(join ' ', 'BEGIN;', rekey(period(1, 2)), surplus(period(1, 2)), 'COMMIT'), '1|1|', 'within one transaction');
+is(sql(surplus(period(1, 2))), '1|1|', 'and after its commit');
+
+sql('BEGIN; DELETE FROM readings WHERE ts <@ ' . period(2, 3) . ';
+	INSERT INTO readings SELECT id + 10000, ts, geom, value, label FROM truth WHERE ts <@ ' . period(2, 3) . '; COMMIT');
+like(sql(surplus(period(2, 3))), qr/^([1-9]\d*)\|\1\|$/, 'a whole period under new keys');
+sql(q{CALL sqm_maintain('speeds')});
+late_rows_are_exact('beside those');
+
+sql(join ' ', q{CALL sqm_maintain('speeds');}, rekey(period(3, 4)), q{SELECT undistribute_table('readings')});
+is(sql(surplus(period(3, 4))), '1|1|', 'undistributing before maintenance keeps the doubt');
+
 # A reshape that stops after its switch.
 sql(q{
 	SELECT sqm_drop_stream('speeds', cascade => true);

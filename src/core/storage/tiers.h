@@ -54,6 +54,12 @@ range_holds(WindowRange range, int64_t window)
 	return window >= range.first && window < range.end;
 }
 
+static inline bool
+range_covers(WindowRange outer, WindowRange inner)
+{
+	return range_is_empty(inner) || (outer.first <= inner.first && inner.end <= outer.end);
+}
+
 static inline void
 range_include(WindowRange *range, int64_t window)
 {

@@ -410,6 +410,14 @@ late_discard(int64 stream_id)
 	log->state.added_windows = log->state.removed_windows = NO_WINDOWS;
 }
 
+WindowRange
+late_removed_windows(int64 stream_id)
+{
+	const LateLog *log = unflushed_log(stream_id);
+
+	return log != NULL ? log->state.removed_windows : NO_WINDOWS;
+}
+
 void
 late_read(const Stream *stream, WindowRange windows, PendingVisitor visit, void *context)
 {

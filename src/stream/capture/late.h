@@ -43,6 +43,9 @@ extern void late_end_all(void);
 /* For a stream that is dropped: a restore can bring back another with the same id. */
 extern void late_discard(int64 stream_id);
 
+/* The hull of the sealed windows from which rows were removed since the last flush. */
+extern WindowRange late_removed_windows(int64 stream_id);
+
 /* What late_flush() would add, for the transaction's own reads. */
 extern void late_read(const Stream *stream, WindowRange windows, PendingVisitor visit,
 					  void *context);

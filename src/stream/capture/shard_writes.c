@@ -7,7 +7,9 @@
 #include "replication/worker_internal.h"
 #include "utils/lsyscache.h"
 
+#include "stream/capture/late.h"
 #include "stream/capture/shard_writes.h"
+#include "stream/catalog/shard_purges.h"
 
 #define CITUS_SUBSCRIPTION_PREFIX "citus_shard_"
 
@@ -55,4 +57,12 @@ shard_prepare_capture(const Stream *stream, const TriggerData *trigger)
 	shard_state_plant(store, stream->shard->shard, key_of_row(stream, store, trigger));
 	PopActiveSnapshot();
 	return true;
+}
+
+WindowRange
+shard_purges_so_far(const Stream *stream)
+{
+	if (range_is_empty(stream_sealed_windows(stream)))
+		return NO_WINDOWS;
+	return range_span(shard_purged_windows(stream), late_removed_windows(stream->id));
 }

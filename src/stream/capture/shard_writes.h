@@ -12,4 +12,7 @@ extern bool citus_is_transferring_rows(void);
 /* Make sure that the shard's store can be written. False if the source has none beside it. */
 extern bool shard_prepare_capture(const Stream *stream, const TriggerData *trigger);
 
+/* The hull of the shard's purges, with what this transaction has removed so far. */
+extern WindowRange shard_purges_so_far(const Stream *stream);
+
 #endif

@@ -51,6 +51,16 @@ shard_knows_purges(const Stream *stream)
 		   read_records(find_shard_store(stream->id), SHARD_WITNESS).count > 0;
 }
 
+/* While Citus's metadata does not show the shard, it may have. */
+bool
+shard_has_siblings(const Stream *stream)
+{
+	return list_length(
+			   CATALOG_SQL("SELECT FROM pg_dist_shard own JOIN pg_dist_shard USING (logicalrelid) "
+						   "WHERE own.shardid = $1 LIMIT 2",
+						   SQL_INT8(stream->shard->shard))) != 1;
+}
+
 static void
 append_records(Oid store, WindowRange windows)
 {
@@ -77,10 +87,9 @@ append_records(Oid store, WindowRange windows)
 void
 shard_note_purge(const Stream *stream, WindowRange windows)
 {
-	Oid			store = find_shard_store(stream->id);
-	WindowRange known = shard_purged_windows(stream);
+	Oid store = find_shard_store(stream->id);
 
-	if (OidIsValid(store) && (windows.first < known.first || windows.end > known.end))
+	if (OidIsValid(store) && !range_covers(shard_purged_windows(stream), windows))
 		append_records(store, windows);
 }
 

@@ -17,6 +17,9 @@ extern WindowRange shard_purged_windows(const Stream *stream);
 /* False for a new shard whose rows may have been purged without its knowing. */
 extern bool shard_knows_purges(const Stream *stream);
 
+/* Whether its table has other shards. */
+extern bool shard_has_siblings(const Stream *stream);
+
 /* It only appends, so writers never wait for each other. */
 extern void shard_note_purge(const Stream *stream, WindowRange windows);
 

@@ -219,6 +219,7 @@ has_shape_of_store(Relation table)
 	Relation  index;
 	bool	  fits = table->rd_rel->relkind == RELKIND_RELATION &&
 				table->rd_rel->relam == HEAP_TABLE_AM_OID && columns->natts == SHARD_COLUMNS &&
+				RelationIsPermanent(table) && !table->rd_rel->relrowsecurity &&
 				OidIsValid(primary_key_of(table));
 
 	if (!fits)
@@ -244,7 +245,7 @@ shard_store_open(Oid store, LOCKMODE mode)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table %s, which belongs to a stream, was altered",
 					   RelationGetRelationName(table)),
-				errhint("Undo the change to its columns or its indexes."));
+				errhint("Undo the change to its columns, indexes, logging or row security."));
 	list_free(indexes);
 	return table;
 }

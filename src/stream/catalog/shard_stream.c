@@ -86,7 +86,8 @@ shard_state_load(Stream *stream)
 	*state = (ShardState){.shard = links != NIL ? row_int8(linitial(links), "shard") : 0,
 						  .is_blank = true,
 						  .is_stale = true,
-						  .own_from = AFTER_ALL_WINDOWS};
+						  .own_from = AFTER_ALL_WINDOWS,
+						  .trusted_late = NO_WINDOWS};
 
 	if (strrchr(stream->name, ',') != NULL)
 		*strrchr(stream->name, ',') = '\0';
@@ -257,13 +258,14 @@ stored_rows_query(const Stream *stream, WindowRange windows)
 	char *window = psprintf("CASE kind WHEN %d THEN a WHEN %d THEN c WHEN %d THEN b END::bigint",
 							SHARD_PENDING, SHARD_BLOCK, SHARD_DETAIL);
 
-	return psprintf(
-		"SELECT kind::bigint, a::bigint, b::bigint, c::bigint, d::bigint, e::bigint, "
-		"       payload::bytea, coalesce(key::text, ''), coalesce(%s, 0) FROM %s "
-		"WHERE payload IS NOT NULL AND (kind <= %d OR %s BETWEEN %lld AND %lld) ORDER BY 8, 1",
-		window, qualified_relation_name(stream->store_table),
-		range_is_empty(windows) ? SHARD_STATE : SHARD_PLACES, window, (long long) windows.first,
-		(long long) windows.end - 1);
+	return psprintf("SELECT kind::bigint, a::bigint, b::bigint, c::bigint, d::bigint, e::bigint, "
+					"       payload::bytea, coalesce(key::text, ''), coalesce(%s, 0) FROM %s "
+					"WHERE payload IS NOT NULL AND (%s) ORDER BY 8, 1",
+					window, qualified_relation_name(stream->store_table),
+					range_is_empty(windows)
+						? psprintf("kind IN (%d, %d)", SHARD_STATE, SHARD_PURGE)
+						: psprintf("kind <= %d OR %s BETWEEN %lld AND %lld", SHARD_PLACES, window,
+								   (long long) windows.first, (long long) windows.end - 1));
 }
 
 void
@@ -345,9 +347,9 @@ shard_problems_take(const Stream *stream)
 }
 
 void
-shard_problems_accept(const Stream *stream, Datum problems)
+shard_problems_accept(const Stream *stream, const char *problems)
 {
 	CATALOG_SQL("INSERT INTO @._sqm_problems SELECT $1, id, problem, periods, readings "
 				"FROM jsonb_populate_recordset(NULL::@._sqm_problems, $2::jsonb)",
-				SQL_INT8(stream->id), {TEXTOID, problems, false});
+				SQL_INT8(stream->id), SQL_TEXT(problems));
 }

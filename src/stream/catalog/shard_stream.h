@@ -18,6 +18,10 @@ struct ShardState
 	bool  is_stale;	   /* the store does not stand for the shard's unsealed rows */
 	bool  is_followed; /* all triggers fired when it was last maintained */
 	int64 own_from;	   /* the history of its rows in earlier windows may be kept elsewhere */
+
+	/* These last for one call of the coordinator's: see store/shard_doubt.h. */
+	WindowRange purged_anywhere;
+	WindowRange trusted_late; /* the hull of the other late rows that were met */
 };
 
 /* Complete a shard's stream, whose state is in its store because that is what Citus moves. */
@@ -58,7 +62,8 @@ typedef struct StoredRow
 } StoredRow;
 
 /*
- * Visit all that is about some windows, by key and then by kind, or with none only the state rows.
+ * Visit all that is about some windows, by key and then by kind, or with none only the states and
+ * the purges.
  * The visitor's memory is reset after each row. The table may be a plain one, from a dump.
  */
 extern void store_table_read(const Stream *stream, Oid role, WindowRange windows,
@@ -69,7 +74,7 @@ extern char *shard_total_query(const Stream *stream, const char *column);
 
 /* Delete a shard's records of problems, and return them as JSON for the coordinator to keep. */
 extern Datum shard_problems_take(const Stream *stream);
-extern void	 shard_problems_accept(const Stream *stream, Datum problems);
+extern void	 shard_problems_accept(const Stream *stream, const char *problems);
 
 /* shard_monitors.c: a monitor as a shard knows it. Its hash covers a group's regions too. */
 typedef struct ShardMonitor

@@ -1,5 +1,4 @@
-/* A shard gets its stream when Citus creates the marker on it, and loses it when that is dropped.
- */
+/* A shard has a stream from when Citus creates the marker on it until that is dropped. */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
@@ -24,14 +23,12 @@ checked_definition(const char *definition, SourceColumns *columns)
 	return stream;
 }
 
-/* The numbers in the name of a marker on a shard. False for any other name. */
+/* The numbers in a marker's name. False if it is not on a shard. */
 static bool
 parse_marker(const char *name, int64 *parent, int64 *shard)
 {
 	char *end;
 
-	if (strncmp(name, MARKER_PREFIX, strlen(MARKER_PREFIX)) != 0)
-		return false;
 	*parent = strtoi64(name + strlen(MARKER_PREFIX), &end, 10);
 	*shard = citus_name_suffix(end);
 	return *shard >= 0;
@@ -107,17 +104,7 @@ take_marker(const CreateTrigStmt *command)
 	int64	  shard;
 	SavedRole saved;
 
-	/* Citus is about to refuse a trigger that a dump brings to a table that is distributed by now.
-	 */
 	if (!parse_marker(command->trigname, &parent, &shard))
-	{
-		if (session_loads_dump())
-			allow_triggers_until_commit();
-		return;
-	}
-
-	/* A dump can have a coordinator's own shards, as plain tables. */
-	if (session_loads_dump())
 		return;
 	if (!has_privs_of_role(GetUserId(), relation_owner(table)))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table));
@@ -132,24 +119,42 @@ take_marker(const CreateTrigStmt *command)
 	role_restore(saved);
 }
 
+static bool
+has_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void
+follow_new_trigger(const CreateTrigStmt *command)
+{
+	bool is_marker = has_prefix(command->trigname, MARKER_PREFIX);
+
+	/*
+	 * Citus is about to refuse one that a dump brings to a table that is distributed by now. A dump
+	 * can also have a coordinator's own shards, which are plain tables and get no stream.
+	 */
+	if ((is_marker || has_prefix(command->trigname, STORE_GUARD_PREFIX)) && session_loads_dump())
+		allow_triggers_until_commit();
+	else if (is_marker)
+		take_marker(command);
+}
+
 void
 follow_citus_command(const Node *command)
 {
 	if (!citus_is_installed() || extension_awaits_update())
 		return;
-	if (!IsA(command, CreateTrigStmt))
+	if (IsA(command, CreateTrigStmt))
+		follow_new_trigger((const CreateTrigStmt *) command);
+	else if (IsA(command, GrantStmt) ||
+			 (IsA(command, CreateStmt) &&
+			  has_prefix(((const CreateStmt *) command)->relation->relname, STORE_TABLE_PREFIX)))
 	{
 		PushActiveSnapshot(fresh_snapshot());
-		if (IsA(command, GrantStmt) ||
-			(IsA(command, CreateStmt) &&
-			 strncmp(((const CreateStmt *) command)->relation->relname, STORE_TABLE_PREFIX,
-					 strlen(STORE_TABLE_PREFIX)) == 0))
-			store_tables_guard();
+		store_tables_guard();
 		PopActiveSnapshot();
 	}
-	else if (strncmp(((const CreateTrigStmt *) command)->trigname, MARKER_PREFIX,
-					 strlen(MARKER_PREFIX)) == 0)
-		take_marker((const CreateTrigStmt *) command);
 }
 
 /* What the transaction has captured may be for sealed windows, which the coordinator takes back. */

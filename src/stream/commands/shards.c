@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "api/arguments.h"
+#include "stream/capture/shard_writes.h"
 #include "stream/commands/commands.h"
 #include "stream/remote/message.h"
 #include "stream/remote/shard_calls.h"
@@ -51,7 +52,7 @@ sqm_shard_survey(PG_FUNCTION_ARGS)
 		return numbers_datum(add_number(NULL, SHARD_HAS_NO_STREAM));
 	stream_check_shard_owner(stream);
 	reply = add_number(NULL, shard_survey(stream, PG_GETARG_INT32(1)));
-	purged = purged_windows(stream);
+	purged = shard_purges_so_far(stream);
 	add_number(add_number(reply, purged.first), purged.end);
 	foreach_ptr (const ShardMonitor, monitor, shard_monitors_stored(stream))
 		add_number(reply, monitor->hash);
@@ -89,6 +90,16 @@ take_up(FunctionCallInfo fcinfo, Stream *stream, const Stream *wanted)
 									   window_argument(fcinfo, ARG_PURGED_END)});
 }
 
+static Datum
+work_reply(Datum problems, bool has_trusted_late_rows)
+{
+	Datum parts[] = {[WORK_PROBLEMS] = problems,
+					 [WORK_TRUSTED_LATE_ROWS] =
+						 CStringGetTextDatum(has_trusted_late_rows ? "t" : "f")};
+
+	return array_argument(TEXTOID, parts, lengthof(parts)).value;
+}
+
 PG_FUNCTION_INFO_V1(sqm_shard_work);
 
 Datum
@@ -107,7 +118,7 @@ sqm_shard_work(PG_FUNCTION_ARGS)
 		if (stream->shard->is_blank)
 			shard_store_record(stream->id);
 		flush_captured(stream);
-		PG_RETURN_TEXT_P(cstring_to_text("[]"));
+		return work_reply(CStringGetTextDatum("[]"), false);
 	}
 	saved = role_assume(stream->owner);
 	stream = take_up(fcinfo, stream, wanted);
@@ -116,7 +127,7 @@ sqm_shard_work(PG_FUNCTION_ARGS)
 	problems = shard_problems_take(stream);
 	PopActiveSnapshot();
 	role_restore(saved);
-	return problems;
+	return work_reply(problems, !range_is_empty(stream->shard->trusted_late));
 }
 
 PG_FUNCTION_INFO_V1(sqm_shard_reload);

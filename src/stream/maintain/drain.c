@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "stream/maintain/steps.h"
+#include "stream/store/shard_doubt.h"
 
 typedef struct Drain
 {
@@ -108,14 +109,32 @@ take_row(void *context, const PendingRow *row)
 		take_pack(drain, row);
 }
 
-void
-drain_pending(Maintenance *work, const DirtySet *dirty)
+static void
+weigh_row(void *drain, const PendingRow *row)
+{
+	shard_weigh_pending(((Drain *) drain)->work->stream, row, true, take_row, drain);
+}
+
+static void
+drain_rows(Maintenance *work, const DirtySet *dirty, PendingVisitor take)
 {
 	Drain drain = {.work = work, .dirty = dirty};
 
-	pending_take(work->stream, take_row, &drain);
+	pending_take(work->stream, take, &drain);
 	store_detail(&drain);
 	places_save(work->places);
 	if (drain.batch.work != NULL)
 		batch_end(&drain.batch);
+}
+
+void
+drain_pending(Maintenance *work, const DirtySet *dirty)
+{
+	drain_rows(work, dirty, take_row);
+}
+
+void
+drain_written(Maintenance *work, const DirtySet *dirty)
+{
+	drain_rows(work, dirty, weigh_row);
 }

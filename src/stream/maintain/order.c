@@ -162,7 +162,7 @@ settle(Maintenance *work, const char *activity)
 	if (!work->is_restored && !range_is_empty(stream_sealed_windows(stream)))
 		invalidations_read(stream, stream_sealed_windows(stream), report_overtaken, stream);
 	invalidations_clear(stream);
-	drain_pending(work, &dirty);
+	drain_written(work, &dirty);
 	put_off_ranges(work, &dirty, step);
 	if (!dirty_is_empty(&dirty))
 	{

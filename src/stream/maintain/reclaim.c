@@ -10,6 +10,7 @@
 
 #include "stream/maintain/shards.h"
 #include "stream/maintain/steps.h"
+#include "stream/store/shard_doubt.h"
 
 /* The rows that have one key, which were one shard's store. */
 typedef struct Reclaim
@@ -135,14 +136,21 @@ take_detail(const Reclaim *reclaim, int64 window, const bytea *chunk)
 }
 
 static void
+append_pending(void *stream, const PendingRow *row)
+{
+	PendingRow copy = *row;
+
+	copy.revises = NOT_A_REVISION;
+	pending_append(stream, &copy);
+}
+
+static void
 take_pending(const Reclaim *reclaim, const int64 *numbers, const bytea *payload)
 {
 	PendingRow row = pending_from_row(numbers, payload);
 
-	if (row.length == 0 || !pending_counts(&reclaim->shard, &row))
-		return;
-	row.revises = NOT_A_REVISION;
-	pending_append(reclaim->work->stream, &row);
+	if (row.length > 0 && pending_counts(&reclaim->shard, &row))
+		shard_weigh_pending(&reclaim->shard, &row, true, append_pending, reclaim->work->stream);
 }
 
 static void
@@ -182,8 +190,10 @@ take_row(void *context, const StoredRow *row)
 /* Where the shards' horizons are. They are ahead only in a dump that maintenance overtook. */
 typedef struct Horizons
 {
-	Stream agreed;
-	int64  least_sealed;
+	Stream		agreed;
+	int64		least_sealed;
+	WindowRange purged;
+	int			states;
 } Horizons;
 
 static void
@@ -192,6 +202,13 @@ note_horizons(void *context, const StoredRow *row)
 	Horizons *horizons = context;
 	Stream	  shard = {.name = horizons->agreed.name, .shard = &(ShardState){0}};
 
+	if (row->numbers[0] == SHARD_PURGE)
+	{
+		horizons->purged =
+			range_span(horizons->purged, (WindowRange){row->numbers[1], row->numbers[2]});
+		return;
+	}
+	horizons->states++;
 	shard_state_parse(&shard, row->numbers, row->payload);
 	if (shard.shard->is_blank)
 		return;
@@ -202,11 +219,12 @@ note_horizons(void *context, const StoredRow *row)
 	horizons->agreed.detail_from = Max(horizons->agreed.detail_from, shard.detail_from);
 }
 
-static void
+/* Returns what the shards have purged, if there are several. */
+static WindowRange
 agree_on_horizons(Maintenance *work, Oid role)
 {
 	Stream	*stream = work->stream;
-	Horizons horizons = {*stream, AFTER_ALL_WINDOWS};
+	Horizons horizons = {*stream, AFTER_ALL_WINDOWS, NO_WINDOWS, 0};
 
 	store_table_read(stream, role, NO_WINDOWS, note_horizons, &horizons);
 	if (horizons.least_sealed != AFTER_ALL_WINDOWS)
@@ -214,6 +232,7 @@ agree_on_horizons(Maintenance *work, Oid role)
 	stream->skipped = horizons.agreed.skipped;
 	age_like(work, &horizons.agreed);
 	expire_detail(work, horizons.agreed.detail_from);
+	return horizons.states > 1 ? horizons.purged : NO_WINDOWS;
 }
 
 void
@@ -225,7 +244,7 @@ take_in_shard_stores(Stream *stream)
 						   .memory = AllocSetContextCreate(CurrentMemoryContext, "sqm reclaim",
 														   ALLOCSET_DEFAULT_SIZES)};
 
-	agree_on_horizons(&work, role);
+	reclaim.state.purged_anywhere = agree_on_horizons(&work, role);
 	store_table_read(stream, role, stream_sealed_windows(stream), take_row, &reclaim);
 	end_shard(&reclaim);
 	MemoryContextDelete(reclaim.memory);

@@ -72,6 +72,8 @@ shard_take_up(Stream *stream, const Stream *wanted, int64 sealed_from, WindowRan
 	has_new_detail = intervals_differ(stream->detail_for, wanted->detail_for);
 	PushActiveSnapshot(GetLatestSnapshot());
 	shard_store_record(stream->id);
+	if (!range_is_empty(purged) && shard_has_siblings(stream))
+		state->purged_anywhere = purged;
 	if (state->is_stale || intervals_differ(stream->seal_after, wanted->seal_after))
 		stream_cache_invalidate(stream);
 	stream->seal_after = wanted->seal_after;

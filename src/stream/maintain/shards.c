@@ -136,15 +136,40 @@ send_task(const Stream *stream, ShardTask task, int64 sealed_from, WindowRange p
 	return shards_call(stream, &call, NULL);
 }
 
+/* A transaction that commits after the survey may have moved rows from one shard to another. */
+static void
+check_no_more_purged(const Stream *stream, WindowRange told)
+{
+	SqlArgument argument = SQL_INT4(WAIT_NOT);
+	ShardCall	call = survey_call(stream, &argument);
+	WindowRange purged = sum_up(stream, shards_call(stream, &call, NULL)).purged;
+
+	if (!range_covers(told, purged))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not take late rows into stream \"%s\" due to a concurrent purge",
+					   stream->name),
+				errhint("Try again."));
+}
+
 void
 shards_catch_up(const Stream *stream, ShardTask task, int64 sealed_from)
 {
 	Preparation prepared = prepare_shards(stream, stream->sealed_before != sealed_from);
 	char	   *monitors = monitors_for_shards(stream, prepared.known_hashes);
+	bool		has_trusted_late_rows = false;
 
 	foreach_ptr (const ShardReply, reply,
 				 send_task(stream, task, sealed_from, prepared.purged, monitors))
-		shard_problems_accept(stream, reply->value);
+	{
+		List *parts = string_elements(DatumGetArrayTypeP(reply->value), "reply");
+
+		if (list_length(parts) != WORK_REPLY_LENGTH)
+			elog(ERROR, "a shard sent a malformed reply to its task");
+		shard_problems_accept(stream, list_nth(parts, WORK_PROBLEMS));
+		has_trusted_late_rows |= strcmp(list_nth(parts, WORK_TRUSTED_LATE_ROWS), "t") == 0;
+	}
+	if (has_trusted_late_rows)
+		check_no_more_purged(stream, prepared.purged);
 	marker_refresh(stream);
 }
 

@@ -48,6 +48,14 @@ enum
 	SHARD_HAS_NO_STREAM = 4,
 };
 
+/* A shard's reply to a task is an array of text. */
+enum
+{
+	WORK_PROBLEMS,			/* JSON */
+	WORK_TRUSTED_LATE_ROWS, /* "t" or "f" */
+	WORK_REPLY_LENGTH,
+};
+
 /* shards.c, on the coordinator. Each needs a stream that is in place. */
 extern int	shards_survey(const Stream *stream, Patience patience);
 extern bool shards_need_maintenance(const Stream *stream);

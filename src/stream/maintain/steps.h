@@ -81,6 +81,9 @@ extern int64 step_limit(Maintenance *work, WindowRange leaves, const Stream *sca
 /* drain.c: move all pending rows into detail and blocks, leaving out dirty keys. */
 extern void drain_pending(Maintenance *work, const DirtySet *dirty);
 
+/* The same for what writers left, which on a shard may be in doubt: see store/shard_doubt.h. */
+extern void drain_written(Maintenance *work, const DirtySet *dirty);
+
 /* rebuild.c: capture dirty keys anew from the source, as pending rows. Returns the rows skipped. */
 extern SkipCounts rebuild_dirty(Maintenance *work, const DirtySet *dirty, const char *activity);
 extern void		  erase_dirty(Maintenance *work, const DirtySet *dirty);

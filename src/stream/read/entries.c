@@ -3,6 +3,7 @@
 
 #include "stream/capture/capture.h"
 #include "stream/read/entries.h"
+#include "stream/store/shard_doubt.h"
 
 typedef struct InvalidationReader
 {
@@ -103,7 +104,7 @@ pass_on_if_counted(void *context, const PendingRow *row)
 	const PendingReader *reader = context;
 
 	if (pending_counts(reader->stream, row))
-		reader->visit(reader->context, row);
+		shard_weigh_pending(reader->stream, row, false, reader->visit, reader->context);
 }
 
 void

@@ -29,6 +29,16 @@ enum
 	REPLY_COLUMNS,
 };
 
+/* A shard adds these: see store/shard_doubt.h. */
+enum
+{
+	REPLY_PURGED_FIRST = REPLY_COLUMNS,
+	REPLY_PURGED_END,
+	REPLY_LATE_FIRST,
+	REPLY_LATE_END,
+	SHARD_REPLY_COLUMNS,
+};
+
 typedef struct Reply Reply;
 
 extern Request *message_request(const Message *message);

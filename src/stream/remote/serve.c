@@ -13,6 +13,7 @@
 #include "api/arguments.h"
 #include "api/geometry/postgis.h"
 #include "api/grid/cell.h"
+#include "stream/capture/shard_writes.h"
 #include "stream/remote/message.h"
 #include "stream/remote/mirror_groups.h"
 
@@ -66,8 +67,10 @@ enum
 	LEVEL,
 	SLOTS,
 	REGIONS,
-	MONITOR_NUMBER, /* only a shard is sent these two */
+	MONITOR_NUMBER, /* only a shard is sent these */
 	SEALED_BEFORE,
+	PURGED_FIRST,
+	PURGED_END,
 };
 
 static void
@@ -251,7 +254,7 @@ reply_datum(FunctionCallInfo fcinfo, Datum *values)
 
 	get_call_result_type(fcinfo, NULL, &columns);
 	return HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(columns), values, (bool[REPLY_COLUMNS]){false}));
+		heap_form_tuple(BlessTupleDesc(columns), values, (bool[SHARD_REPLY_COLUMNS]){false}));
 }
 
 PG_FUNCTION_INFO_V1(sqm_node_answer);
@@ -474,9 +477,11 @@ read_inquiry(FunctionCallInfo fcinfo, const Stream *stream)
 static Datum
 serve_steps(FunctionCallInfo fcinfo, const Stream *stream)
 {
-	Inquiry	 inquiry = read_inquiry(fcinfo, stream);
-	Findings findings = inquire(&inquiry, stream->shard == NULL ? stream_nodes(stream) : NIL);
-	Packing	 packing = pack_steps(&findings);
+	Inquiry		inquiry = read_inquiry(fcinfo, stream);
+	Findings	findings = inquire(&inquiry, stream->shard == NULL ? stream_nodes(stream) : NIL);
+	Packing		packing = pack_steps(&findings);
+	WindowRange purged = stream->shard != NULL ? shard_purges_so_far(stream) : NO_WINDOWS;
+	WindowRange late = stream->shard != NULL ? stream->shard->trusted_late : NO_WINDOWS;
 
 	return reply_datum(
 		fcinfo, (Datum[]){
@@ -487,6 +492,10 @@ serve_steps(FunctionCallInfo fcinfo, const Stream *stream)
 					[REPLY_SKETCHES] = bytes_datum(packing.pack.bytes, packing.pack.length),
 					[REPLY_KEYS] = CStringGetTextDatum(psprintf("[%s]", packing.keys->data)),
 					[REPLY_FAULTY_SLOTS] = faulty_slots_datum(inquiry.question.regions),
+					[REPLY_PURGED_FIRST] = Int64GetDatum(purged.first),
+					[REPLY_PURGED_END] = Int64GetDatum(purged.end),
+					[REPLY_LATE_FIRST] = Int64GetDatum(late.first),
+					[REPLY_LATE_END] = Int64GetDatum(late.end),
 				});
 }
 
@@ -514,5 +523,8 @@ sqm_shard_steps(PG_FUNCTION_ARGS)
 		stream_check_columns(stream, 0, 0);
 	if (stream->shard->is_blank)
 		stream->sealed_before = Max(stream->sealed_before, Min(sealed_before, AFTER_ALL_WINDOWS));
+	stream->shard->purged_anywhere =
+		(WindowRange){DatumGetInt64(required_argument(fcinfo, PURGED_FIRST, "purged_first")),
+					  DatumGetInt64(required_argument(fcinfo, PURGED_END, "purged_end"))};
 	return serve_steps(fcinfo, stream);
 }

@@ -7,6 +7,19 @@
 #include "stream/remote/message.h"
 #include "stream/remote/shard_calls.h"
 
+static Datum
+reply_column(const ShardReply *reply, int column)
+{
+	bool  is_null;
+	Datum value = GetAttributeByNum(DatumGetHeapTupleHeader(reply->value),
+									(AttrNumber) (column + 1), &is_null);
+
+	if (is_null)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("shard %lld sent a malformed reply", (long long) reply->shard));
+	return value;
+}
+
 static Call *
 call_from_reply(const ShardReply *reply)
 {
@@ -19,46 +32,65 @@ call_from_reply(const ShardReply *reply)
 	call->answered_by = route;
 	call->reply.values = palloc(sizeof(Datum) * REPLY_COLUMNS);
 	for (int i = 0; i < REPLY_COLUMNS; i++)
-	{
-		bool is_null;
-
-		call->reply.values[i] = GetAttributeByNum(DatumGetHeapTupleHeader(reply->value),
-												  (AttrNumber) (i + 1), &is_null);
-		if (is_null)
-			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-					errmsg("%s sent a malformed reply", node->server));
-	}
+		call->reply.values[i] = reply_column(reply, i);
 	return call;
+}
+
+/* Of the range that starts at a column. */
+static WindowRange
+hull_of_replies(List *replies, int column)
+{
+	WindowRange hull = NO_WINDOWS;
+
+	foreach_ptr (const ShardReply, reply, replies)
+		hull = range_span(hull, (WindowRange){DatumGetInt64(reply_column(reply, column)),
+											  DatumGetInt64(reply_column(reply, column + 1))});
+	return hull;
 }
 
 /*
  * A shard that is still blank has the seal of its coordinator. That is taken from the latest row,
  * because the split that made the shard may be later than this snapshot.
  */
+static List *
+send_question(const Question *question, const Request *request, WindowRange purged)
+{
+	const Stream *stream = question->stream;
+	SqlArgument	  more[] = {
+		  SQL_INT4(question->monitor != NULL ? question->monitor->number : 0),
+		  SQL_INT8(stream_must_exist(latest_stream(stream->id), stream->name)->sealed_before),
+		  SQL_INT8(purged.first), SQL_INT8(purged.end)};
+	int			 count = request->argument_count + (int) lengthof(more);
+	SqlArgument *arguments = HOST_ARRAY(SqlArgument, count);
+
+	memcpy(arguments, request->arguments, sizeof(SqlArgument) * request->argument_count);
+	memcpy(arguments + request->argument_count, more, sizeof(more));
+	return shards_ask(stream, &(ShardCall){"_sqm_shard_steps", arguments, count,
+										   shard_reader(stream, &question->criteria)});
+}
+
 List *
 ask_shards(const Message *message)
 {
 	const Question *question = &message->inquiry->question;
-	const Stream   *stream = question->stream;
 	Inquiry			named = *message->inquiry;
 	const Request  *request;
-	SqlArgument	   *arguments;
-	int				count;
+	List		   *replies;
+	WindowRange		purged;
 	List		   *calls = NIL;
 
-	check_source_is_supported(stream);
-	named.naming = naming_of(stream, &question->criteria);
+	check_source_is_supported(question->stream);
+	named.naming = naming_of(question->stream, &question->criteria);
 	request =
 		message_request(&(Message){&named, message->steps, message->regions, message->askers});
-	count = request->argument_count;
-	arguments =
-		memcpy(HOST_ARRAY(SqlArgument, count + 2), request->arguments, sizeof(SqlArgument) * count);
-	arguments[count++] = SQL_INT4(question->monitor != NULL ? question->monitor->number : 0);
-	arguments[count++] =
-		SQL_INT8(stream_must_exist(latest_stream(stream->id), stream->name)->sealed_before);
-	foreach_ptr (const ShardReply, reply,
-				 shards_ask(stream, &(ShardCall){"_sqm_shard_steps", arguments, count,
-												 shard_reader(stream, &question->criteria)}))
+	replies = send_question(question, request, NO_WINDOWS);
+	purged = hull_of_replies(replies, REPLY_PURGED_FIRST);
+
+	/* Only the replies tell what the shards should have been told. */
+	if (list_length(replies) > 1 &&
+		!range_is_empty(range_intersection(purged, hull_of_replies(replies, REPLY_LATE_FIRST))))
+		replies = send_question(question, request, purged);
+	foreach_ptr (const ShardReply, reply, replies)
 		calls = lappend(calls, call_from_reply(reply));
 	return calls;
 }

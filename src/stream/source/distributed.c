@@ -68,6 +68,20 @@ give_table(const char *table, Oid from, Oid to)
 							 quote_identifier(GetUserNameFromId(to, false))));
 }
 
+/* Sealed history would go with no sign. sqm's direct writes fire no trigger, nor does a move. */
+static void
+guard_rows(const Stream *stream, const char *table)
+{
+	citus_sql(stream->owner,
+			  psprintf("CREATE TRIGGER " STORE_GUARD_PREFIX "rows BEFORE UPDATE OR DELETE ON %s "
+					   "FOR EACH ROW EXECUTE FUNCTION @._sqm_guard_store()",
+					   table));
+	citus_sql(stream->owner,
+			  psprintf("CREATE TRIGGER " STORE_GUARD_PREFIX "table BEFORE TRUNCATE ON %s "
+					   "EXECUTE FUNCTION @._sqm_guard_store()",
+					   table));
+}
+
 /* Citus moves a shard as its owner, who must own all beside it and be able to create them. */
 Oid
 store_table_create(const Stream *stream)
@@ -90,6 +104,7 @@ store_table_create(const Stream *stream)
 				  psprintf("ALTER TABLE %s ALTER payload SET STORAGE EXTERNAL", table));
 	if (!citus_colocates(stream->source, get_relname_relid(name, schema)))
 		colocate(stream, table);
+	guard_rows(stream, table);
 	return get_relname_relid(name, schema);
 }
 

@@ -11,6 +11,7 @@
 #include "stream/catalog/catalog.h"
 
 #define MARKER_PREFIX "_sqm_shards_"
+#define STORE_GUARD_PREFIX "_sqm_guard_"
 
 extern Oid	store_table_create(const Stream *stream);
 extern void store_table_drop(Oid table);
