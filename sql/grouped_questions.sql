@@ -150,4 +150,9 @@ SELECT * FROM count_near(0, 0, 0.08, 0.25, 104908, 'SRID=104908;POINT(0 0)', 150
 
 -- South of Scilly, PROJ may take one way to the British grid and another back.
 SELECT sketched = exact AS agrees, exact FROM count_near(-6.85, 49.69, 0.0002, 20, 27700, 'POINT(-6.85 49.69)', 300);
+
+-- North of there it changes ways, and readings from both sides of that line land on each other.
+SELECT count(*) FILTER (WHERE sketched <> exact) AS wrong, min(exact) > 100
+FROM generate_series(49.786, 49.794, 0.001) y, count_near(-6.85, 49.79, 0.0001, 20, 27700, ST_Point(-6.85, y), 150 + abs(y - 49.79) * 111000);
+SELECT oracle.refusal($$SELECT count_near(0, 0, 1, 1, 4326, ST_MakeEnvelope(1, 1, 1, 1, 4326), 1)$$);
 DROP FUNCTION count_near;

@@ -211,3 +211,8 @@ FROM unnest(ARRAY[ST_Buffer(ST_Point(9.5, 48.5, 4326), 0.3), ST_Buffer(ST_Point(
 TABLE in_orbit;
 CALL sqm_maintain('orbit');
 TABLE in_orbit;
+
+-- At 49.79 degrees PROJ changes its way to the British grid, and both sides land on each other.
+INSERT INTO regions
+SELECT 'seam', 'north of ' || y, ST_MakeEnvelope(-6.852, y, -6.848, 49.8, 4326) FROM generate_series(49.7885, 49.7915, 0.0005) y;
+SELECT region, readings, faults FROM trial('seam', 'SELECT * FROM scattered(2000, -6.853, 49.787, -6.847, 49.793)', 'geometry(Point, 4326)', 20, 27700);

@@ -34,8 +34,8 @@ degrees_to_disc(void *unused, double *x, double *y)
 	return distance >= 0 && distance <= HALF_CIRCLE;
 }
 
-static const Mapping to_degrees = {disc_to_degrees, degrees_to_disc, NULL, false, true};
-static const Mapping to_disc = {degrees_to_disc, disc_to_degrees, NULL, true, false};
+static const Mapping to_degrees = {disc_to_degrees, degrees_to_disc, NULL, false, true, false};
+static const Mapping to_disc = {degrees_to_disc, disc_to_degrees, NULL, true, false, false};
 
 static bool
 box_holds(void *box, double x, double y)

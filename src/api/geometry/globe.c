@@ -61,6 +61,11 @@ landmark_create(Datum geography)
 	landmark->srid = geometry_srid(geometry);
 	landmark->bounds = outline_bounds(outline_create(shape.edges, shape.edge_count, false));
 	landmark->is_point = geometry_has_type(geometry, "ST_Point");
+	if (shape.has_area && landmark->bounds.x_min == landmark->bounds.x_max &&
+		landmark->bounds.y_min == landmark->bounds.y_max)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("near must not be a polygon whose vertices are all one point"),
+				errhint("Give the point itself."));
 	if (shape.has_area)
 	{
 		Datum polygons = FunctionCall2(postgis_function(ST_COLLECTION_EXTRACT), geometry,

@@ -268,8 +268,12 @@ region_create_projected(Datum geometry, double cell_size, Projection projection)
 {
 	bool	is_mapped = projection.region_srid != projection.grid_srid;
 	Region *region = build_region(geometry, is_mapped ? 0 : cell_size);
-	Mapping mapping = {grid_to_region, region_to_grid, &region->projection,
-					   projection.grid_is_in_degrees, projection.region_is_in_degrees};
+	Mapping mapping = {grid_to_region,
+					   region_to_grid,
+					   &region->projection,
+					   projection.grid_is_in_degrees,
+					   projection.region_is_in_degrees,
+					   projection.may_have_seams};
 
 	region->projection = projection;
 	if (is_mapped)

@@ -157,8 +157,10 @@ relate_image(const MappedGrid *grid, const Patch *patch, const Box *box)
 static const Patch *
 patch_for(const MappedGrid *grid, const Box *box, const Patch *inherited, Patch *made)
 {
-	if (inherited != NULL &&
-		patch_is_tight(inherited, fmax(box->x_max - box->x_min, grid->cell_size)))
+	/* No patch is narrower than a seam's reach, so none has a margin to suit much less. */
+	double least_side = fmax(grid->cell_size, mapping_seam_reach(&grid->mapping) / 16);
+
+	if (inherited != NULL && patch_is_tight(inherited, fmax(box->x_max - box->x_min, least_side)))
 		return inherited;
 	return mapping_patch(&grid->mapping, box, made) ? made : NULL;
 }

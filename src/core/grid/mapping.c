@@ -42,8 +42,8 @@ static const struct
 Mapping
 mapping_reversed(const Mapping *mapping)
 {
-	return (Mapping){mapping->backward, mapping->forward, mapping->context, mapping->to_degrees,
-					 mapping->from_degrees};
+	return (Mapping){mapping->backward,	  mapping->forward,		 mapping->context,
+					 mapping->to_degrees, mapping->from_degrees, false};
 }
 
 /* "drift" is how far the samples were from their start after a round trip, as a share of the box.
@@ -65,11 +65,17 @@ fit_affine(const double images[SAMPLES], double reach_x, double reach_y, double 
 	return stray < MAX_STRAY * span;
 }
 
+static double
+sampled_reach(const Mapping *mapping, double side)
+{
+	return fmax(OVERREACH * side / 2, side / 2 + mapping_seam_reach(mapping));
+}
+
 bool
 mapping_patch(const Mapping *mapping, const Box *box, Patch *patch)
 {
-	double reach_x = OVERREACH * (box->x_max - box->x_min) / 2;
-	double reach_y = OVERREACH * (box->y_max - box->y_min) / 2;
+	double reach_x = sampled_reach(mapping, box->x_max - box->x_min);
+	double reach_y = sampled_reach(mapping, box->y_max - box->y_min);
 	double xs[SAMPLES];
 	double ys[SAMPLES];
 	double drift = 0;

@@ -5,6 +5,10 @@
  * over the box, and taken for an affine map plus a margin for how far the samples
  * stray from that. Where a sample fails, strays far or does not come back to where
  * it was, the box holds a pole, a seam or the end of a projection, and has no patch.
+ *
+ * Between datums, PROJ takes one way or another by place. Along the seam, points from both sides
+ * land on each other, and the way back fits only one side's. A small box there looks smooth, so
+ * if its points came by such a transform, it is sampled far enough around to show the jump.
  */
 #ifndef SQM_CORE_GRID_MAPPING_H
 #define SQM_CORE_GRID_MAPPING_H
@@ -26,6 +30,7 @@ typedef struct Mapping
 	void	 *context;
 	bool	  from_degrees; /* x is a longitude, so it names the same place a full circle on */
 	bool	  to_degrees;
+	bool	  may_have_seams; /* points came to the first plane by a transform */
 } Mapping;
 
 /* One coordinate of an image, as a function of the offset from a patch's center. */
@@ -47,6 +52,15 @@ typedef struct Patch
 } Patch;
 
 extern Mapping mapping_reversed(const Mapping *mapping);
+
+/* How far around a box it is sampled at least: 500 m or so, which few datums lie apart. */
+static inline double
+mapping_seam_reach(const Mapping *mapping)
+{
+	if (!mapping->may_have_seams)
+		return 0;
+	return mapping->from_degrees ? 0.005 : 500;
+}
 
 /* False if the mapping is not smooth in and around the box, which has a width and a height. */
 extern bool mapping_patch(const Mapping *mapping, const Box *box, Patch *patch);

@@ -17,11 +17,11 @@
 #include "stream/source/layout.h"
 #include "stream/source/projector.h"
 
-/* A square's reach is measured to its corners and the middles of its sides, on a sphere. */
+/* A square's reach is measured on a sphere. */
 #define REACH_MARGIN 1.1
 
-/* Past this many degrees, a projection may bend a square too much for those samples. */
-#define MAX_REACH 2.7
+/* Within so many degrees of longitude, a box's corners are its farthest points from its center. */
+#define MAX_WIDTH 90
 
 /* Two ways between datums can differ by this much. */
 #define DATUM_SLACK 300
@@ -38,13 +38,18 @@ typedef struct Vicinity
 	Landmark	 *landmark;
 	double		  distance;
 	double		  slack;
-	bool		  may_drift; /* readings came to the grid from the landmark's SRID */
 	Projector	 *projector;
+	Mapping		  to_globe; /* from the grid */
 	CellRange	  extent;
 	MemoryContext memory; /* of "known" */
 
 	/* Each count is a relation plus one, or less than 1 while readings are counted. */
 	SketchMap *known;
+
+	/* The latest square of whole cells that was carried to the globe. */
+	Box	  carried;
+	bool  has_patch;
+	Patch patch;
 } Vicinity;
 
 static bool
@@ -54,58 +59,67 @@ to_globe(Vicinity *vicinity, int32 srid, double *x, double *y)
 							   landmark_srid(vicinity->landmark), x, y);
 }
 
-/*
- * In degrees, how far a reading at a point of the grid can be from where to_globe() puts it. PROJ
- * chooses among ways between datums by place, and need not choose the same one there and back.
- */
-static double
-drift_at(Vicinity *vicinity, double longitude, double latitude)
+static bool
+grid_to_globe(void *context, double *x, double *y)
 {
-	double x = longitude;
-	double y = latitude;
+	return to_globe(context, 0, x, y);
+}
 
-	if (!projector_transform(vicinity->projector, landmark_srid(vicinity->landmark),
-							 vicinity->stream->srid, &x, &y) ||
-		!to_globe(vicinity, 0, &x, &y))
-		return INFINITY;
-	return degrees_apart(longitude, latitude, x, y);
+static bool
+globe_to_grid(void *context, double *x, double *y)
+{
+	Vicinity *vicinity = context;
+
+	return projector_transform(vicinity->projector, landmark_srid(vicinity->landmark),
+							   vicinity->stream->srid, x, y);
 }
 
 /* The corner and the width are in cells. */
+static Box
+square_box(const Vicinity *vicinity, double column, double row, double width)
+{
+	double size = vicinity->stream->cell_size;
+
+	return (Box){column * size, row * size, (column + width) * size, (row + width) * size};
+}
+
+/* The parts of a cell share its patch. NULL if it has none. */
+static const Patch *
+patch_around(Vicinity *vicinity, double column, double row, double width)
+{
+	Box box = square_box(vicinity, floor(column), floor(row), fmax(width, 1));
+
+	if (box.x_min != vicinity->carried.x_min || box.y_min != vicinity->carried.y_min ||
+		box.x_max != vicinity->carried.x_max)
+	{
+		vicinity->has_patch = mapping_patch(&vicinity->to_globe, &box, &vicinity->patch);
+		vicinity->carried = box;
+	}
+	return vicinity->has_patch ? &vicinity->patch : NULL;
+}
+
 static CellRelation
 measure_square(Vicinity *vicinity, double column, double row, double width)
 {
-	double size = vicinity->stream->cell_size;
-	double longitude = (column + width / 2) * size;
-	double latitude = (row + width / 2) * size;
-	double reach = 0;
-	double drift = 0;
-	double beyond;
+	const Patch *patch = patch_around(vicinity, column, row, width);
+	Box			 image = square_box(vicinity, column, row, width);
+	double		 longitude;
+	double		 latitude;
+	double		 reach;
+	double		 beyond;
 
-	if (!to_globe(vicinity, 0, &longitude, &latitude) || fabs(latitude) > 90)
+	if (patch == NULL)
 		return CELL_BORDER;
-	for (int across = 0; across <= 2; across++)
-		for (int up = 0; up <= 2; up++)
-		{
-			double x = (column + width * across / 2) * size;
-			double y = (row + width * up / 2) * size;
-
-			if (!to_globe(vicinity, 0, &x, &y) || fabs(y) > 90)
-				return CELL_BORDER;
-			reach = fmax(reach, degrees_apart(longitude, latitude, x, y));
-
-			/* A way ends at a meridian or a parallel, which would part two opposite corners. */
-			if (vicinity->may_drift && across == up && across != 1)
-				drift = fmax(drift, drift_at(vicinity, x, y));
-		}
-
-	/* A square that is a whole turn wide comes back to itself. */
-	if (reach > MAX_REACH || (width * size > 45 && srid_is_in_degrees(vicinity->stream->srid)))
+	image = patch_image(patch, &image);
+	if (image.y_min < -90 || image.y_max > 90 || image.x_max - image.x_min > MAX_WIDTH)
 		return CELL_BORDER;
+	longitude = (image.x_min + image.x_max) / 2;
+	latitude = (image.y_min + image.y_max) / 2;
+	reach = fmax(degrees_apart(longitude, latitude, image.x_max, image.y_min),
+				 degrees_apart(longitude, latitude, image.x_max, image.y_max));
 	beyond = landmark_distance(vicinity->landmark, longitude, latitude) - vicinity->distance;
-	if (fabs(beyond) <=
-		(reach + drift) * REACH_MARGIN * landmark_metres_per_degree(vicinity->landmark).high +
-			vicinity->slack)
+	if (fabs(beyond) <= reach * REACH_MARGIN * landmark_metres_per_degree(vicinity->landmark).high +
+							vicinity->slack)
 		return CELL_BORDER;
 	return beyond > 0 ? CELL_OUTSIDE : CELL_COVERED;
 }
@@ -214,7 +228,7 @@ find_extent(const Vicinity *vicinity)
 		return WHOLE_GRID;
 
 	/* A grid in degrees keeps longitudes as the source has them, which may be in any turn. */
-	if (srid_is_in_degrees(stream->srid))
+	if (vicinity->to_globe.from_degrees)
 	{
 		CellRange rows = cells_of_box(box, stream->cell_size);
 
@@ -234,6 +248,7 @@ area_near(const Stream *stream, Datum geography, double distance)
 										classify_by_vicinity, vicinity_holds};
 	Vicinity				*vicinity = palloc(sizeof(Vicinity));
 	int32					 source_srid;
+	bool					 has_third_srid;
 
 	if (stream->srid == 0)
 		ereport(
@@ -249,10 +264,16 @@ area_near(const Stream *stream, Datum geography, double distance)
 														   ALLOCSET_DEFAULT_SIZES)};
 	source_srid =
 		OidIsValid(stream->source) ? layout_srid(stream_layout(stream), stream) : stream->srid;
-	vicinity->may_drift =
-		source_srid != stream->srid && source_srid == landmark_srid(vicinity->landmark);
-	vicinity->slack = (source_srid == stream->srid || vicinity->may_drift ? 0.1 : DATUM_SLACK) +
-					  distance * 1e-4 + landmark_jump(vicinity->landmark, distance);
+	vicinity->to_globe = (Mapping){.forward = grid_to_globe,
+								   .backward = globe_to_grid,
+								   .context = vicinity,
+								   .from_degrees = srid_is_in_degrees(stream->srid),
+								   .to_degrees = true,
+								   .may_have_seams = source_srid != stream->srid};
+	has_third_srid =
+		source_srid != stream->srid && source_srid != landmark_srid(vicinity->landmark);
+	vicinity->slack = (has_third_srid ? DATUM_SLACK : 0.1) + distance * 1e-4 +
+					  landmark_jump(vicinity->landmark, distance);
 	vicinity->extent = find_extent(vicinity);
 	return &vicinity->area;
 }
