@@ -28,14 +28,20 @@ configure() {
 trap configure EXIT
 
 # time_statement LABEL STATEMENT: its mean time, from one client that does not wait for the disk.
+# The client and its backend share a core. Waking another takes as long as an insert, and the
+# scheduler would choose that for some statements and not for others.
 time_statement() {
-	local rate
+	local postmaster cores rate
 
-	rate=$(PGOPTIONS='-c synchronous_commit=off' pgbench -n -M prepared -T 1 -f - <<-SQL | awk '/^tps/ { print $3 }'
+	postmaster=$(head -n 1 "$SCRATCH/main/postmaster.pid")
+	cores=$(taskset -pc "$postmaster" | awk '{ print $NF }')
+	taskset -pc "${cores%%[,-]*}" "$postmaster" >/dev/null
+	rate=$(PGOPTIONS='-c synchronous_commit=off' taskset -c "${cores%%[,-]*}" pgbench -n -M prepared -T 1 -f - <<-SQL | awk '/^tps/ { print $3 }'
 		\\set id random(1, 100000)
 		$2
 	SQL
 	)
+	taskset -pc "$cores" "$postmaster" >/dev/null
 	sql -c "INSERT INTO bench.timings VALUES ('$1', 1000 / $rate)"
 }
 
