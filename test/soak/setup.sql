@@ -31,6 +31,14 @@ SELECT sqm_create_stream('ageing', 20, '1 s', 'recent', seal_after => '5 s', coa
        sqm_create_monitor('fed_park', 'fed', oracle.park(), '5 s'),
        sqm_create_alert('fast', 'ageing_park', 0.5, above => 70);
 
+-- A past for late rows to join. Were one late batch all that a purged window held, the next would
+-- look like a corrected copy of it, and be doubted.
+WITH past AS (SELECT * FROM oracle.readings(2000001, 2003000, now() - interval '41 s', '41 s')),
+     kept AS (INSERT INTO history TABLE past),
+     followed AS (INSERT INTO recent TABLE past)
+SELECT sqm_ingest('fed', array_agg(ts), array_agg(ST_X(geom)), array_agg(ST_Y(geom)), array_agg(value))
+FROM past;
+
 CREATE TABLE recorded (LIKE readings);
 CREATE INDEX ON recorded (ts);
 SELECT sqm_sim_start('city', readings_per_window => 200, unit_window => '0.5 s', record_to => 'recorded'),
