@@ -216,3 +216,20 @@ TABLE in_orbit;
 INSERT INTO regions
 SELECT 'seam', 'north of ' || y, ST_MakeEnvelope(-6.852, y, -6.848, 49.8, 4326) FROM generate_series(49.7885, 49.7915, 0.0005) y;
 SELECT region, readings, faults FROM trial('seam', 'SELECT * FROM scattered(2000, -6.853, 49.787, -6.847, 49.793)', 'geometry(Point, 4326)', 20, 27700);
+
+-- The same once the table has gone, and with it the SRID that its points had.
+CREATE TABLE seam_truth AS SELECT * FROM scattered(2000, -6.853, 49.787, -6.847, 49.793);
+CREATE TABLE seam AS SELECT ts, geom::geometry(Point, 4326), value FROM seam_truth;
+SELECT sqm_create_stream('seam', 20, '4 hours', 'seam', srid => 27700), sqm_set_detail('seam', '1000 years');
+SELECT sqm_seal('seam', '2024-01-02');
+SET client_min_messages = error;
+DROP TABLE seam CASCADE;
+RESET client_min_messages;
+SELECT oracle.judge(sqm_region_sketch('seam_detached', region, '(,)'),
+                    ARRAY(SELECT value FROM seam_truth WHERE ST_Intersects(region, geom) ORDER BY value))
+FROM regions WHERE place = 'seam' ORDER BY name;
+SELECT count(*) FILTER (WHERE sketched <> exact) AS wrong, min(exact) > 100
+FROM generate_series(49.786, 49.794, 0.001) y,
+     LATERAL (SELECT ST_Point(-6.85, y)::geography, 150 + abs(y - 49.79) * 111000) circle(near, distance),
+     LATERAL (SELECT sqm_count(sketch) FROM sqm_sketches('seam_detached', near => near, distance => distance)) s(sketched),
+     LATERAL (SELECT count(*) FROM seam_truth WHERE ST_DWithin(geom::geography, near, distance)) e(exact);

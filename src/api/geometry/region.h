@@ -33,7 +33,7 @@ typedef struct Projection
 	int32 region_srid;
 	bool  grid_is_in_degrees;
 	bool  region_is_in_degrees;
-	bool  may_have_seams;	/* the source may be in another SRID than the grid */
+	bool  may_have_seams;	/* the source is in another SRID than the grid, or may have been */
 	bool  may_be_unwrapped; /* the source may have longitudes past 180, which the grid forgets */
 } Projection;
 

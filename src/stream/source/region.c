@@ -126,7 +126,7 @@ load_projection(const Stream *stream, int32 region_srid)
 		.region_srid = region_srid,
 		.grid_is_in_degrees = srid_is_in_degrees(stream->srid),
 		.region_is_in_degrees = srid_is_in_degrees(region_srid),
-		.may_have_seams = source_srid != stream->srid,
+		.may_have_seams = layout == NULL || source_srid != stream->srid,
 		.may_be_unwrapped = source_srid != stream->srid &&
 							layout->types[COLUMN_GEOM] != geography_type() &&
 							(source_srid == 0 || srid_is_in_degrees(source_srid)),

@@ -264,12 +264,13 @@ area_near(const Stream *stream, Datum geography, double distance)
 														   ALLOCSET_DEFAULT_SIZES)};
 	source_srid =
 		OidIsValid(stream->source) ? layout_srid(stream_layout(stream), stream) : stream->srid;
-	vicinity->to_globe = (Mapping){.forward = grid_to_globe,
-								   .backward = globe_to_grid,
-								   .context = vicinity,
-								   .from_degrees = srid_is_in_degrees(stream->srid),
-								   .to_degrees = true,
-								   .may_have_seams = source_srid != stream->srid};
+	vicinity->to_globe =
+		(Mapping){.forward = grid_to_globe,
+				  .backward = globe_to_grid,
+				  .context = vicinity,
+				  .from_degrees = srid_is_in_degrees(stream->srid),
+				  .to_degrees = true,
+				  .may_have_seams = !OidIsValid(stream->source) || source_srid != stream->srid};
 	has_third_srid =
 		source_srid != stream->srid && source_srid != landmark_srid(vicinity->landmark);
 	vicinity->slack = (has_third_srid ? DATUM_SLACK : 0.1) + distance * 1e-4 +
